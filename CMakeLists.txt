@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(libtarget VERSION 0.1.0 DESCRIPTION "An offload runtime and codegen library" LANGUAGES C CXX)
+
+option(TGT_BUILD_CODEGEN "Build the codegen library, which needs LLVM 22 and lld" ON)
+option(TGT_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(TGT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(TGT_SANITIZE "" CACHE STRING "What to pass to -fsanitize, like address,undefined or thread")
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(BuildSettings)
+include(Layers)
+
+add_library(tgt_headers INTERFACE)
+target_include_directories(tgt_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+
+if(TGT_BUILD_TESTS)
+  enable_testing()
+endif()

@@ -1,0 +1,15 @@
+# tgt_add_layer(NAME SOURCES file... [USES target...])
+#
+# Makes the current folder the static library tgt_NAME, whose headers are included as "NAME/x.h".
+# Each layer has an include root of its own, so including a layer that USES does not reach fails
+# to compile.
+function(tgt_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  set(root "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${root}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
+  add_library(tgt_${name} STATIC ${layer_SOURCES})
+  target_include_directories(tgt_${name} PUBLIC "${root}")
+  target_link_libraries(tgt_${name} PUBLIC ${layer_USES})
+  target_compile_options(tgt_${name} PRIVATE -ffunction-sections -fdata-sections -fno-plt)
+endfunction()

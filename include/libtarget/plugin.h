@@ -1,0 +1,163 @@
+/// The plugin ABI: one table of C functions for each kind of device.
+///
+/// A plugin library exports one symbol, `tgt_get_plugin`. Any function may be called from any
+/// thread at the same time as any other, and after `main` has returned. One that fails returns its
+/// status and leaves the cause for `last_error`. The runtime has checked grids against the device's
+/// limits and arguments against their signature.
+#ifndef LIBTARGET_PLUGIN_H
+#define LIBTARGET_PLUGIN_H
+
+#include <libtarget/types.h>
+
+#include <stdbool.h>
+
+#define TGT_PLUGIN_VERSION 1
+/// What `allocate` aligns to: the most that a mapped object's alignment is kept to.
+#define TGT_PLUGIN_ALLOCATION_ALIGNMENT 4096
+
+/// Each plugin defines these as it likes.
+typedef struct tgt_plugin_device tgt_plugin_device;
+typedef struct tgt_plugin_module tgt_plugin_module;
+typedef struct tgt_plugin_kernel tgt_plugin_kernel;
+typedef struct tgt_plugin_stream tgt_plugin_stream;
+typedef struct tgt_plugin_event tgt_plugin_event;
+
+/// Device code, out of its container. The bytes may be unaligned, and last only for the call.
+typedef struct tgt_image {
+  uint32_t size;
+  const void *bytes;
+  size_t byte_count;
+  const char *triple;       ///< Empty when the image came without a container.
+  const char *architecture; ///< Likewise.
+} tgt_image;
+
+/// A host function that an image's undefined symbol `name` binds to, in place of the process's.
+typedef struct tgt_import {
+  const char *name;
+  void (*function)(void);
+} tgt_import;
+
+typedef enum tgt_calling_convention {
+  /// A kernel with a signature. On the host it is a tgt_host_kernel.
+  TGT_CALL_SIGNATURE = 0,
+  /// Each argument is one word, held in `tgt_arg.data`. On the host the kernel is called once,
+  /// whatever the grid, with one parameter for each word.
+  TGT_CALL_WORDS = 1,
+  /// The same, but a host kernel takes one array that points at each word.
+  TGT_CALL_WORD_POINTERS = 2,
+} tgt_calling_convention;
+
+typedef struct tgt_plugin_launch {
+  uint32_t size;
+  uint32_t convention; ///< A tgt_calling_convention.
+  tgt_plugin_kernel *kernel;
+  const char *name; ///< For messages; lasts as long as the module.
+  const tgt_grid *grid;
+  const tgt_arg *args;             ///< These and their values last only for the call.
+  const tgt_parameter *parameters; ///< One for each argument, with TGT_CALL_SIGNATURE.
+  size_t arg_count;
+} tgt_plugin_launch;
+
+typedef enum tgt_copy_direction {
+  TGT_COPY_TO_DEVICE = 0,
+  TGT_COPY_TO_HOST = 1,
+  TGT_COPY_ON_DEVICE = 2,
+} tgt_copy_direction;
+
+typedef enum tgt_stream_kind {
+  TGT_STREAM_COMPUTE = 0,
+  TGT_STREAM_COMMUNICATION = 1,
+} tgt_stream_kind;
+
+typedef enum tgt_fork_phase {
+  TGT_FORK_PREPARE = 0,
+  TGT_FORK_PARENT = 1,
+  TGT_FORK_CHILD = 2,
+} tgt_fork_phase;
+
+typedef struct tgt_plugin {
+  uint32_t size;
+  uint32_t version; ///< TGT_PLUGIN_VERSION.
+  const char *name;
+
+  /// The cause of this thread's latest failure.
+  const char *(*last_error)(void);
+
+  // Devices
+
+  /// Having no device is a failure, whose message tells the user why. Gives the same answer each
+  /// time.
+  tgt_status (*count_devices)(int32_t *count);
+  tgt_status (*describe_device)(int32_t index, tgt_device_properties *properties);
+  /// Threads that race to a device may each open it; all but one close theirs at once.
+  tgt_status (*open_device)(int32_t index, tgt_plugin_device **device);
+  void (*close_device)(tgt_plugin_device *device);
+
+  // Code
+
+  /// Whether the image is of this plugin's kind. Must not load a driver.
+  bool (*accepts_image)(const tgt_image *image);
+  /// 0 if the device cannot run the image; otherwise, higher is better.
+  uint32_t (*rank_image)(int32_t index, const tgt_image *image);
+  /// Each load has variables of its own, and runs none of the image's code.
+  tgt_status (*load_module)(tgt_plugin_device *device, const tgt_image *image,
+                            const tgt_import *imports, size_t import_count,
+                            tgt_plugin_module **module);
+  /// No work that uses the module is in flight. Must tolerate a driver that has shut down.
+  void (*unload_module)(tgt_plugin_device *device, tgt_plugin_module *module);
+  tgt_status (*find_kernel)(tgt_plugin_device *device, tgt_plugin_module *module, const char *name,
+                            tgt_plugin_kernel **kernel);
+  tgt_status (*find_global)(tgt_plugin_device *device, tgt_plugin_module *module, const char *name,
+                            void **address);
+
+  // Memory. The runtime pools it, so these need not be fast.
+
+  tgt_status (*allocate)(tgt_plugin_device *device, tgt_memory_kind kind, size_t bytes,
+                         void **address);
+  /// Takes the kind and size that `allocate` was given.
+  void (*release)(tgt_plugin_device *device, tgt_memory_kind kind, void *address, size_t bytes);
+
+  // Streams
+
+  tgt_status (*create_stream)(tgt_plugin_device *device, tgt_stream_kind kind,
+                              tgt_plugin_stream **stream);
+  /// The stream is idle.
+  void (*destroy_stream)(tgt_plugin_device *device, tgt_plugin_stream *stream);
+  /// Returns and clears the first failure of the stream's queued work.
+  tgt_status (*wait_stream)(tgt_plugin_device *device, tgt_plugin_stream *stream);
+
+  // Work. With a null stream it is finished when the call returns.
+
+  tgt_status (*copy)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                     tgt_copy_direction direction, void *to, const void *from, size_t bytes);
+  tgt_status (*launch)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                       const tgt_plugin_launch *launch);
+
+  // Events
+
+  tgt_status (*record_event)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                             tgt_plugin_event **event);
+  /// Makes `stream` wait, or with a null stream the caller, who gets the event's failure.
+  tgt_status (*wait_event)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                           tgt_plugin_event *event);
+  tgt_status (*query_event)(tgt_plugin_device *device, tgt_plugin_event *event, bool *complete);
+  /// The event may still be pending, and streams may still wait for it.
+  void (*release_event)(tgt_plugin_device *device, tgt_plugin_event *event);
+
+  // The rest may be null.
+
+  /// Runs the image's constructors; called once, before any other use of the module.
+  tgt_status (*start_module)(tgt_plugin_device *device, tgt_plugin_module *module);
+  /// Runs the destructors of a started module, before it is unloaded or as the process ends.
+  void (*stop_module)(tgt_plugin_device *device, tgt_plugin_module *module);
+  tgt_status (*fill)(tgt_plugin_device *device, tgt_plugin_stream *stream, void *address,
+                     uint8_t value, size_t bytes);
+  tgt_status (*set_task_runner)(tgt_plugin_device *device, const tgt_task_runner *runner);
+  /// Called around `fork`, like the three handlers of `pthread_atfork`.
+  void (*on_fork)(tgt_fork_phase phase);
+} tgt_plugin;
+
+/// The table lasts as long as the process. Calling this must not load a driver.
+TGT_API const tgt_plugin *tgt_get_plugin(void);
+
+#endif

@@ -1,0 +1,164 @@
+/// The native C API: devices, memory, streams, events, launches and mapped host data.
+///
+/// Every function may be called from any thread, and from constructors and destructors. None ends
+/// the process: a failure is a status, and `tgt_error_message` says what caused it.
+#ifndef LIBTARGET_RUNTIME_H
+#define LIBTARGET_RUNTIME_H
+
+#include <libtarget/types.h>
+
+#include <stdbool.h>
+
+// Errors
+
+/// The cause of this thread's latest failure. Valid until its next one.
+TGT_API const char *tgt_error_message(void);
+/// The enumerator's own spelling, like "TGT_ERROR_NO_IMAGE".
+TGT_API const char *tgt_status_name(tgt_status status);
+
+// Plugins and devices. Devices are numbered from 0, host devices first, and open on first use.
+
+typedef struct tgt_plugin_properties {
+  uint32_t size;
+  int32_t first_device;
+  int32_t device_count;
+  const char *name;
+  const char *problem; ///< Why the plugin has no device; empty when it has one.
+} tgt_plugin_properties;
+
+TGT_API int tgt_plugin_count(void);
+/// The strings live as long as the process.
+TGT_API tgt_status tgt_plugin_get_properties(int plugin, tgt_plugin_properties *properties);
+
+TGT_API int tgt_device_count(void);
+TGT_API tgt_status tgt_device_get_properties(int device, tgt_device_properties *properties);
+/// Makes a host device run its work through `runner`, or with null on its own pool again. The
+/// struct is copied. The previous runner gets no task once this returns.
+TGT_API tgt_status tgt_device_set_task_runner(int device, const tgt_task_runner *runner);
+
+// Streams. Work on one stream runs in order; different streams are ordered by events alone.
+
+typedef struct tgt_stream {
+  uint64_t handle;
+} tgt_stream;
+
+/// The two kinds of stream, and their ids, are distinct types so that no compiler lets one stand
+/// in for the other. Both take any work; a device favours communication where it can.
+typedef struct tgt_compute_stream {
+  tgt_stream stream;
+} tgt_compute_stream;
+typedef struct tgt_communication_stream {
+  tgt_stream stream;
+} tgt_communication_stream;
+typedef struct tgt_compute_stream_id {
+  uint32_t value;
+} tgt_compute_stream_id;
+typedef struct tgt_communication_stream_id {
+  uint32_t value;
+} tgt_communication_stream_id;
+
+#define TGT_BLOCKING_STREAM_BIT (UINT64_C(1) << 63U)
+
+/// The stream whose work is finished when the call that was given it returns. It waits for no
+/// other stream, and threads that share it do not wait for each other.
+static inline tgt_stream tgt_blocking_stream(int device) {
+  const tgt_stream stream = {TGT_BLOCKING_STREAM_BIT | (uint32_t)device};
+  return stream;
+}
+
+TGT_API tgt_status tgt_compute_stream_create(int device, tgt_compute_stream *stream);
+TGT_API tgt_status tgt_communication_stream_create(int device, tgt_communication_stream *stream);
+/// Waits like `tgt_stream_wait`, and destroys the stream whatever that returns.
+TGT_API tgt_status tgt_stream_destroy(tgt_stream stream);
+
+/// The runtime's own stream for `id`: always the same one, and never to be destroyed.
+TGT_API tgt_status tgt_compute_stream_borrow(int device, tgt_compute_stream_id id,
+                                             tgt_compute_stream *stream);
+TGT_API tgt_status tgt_communication_stream_borrow(int device, tgt_communication_stream_id id,
+                                                   tgt_communication_stream *stream);
+
+/// Waits for the work enqueued so far. After queued work fails, the stream skips what follows and
+/// its events carry that failure, until this call has returned it.
+TGT_API tgt_status tgt_stream_wait(tgt_stream stream);
+
+// Events
+
+typedef struct tgt_event {
+  uint64_t handle;
+} tgt_event;
+
+/// A new event, which completes with the work enqueued on `stream` so far.
+TGT_API tgt_status tgt_event_record(tgt_stream stream, tgt_event *event);
+/// Waits for the event, and returns the failure of the work before it, if any.
+TGT_API tgt_status tgt_event_wait(tgt_event event);
+TGT_API tgt_status tgt_event_is_complete(tgt_event event, bool *complete);
+/// Holds back later work on `stream` until `event` completes. Within one device, does not block.
+TGT_API tgt_status tgt_stream_wait_event(tgt_stream stream, tgt_event event);
+/// May be called before the event completes.
+TGT_API tgt_status tgt_event_release(tgt_event event);
+
+// Memory. Both sides of a copy must stay valid, and its source unchanged, until it completes.
+
+/// The memory is undefined and 256-byte aligned. Zero bytes give a null address.
+TGT_API tgt_status tgt_alloc(int device, tgt_memory_kind kind, size_t bytes, void **address);
+/// Waits for the work on the device's streams first, which may still use the memory.
+TGT_API tgt_status tgt_free(int device, void *address);
+TGT_API tgt_status tgt_copy_to_device(tgt_stream stream, void *to, const void *from, size_t bytes);
+TGT_API tgt_status tgt_copy_to_host(tgt_stream stream, void *to, const void *from, size_t bytes);
+TGT_API tgt_status tgt_copy_on_device(tgt_stream stream, void *to, const void *from, size_t bytes);
+TGT_API tgt_status tgt_fill(tgt_stream stream, void *address, uint8_t value, size_t bytes);
+/// Where a variable of a kernel module is on `device`. Loads the module's image if need be.
+TGT_API tgt_status tgt_global_get_address(int device, const tgt_global *global, void **address);
+
+// Launches
+
+/// Checks `args` against the kernel's signature and `grid` against the device's limits, then runs
+/// the kernel. `args` and the values that it points at may be reused as soon as this returns.
+TGT_API tgt_status tgt_launch(tgt_stream stream, const tgt_kernel *kernel, const tgt_grid *grid,
+                              const tgt_arg *args, size_t arg_count);
+
+static inline tgt_arg tgt_buffer_arg(const void *device_address, size_t bytes) {
+  const tgt_arg arg = {(void *)device_address, bytes};
+  return arg;
+}
+
+#define TGT_VALUE_ARG(variable) tgt_buffer_arg(&(variable), sizeof(variable))
+
+static inline tgt_grid tgt_grid_3d(tgt_dim3 groups, tgt_dim3 group_size) {
+  const tgt_grid grid = {sizeof(tgt_grid), 0, groups, group_size};
+  return grid;
+}
+
+static inline tgt_grid tgt_grid_1d(uint32_t groups, uint32_t group_size) {
+  const tgt_grid grid = {sizeof(tgt_grid), 0, {groups, 1, 1}, {group_size, 1, 1}};
+  return grid;
+}
+
+// Mapped host data. A mapping gives a host range storage on the device, and counts references as
+// OpenMP does; the two share one table. Each call below is ordered after the stream's earlier work,
+// blocks until any copy that it makes is done, and changes no mapping if it is refused.
+
+typedef enum tgt_direction {
+  TGT_MAP_ALLOC = 0,
+  TGT_MAP_TO = 1,   ///< Copied to the device when the mapping is made.
+  TGT_MAP_FROM = 2, ///< Copied back when its last reference goes.
+  TGT_MAP_TOFROM = 3,
+  TGT_MAP_NONE = 4, ///< In `tgt_launch_mapped`: a value or a device buffer, passed as it is.
+} tgt_direction;
+
+/// Each of `ranges` is a host address and a size; `directions` holds a tgt_direction for each.
+TGT_API tgt_status tgt_map_enter(tgt_stream stream, const tgt_arg *ranges,
+                                 const uint8_t *directions, size_t count);
+TGT_API tgt_status tgt_map_exit(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,
+                                size_t count);
+/// Copies mapped ranges now, each TGT_MAP_TO or TGT_MAP_FROM.
+TGT_API tgt_status tgt_map_update(tgt_stream stream, const tgt_arg *ranges,
+                                  const uint8_t *directions, size_t count);
+TGT_API tgt_status tgt_map_get_address(int device, const void *host_address, void **address);
+/// Maps the arguments that are host ranges, launches with their device addresses, and unmaps them.
+/// If all were mapped already, it blocks no more than `tgt_launch` does.
+TGT_API tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel,
+                                     const tgt_grid *grid, const tgt_arg *args,
+                                     const uint8_t *directions, size_t arg_count);
+
+#endif
