@@ -17,3 +17,11 @@ target_include_directories(tgt_headers INTERFACE
 if(TGT_BUILD_TESTS)
   enable_testing()
 endif()
+
+if(TGT_BUILD_CODEGEN)
+  add_subdirectory(codegen)
+  add_subdirectory(tools/tgt-codegen)
+  if(TGT_BUILD_TESTS)
+    add_subdirectory(test/codegen)
+  endif()
+endif()

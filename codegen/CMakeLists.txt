@@ -1,0 +1,46 @@
+include(CodegenDependencies)
+
+add_library(tgt_codegen SHARED
+  api/codegen.cpp
+  api/compilation.cpp
+  embed/container.cpp
+  embed/ready_made.cpp
+  embed/registration.cpp
+  gpu/amd.cpp
+  gpu/device_libraries.cpp
+  gpu/lowering.cpp
+  gpu/nvidia.cpp
+  host/control_flow.cpp
+  host/entry.cpp
+  host/guards.cpp
+  host/host_image.cpp
+  host/slots.cpp
+  host/work_item_loops.cpp
+  portable/builtins.cpp
+  portable/markers.cpp
+  portable/maths.cpp
+  portable/parameters.cpp
+  portable/portable_module.cpp
+  support/ir.cpp
+  support/linker.cpp
+  support/machine.cpp
+  support/memory_file.cpp
+  support/options_lock.cpp
+  support/recovery.cpp
+  support/settings.cpp)
+add_library(libtarget::codegen ALIAS tgt_codegen)
+set_target_properties(tgt_codegen PROPERTIES
+  OUTPUT_NAME target-codegen EXPORT_NAME codegen
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+target_include_directories(tgt_codegen PRIVATE .)
+target_link_libraries(tgt_codegen PUBLIC tgt_headers PRIVATE libtarget::lld)
+target_precompile_headers(tgt_codegen PRIVATE support/common.h)
+# A compilation's time is spent in libLLVM, so optimising this code further only slows the build.
+target_compile_options(tgt_codegen PRIVATE -fno-exceptions $<$<NOT:$<CONFIG:Debug>>:-O1>)
+# See support/linker.cpp for the wrapped symbol.
+target_link_options(tgt_codegen PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  LINKER:--no-undefined,--gc-sections,--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv)
+
+install(TARGETS tgt_codegen EXPORT libtarget-targets LIBRARY DESTINATION lib)

@@ -1,0 +1,159 @@
+// The functions of <libtarget/codegen.h>.
+#include "api/compilation.h"
+#include "support/options_lock.h"
+#include "support/recovery.h"
+
+#include <cstring>
+
+struct tgt_output {
+  std::string bytes;
+};
+
+namespace libtarget::codegen {
+namespace {
+
+/// Has no destructor, so that a compilation can run while its thread or its process ends.
+thread_local std::array<char, 4096> message;
+
+void set_message(StringRef text) {
+  *copy(text.trim().take_front(message.size() - 1), message.begin()) = '\0';
+}
+
+tgt_status report(Error error) {
+  tgt_status status = TGT_SUCCESS;
+  handleAllErrors(std::move(error), [&](const ErrorInfoBase &cause) {
+    set_message(cause.message());
+    const std::error_code code = cause.convertToErrorCode();
+    status = code == std::errc::not_supported ? TGT_ERROR_UNSUPPORTED
+             : code == std::errc::io_error    ? TGT_ERROR_SYSTEM
+                                              : TGT_ERROR_INVALID_ARGUMENT;
+  });
+  return status;
+}
+
+Error copy_strings(const char *const *strings, size_t count, StringRef what,
+                   std::vector<std::string> &copies) {
+  if (count != 0 && (strings == nullptr || is_contained(ArrayRef(strings, count), nullptr)))
+    return invalid("the list of " + what + " is null, or holds a null string");
+  copies.assign(strings, strings + count);
+  return Error::success();
+}
+
+/// The caller's struct may be older or newer than this library's.
+Expected<tgt_codegen_options> read_options(const tgt_codegen_options *given) {
+  tgt_codegen_options options{};
+  if (given == nullptr)
+    return options;
+  if (given->size < offsetof(tgt_codegen_options, format) + sizeof(options.format))
+    return invalid("the options' `size` must be sizeof(tgt_codegen_options)");
+  std::memcpy(&options, given, std::min<size_t>(given->size, sizeof options));
+  if (options.format > TGT_OUTPUT_DEVICE_TEXT ||
+      options.flags >= 2 * TGT_CODEGEN_KEEP_ERROR_HANDLER)
+    return invalid("the options have a format or a flag that this library does not know");
+  if (!is_contained({0U, 4U, 5U, 6U}, options.code_object_version))
+    return invalid("code object version " + Twine(options.code_object_version) +
+                   " is not supported: expected 4, 5 or 6");
+  return options;
+}
+
+Expected<Request> make_request(const tgt_codegen_options &options) {
+  Request request;
+  request.format = static_cast<tgt_output_format>(options.format);
+  if (options.targets != nullptr)
+    request.targets = options.targets;
+  Settings &settings = request.settings;
+  settings.optimize = (options.flags & TGT_CODEGEN_NO_OPTIMIZATION) == 0;
+  settings.make_cubin = (options.flags & TGT_CODEGEN_NO_CUBIN) == 0;
+  settings.keep_ir = (options.flags & TGT_CODEGEN_KEEP_IR) != 0;
+  if (options.code_object_version != 0)
+    settings.code_object_version = options.code_object_version;
+  settings.cuda_path = StringRef(options.cuda_path);
+  settings.rocm_path = StringRef(options.rocm_path);
+  if (Error error = copy_strings(options.kernels, options.kernel_count, "kernels", request.kernels))
+    return error;
+  return request;
+}
+
+Error lock(const char *const *llvm_options, size_t count) {
+  std::vector<std::string> options;
+  if (Error error = copy_strings(llvm_options, count, "LLVM options", options))
+    return error;
+  return lock_llvm_options(std::move(options));
+}
+
+using Work =
+    function_ref<Expected<std::string>(ArrayRef<MemoryBufferRef>, const Request &, LLVMContext &)>;
+
+Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *given,
+          tgt_output **output, Work work) {
+  if (output == nullptr)
+    return invalid("the place for the output is null");
+  *output = nullptr;
+  std::vector<MemoryBufferRef> buffers;
+  for (size_t index = 0; index < count; ++index) {
+    if (inputs == nullptr || (inputs[index].bytes == nullptr && inputs[index].byte_count != 0))
+      return invalid("the input is null");
+    const tgt_input &input = inputs[index];
+    buffers.emplace_back(StringRef(static_cast<const char *>(input.bytes), input.byte_count),
+                         input.name != nullptr ? input.name : "the input");
+  }
+  Expected<tgt_codegen_options> options = read_options(given);
+  if (!options)
+    return options.takeError();
+  Expected<Request> request = make_request(*options);
+  if (!request)
+    return request.takeError();
+
+  // In a context of its own, which a fatal error can take with it.
+  const auto in_own_context = [&]() -> Error {
+    QuietContext context;
+    Expected<std::string> bytes = work(buffers, *request, context);
+    if (!bytes)
+      return bytes.takeError();
+    set_message(context.warnings());
+    *output = new tgt_output{std::move(*bytes)};
+    return Error::success();
+  };
+  if (Error error = lock(options->llvm_options, options->llvm_option_count))
+    return error;
+  Error error = (options->flags & TGT_CODEGEN_KEEP_ERROR_HANDLER) != 0
+                    ? in_own_context()
+                    : recover_from_fatal_errors(in_own_context);
+  unlock_llvm_options();
+  return error;
+}
+
+} // namespace
+} // namespace libtarget::codegen
+
+using namespace libtarget::codegen;
+
+tgt_status tgt_compile(const tgt_input *module, const tgt_codegen_options *options,
+                       tgt_output **output) {
+  return report(run(module, 1, options, output, [](auto inputs, auto &request, auto &context) {
+    return compile(inputs.front(), request, context);
+  }));
+}
+
+tgt_status tgt_wrap(const tgt_input *images, size_t image_count, const tgt_codegen_options *options,
+                    tgt_output **output) {
+  return report(run(images, image_count, options, output, wrap_images));
+}
+
+const void *tgt_output_bytes(const tgt_output *output) {
+  return output != nullptr ? output->bytes.c_str() : nullptr;
+}
+
+size_t tgt_output_size(const tgt_output *output) {
+  return output != nullptr ? output->bytes.size() : 0;
+}
+
+void tgt_output_release(tgt_output *output) { delete output; }
+
+const char *tgt_codegen_message(void) { return message.data(); }
+
+tgt_status tgt_llvm_lock(const char *const *llvm_options, size_t count) {
+  return report(lock(llvm_options, count));
+}
+
+void tgt_llvm_unlock(void) { unlock_llvm_options(); }

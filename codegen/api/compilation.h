@@ -1,0 +1,22 @@
+// The steps of a compilation, from its input's bytes to its output's.
+#pragma once
+
+#include "support/settings.h"
+
+#include <libtarget/codegen.h>
+
+namespace libtarget::codegen {
+
+struct Request {
+  tgt_output_format format = TGT_OUTPUT_OBJECT;
+  std::string targets = "host";
+  std::vector<std::string> kernels;
+  Settings settings;
+};
+
+Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLVMContext &context);
+
+Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Request &request,
+                                  LLVMContext &context);
+
+} // namespace libtarget::codegen

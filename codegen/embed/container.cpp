@@ -1,0 +1,63 @@
+#include "embed/container.h"
+
+#include "support/ir.h"
+
+#include <llvm/Object/OffloadBinary.h>
+#include <llvm/Support/CRC.h>
+#include <llvm/Support/JSON.h>
+
+namespace libtarget::codegen {
+namespace {
+
+object::ImageKind container_kind(Image::Kind kind) {
+  switch (kind) {
+  case Image::Kind::Object:
+    return object::IMG_Object;
+  case Image::Kind::Bitcode:
+    return object::IMG_Bitcode;
+  case Image::Kind::Cubin:
+    return object::IMG_Cubin;
+  case Image::Kind::Ptx:
+    return object::IMG_PTX;
+  }
+  return object::IMG_None;
+}
+
+std::string describe(const Interface &interface) {
+  json::Array kernels;
+  for (const Kernel &kernel : interface.kernels) {
+    json::Array parameters;
+    for (const Parameter &parameter : kernel.parameters)
+      parameters.push_back(json::Object{{"name", json::fixUTF8(parameter.name)},
+                                        {"kind", parameter.is_buffer ? "buffer" : "value"},
+                                        {"size", parameter.size},
+                                        {"alignment", parameter.alignment.value()}});
+    kernels.push_back(json::Object{{"name", kernel.name}, {"parameters", std::move(parameters)}});
+  }
+  json::Array globals;
+  for (const Global &global : interface.globals)
+    globals.push_back(json::Object{
+        {"name", global.name}, {"size", global.size}, {"alignment", global.alignment.value()}});
+  return to_text(
+      json::Value(json::Object{{"kernels", std::move(kernels)}, {"globals", std::move(globals)}}));
+}
+
+} // namespace
+
+std::string make_container(const Image &image, const Interface &interface) {
+  const std::string checksum = utohexstr(crc32(arrayRefFromStringRef(image.bytes)), true, 8);
+  const std::string description = describe(interface);
+  const bool is_openmp = interface.kernels.empty();
+  object::OffloadBinary::OffloadingImage contents;
+  contents.TheImageKind = container_kind(image.kind);
+  contents.TheOffloadKind = is_openmp ? object::OFK_OpenMP : object::OFK_None;
+  contents.StringData["triple"] = image.triple;
+  contents.StringData["arch"] = image.architecture;
+  contents.StringData["crc32"] = checksum;
+  if (!is_openmp)
+    contents.StringData["interface"] = description;
+  contents.Image = MemoryBuffer::getMemBuffer(image.bytes, "", /*RequiresNullTerminator=*/false);
+  return std::string(object::OffloadBinary::write(contents));
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "portable/interface.h"
+#include "support/settings.h"
+
+namespace libtarget::codegen {
+
+/// Puts the image in one of LLVM's offload binaries, with the strings that docs/codegen.md lists.
+std::string make_container(const Image &image, const Interface &interface);
+
+} // namespace libtarget::codegen

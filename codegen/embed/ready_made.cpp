@@ -1,0 +1,97 @@
+#include "embed/ready_made.h"
+
+#include "portable/markers.h"
+#include "portable/portable_module.h"
+#include "support/ir.h"
+#include "support/machine.h"
+
+#include <llvm/Object/ELFObjectFile.h>
+
+namespace libtarget::codegen {
+namespace {
+
+std::string amd_architecture(const object::ELFObjectFileBase &file) {
+  std::string name = file.tryGetCPUName().value_or("").str();
+  const auto add = [&](const char *feature, unsigned mask, unsigned on, unsigned off) {
+    if (const unsigned setting = file.getPlatformFlags() & mask; setting == on || setting == off)
+      name += (Twine(":") + feature + (setting == on ? "+" : "-")).str();
+  };
+  using namespace ELF;
+  add("sramecc", EF_AMDGPU_FEATURE_SRAMECC_V4, EF_AMDGPU_FEATURE_SRAMECC_ON_V4,
+      EF_AMDGPU_FEATURE_SRAMECC_OFF_V4);
+  add("xnack", EF_AMDGPU_FEATURE_XNACK_V4, EF_AMDGPU_FEATURE_XNACK_ON_V4,
+      EF_AMDGPU_FEATURE_XNACK_OFF_V4);
+  return name;
+}
+
+std::string nvidia_architecture(const object::ELFObjectFileBase &file) {
+  const unsigned flags = file.getPlatformFlags();
+  const bool is_first_abi = file.getEIdentABIVersion() == ELF::ELFABIVERSION_CUDA_V1;
+  const unsigned number = (is_first_abi ? flags : flags >> 8U) & 0xFFU;
+  const unsigned exact = is_first_abi ? ELF::EF_CUDA_ACCELERATORS_V1 : ELF::EF_CUDA_ACCELERATORS;
+  return "sm_" + std::to_string(number) + ((flags & exact) != 0 ? "a" : "");
+}
+
+Expected<Image> identify_elf(MemoryBufferRef input) {
+  const StringRef name = input.getBufferIdentifier();
+  // A copy, because the reader needs aligned bytes.
+  const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(input.getBuffer());
+  auto file = object::ObjectFile::createELFObjectFile(*aligned);
+  if (!file)
+    return invalid(name + " is a damaged ELF file: " + toString(file.takeError()));
+  const auto &elf = cast<object::ELFObjectFileBase>(**file);
+  std::string bytes = input.getBuffer().str();
+  if (elf.getEType() == ELF::ET_REL)
+    return invalid(name + " is a relocatable object; link it into an image first");
+  if (elf.getEMachine() == ELF::EM_CUDA)
+    return Image{Image::Kind::Cubin, kNvidiaTriple, nvidia_architecture(elf), std::move(bytes)};
+  if (elf.getEMachine() == ELF::EM_AMDGPU)
+    return Image{Image::Kind::Object, kAmdTriple, amd_architecture(elf), std::move(bytes)};
+  if (elf.getEMachine() == ELF::EM_X86_64 && elf.getEType() == ELF::ET_DYN)
+    return Image{Image::Kind::Object, kHostTriple, "", std::move(bytes)};
+  return invalid(name + " is an ELF file, but no x86-64 shared object, cubin or AMD code object");
+}
+
+/// What follows the `.target` directive, or empty if the text is no PTX.
+StringRef ptx_architecture(StringRef text) {
+  for (StringRef line : split(text, '\n'))
+    if (line = line.ltrim(); line.consume_front(".target") && line.ltrim().starts_with("sm_"))
+      return line.ltrim().take_while([](char letter) { return isAlnum(letter) || letter == '_'; });
+  return {};
+}
+
+} // namespace
+
+Expected<Image> identify_image(MemoryBufferRef input, LLVMContext &context) {
+  const StringRef bytes = input.getBuffer();
+  if (bytes.starts_with(ELF::ElfMagic))
+    return identify_elf(input);
+  if (bytes.starts_with("BC\xC0\xDE")) {
+    auto module = read_module(input, context);
+    if (!module)
+      return module.takeError();
+    return Image{Image::Kind::Bitcode, (*module)->getTargetTriple().str(), "", bytes.str()};
+  }
+  if (const StringRef architecture = ptx_architecture(bytes); !architecture.empty())
+    return Image{Image::Kind::Ptx, kNvidiaTriple, architecture.str(),
+                 bytes.rtrim('\0').str() + '\0'};
+  return invalid(input.getBufferIdentifier() +
+                 " is no image: expected a shared object, a cubin, PTX, a code object or bitcode");
+}
+
+Expected<Kernel> parse_kernel_declaration(StringRef declaration, LLVMContext &context) {
+  const std::string text =
+      ("define void @" + declaration.trim() + " \"" + kKernelAttribute + "\" { ret void }").str();
+  auto module = read_module({text, "declaration"}, context);
+  if (!module) {
+    consumeError(module.takeError());
+    return invalid("cannot read the kernel '" + declaration +
+                   "': expected its name and LLVM parameters, like 'scale(ptr %data, float %by)'");
+  }
+  Expected<Interface> interface = make_portable(**module, {});
+  if (!interface)
+    return interface.takeError();
+  return interface->kernels.front();
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,15 @@
+// Images that another tool built.
+#pragma once
+
+#include "portable/interface.h"
+#include "support/settings.h"
+
+namespace libtarget::codegen {
+
+/// Finds out from its bytes what an image is, and for which processor.
+Expected<Image> identify_image(MemoryBufferRef input, LLVMContext &context);
+
+/// Parses a kernel's name and LLVM parameters, like "scale(ptr %data, float %factor)".
+Expected<Kernel> parse_kernel_declaration(StringRef declaration, LLVMContext &context);
+
+} // namespace libtarget::codegen

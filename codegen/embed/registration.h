@@ -1,0 +1,13 @@
+#pragma once
+
+#include "portable/interface.h"
+#include "support/settings.h"
+
+namespace libtarget::codegen {
+
+/// Fills an empty host module with the images, a handle for each kernel and variable, and the
+/// constructor and destructor that register them. With an empty interface they are OpenMP images,
+/// whose entries the program itself has.
+void embed_images(Module &module, ArrayRef<Image> images, const Interface &interface);
+
+} // namespace libtarget::codegen

@@ -1,0 +1,176 @@
+#include "gpu/device_libraries.h"
+#include "gpu/gpu_image.h"
+#include "portable/builtins.h"
+#include "support/ir.h"
+#include "support/linker.h"
+
+#include <llvm/TargetParser/TargetParser.h>
+#include <llvm/Transforms/Utils/AMDGPUEmitPrintf.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
+namespace libtarget::codegen {
+namespace {
+
+constexpr unsigned kConstantAddressSpace = 4;
+
+Value *call_intrinsic(IRBuilder<> &builder, const Twine &name) {
+  return builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(("llvm.amdgcn." + name).str()), {});
+}
+
+/// A field of HSA's dispatch packet, which is the same in every code object version.
+Value *read_dispatch_packet(IRBuilder<> &builder, Type *type, uint64_t offset) {
+  Value *packet = call_intrinsic(builder, "dispatch.ptr");
+  LoadInst *field =
+      builder.CreateLoad(type, builder.CreateInBoundsPtrAdd(packet, builder.getInt64(offset)));
+  field->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
+  return builder.CreateZExt(field, builder.getInt32Ty());
+}
+
+class Amd final : public Vendor {
+public:
+  Amd(StringRef processor, const Settings &settings) : processor_(processor), settings_(settings) {}
+
+  Value *position(IRBuilder<> &builder, StringRef builtin, unsigned axis) const override {
+    constexpr uint64_t kGroupSizeOffset = 4;
+    constexpr uint64_t kGridSizeOffset = 12;
+    if (builtin == kLocalId || builtin == kGroupId)
+      return call_intrinsic(builder, (builtin == kLocalId ? "workitem.id." : "workgroup.id.") +
+                                         Twine("xyz"[axis]));
+    Value *size = read_dispatch_packet(builder, builder.getInt16Ty(),
+                                       kGroupSizeOffset + axis * sizeof(uint16_t));
+    if (builtin == kLocalSize)
+      return size;
+    Value *items = read_dispatch_packet(builder, builder.getInt32Ty(),
+                                        kGridSizeOffset + axis * sizeof(uint32_t));
+    return builder.CreateUDiv(items, size);
+  }
+
+  void barrier(IRBuilder<> &builder) const override {
+    const SyncScope::ID group = builder.getContext().getOrInsertSyncScopeID("workgroup");
+    builder.CreateFence(AtomicOrdering::Release, group);
+    call_intrinsic(builder, "s.barrier");
+    builder.CreateFence(AtomicOrdering::Acquire, group);
+  }
+
+  void stop(IRBuilder<> &builder) const override { call_intrinsic(builder, "endpgm"); }
+
+  /// HIP's own printf, which its runtime serves through a host call.
+  Value *print(IRBuilder<> &builder, ArrayRef<Value *> arguments) const override {
+    return emitAMDGPUPrintfCall(builder, arguments, /*isBuffered=*/false);
+  }
+
+  void make_entry(Function &kernel) const override {
+    SmallVector<Type *> types;
+    for (const Argument &argument : kernel.args()) {
+      const unsigned space = argument.hasByValAttr() ? kConstantAddressSpace : kGlobalAddressSpace;
+      Type *type = argument.getType();
+      types.push_back(type->isPointerTy() ? PointerType::get(kernel.getContext(), space) : type);
+    }
+    auto *type = FunctionType::get(kernel.getReturnType(), types, false);
+    Function *entry = change_signature(kernel, type, [&](IRBuilder<> &builder, Function &changed) {
+      std::vector<Value *> values;
+      for (auto [old, argument] : zip(kernel.args(), changed.args())) {
+        argument.takeName(&old);
+        if (old.hasByValAttr()) {
+          argument.addAttr(
+              Attribute::getWithByRefType(builder.getContext(), old.getParamByValType()));
+          argument.addAttr(
+              Attribute::getWithAlignment(builder.getContext(), old.getParamAlign().valueOrOne()));
+        }
+        values.push_back(builder.CreateAddrSpaceCast(&argument, old.getType()));
+      }
+      return values;
+    });
+    entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
+    entry->addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(kMaxGroupItems));
+    entry->addFnAttr("uniform-work-group-size", "true");
+  }
+
+  StringRef device_scope() const override { return "agent"; }
+
+  std::string maths_function(StringRef name, bool is_float) const override {
+    return ("__ocml_" + (name == "powi" ? "pown" : name) + (is_float ? "_f32" : "_f64")).str();
+  }
+
+  Error link_libraries(Module &module) const override {
+    std::vector<std::string> folders;
+    for (const std::string &root : search_folders(settings_.rocm_path, {"ROCM_PATH"},
+                                                  {"/opt/rocm", "/usr/lib/x86_64-linux-gnu"}))
+      append_range(folders, std::array{root + "/amdgcn/bitcode", root});
+    // With their names and parameters kept, a debugger or a simulator can still find these calls.
+    std::vector<std::string> printing;
+    for (const Function &function : module)
+      if (function.getName().starts_with("__ockl_printf_"))
+        printing.push_back(function.getName().str());
+    constexpr const char *kLibraries = "the ROCm device libraries (set ROCM_PATH)";
+    if (Error error = link_library(module, "__ocml_", find_file(folders, {"ocml.bc"}), kLibraries))
+      return error;
+    if (Error error = link_library(module, "__ockl_", find_file(folders, {"ockl.bc"}), kLibraries))
+      return error;
+    for (const std::string &name : printing) {
+      Function *function = module.getFunction(name);
+      function->removeFnAttr(Attribute::AlwaysInline);
+      function->addFnAttr(Attribute::NoInline);
+      appendToCompilerUsed(module, function);
+    }
+    define_library_controls(module);
+    return Error::success();
+  }
+
+private:
+  /// ROCm keeps these in one file for each processor, and so has none for those newer than itself.
+  void define_library_controls(Module &module) const {
+    const AMDGPU::IsaVersion isa = AMDGPU::getIsaVersion(processor_);
+    const unsigned features = AMDGPU::getArchAttrAMDGCN(AMDGPU::parseArchAMDGCN(processor_));
+    const bool has_wide_waves = (features & AMDGPU::FEATURE_WAVE32) == 0;
+    const std::pair<const char *, unsigned> controls[] = {
+        {"__oclc_ISA_version", isa.Major * 1000 + isa.Minor * 100 + isa.Stepping},
+        {"__oclc_ABI_version", settings_.code_object_version * 100},
+        {"__oclc_wavefrontsize64", has_wide_waves ? 1 : 0},
+        {"__oclc_wavefrontsize_log2", has_wide_waves ? 6 : 5},
+        {"__oclc_correctly_rounded_sqrt32", 1},
+        {"__oclc_daz_opt", 0},
+        {"__oclc_finite_only_opt", 0},
+        {"__oclc_unsafe_math_opt", 0}};
+    for (const auto &[name, value] : controls) {
+      GlobalVariable *control = module.getNamedGlobal(name);
+      if (control == nullptr || !control->isDeclaration())
+        continue;
+      control->setInitializer(ConstantInt::get(control->getValueType(), value));
+      control->setConstant(true);
+      control->setLinkage(GlobalValue::InternalLinkage);
+    }
+  }
+
+  StringRef processor_;
+  const Settings &settings_;
+};
+
+} // namespace
+
+Expected<std::vector<Image>> compile_for_amd(Module &module, StringRef architecture,
+                                             const Settings &settings) {
+  // "gfx90a:xnack+" is the processor gfx90a with the feature "+xnack".
+  const StringRef processor = architecture.split(':').first;
+  std::vector<std::string> features;
+  for (const StringRef feature : drop_begin(split(architecture, ':')))
+    features.push_back((feature.take_back() + feature.drop_back()).str());
+  Expected<Machine> machine =
+      Machine::create(kAmdTriple, processor, join(features, ","), settings.optimize);
+  if (!machine)
+    return machine.takeError();
+  constexpr const char *kVersionFlag = "amdhsa_code_object_version";
+  if (module.getModuleFlag(kVersionFlag) == nullptr)
+    module.addModuleFlag(Module::Error, kVersionFlag, settings.code_object_version * 100);
+
+  Expected<std::string> code =
+      compile_for_gpu(module, architecture, Amd(processor, settings), *machine, settings);
+  if (code && !settings.stop_at_ir)
+    code = link_shared_object({*code}, {"--no-undefined"});
+  if (!code)
+    return code.takeError();
+  return std::vector<Image>{
+      {Image::Kind::Object, kAmdTriple, architecture.str(), std::move(*code)}};
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,36 @@
+// What the GPU back ends share: the way from a portable module to a GPU's own IR.
+#pragma once
+
+#include "support/machine.h"
+#include "support/settings.h"
+
+namespace libtarget::codegen {
+
+inline constexpr unsigned kGlobalAddressSpace = 1;
+
+/// What differs between the makes of GPU.
+class Vendor {
+public:
+  virtual ~Vendor() = default;
+
+  /// Emits one of the four position builtins, as an i32.
+  virtual Value *position(IRBuilder<> &builder, StringRef builtin, unsigned axis) const = 0;
+  virtual void barrier(IRBuilder<> &builder) const = 0;
+  /// Ends at least the calling work-item, without harm to the device.
+  virtual void stop(IRBuilder<> &builder) const = 0;
+  virtual Value *print(IRBuilder<> &builder, ArrayRef<Value *> arguments) const = 0;
+  /// Gives a portable kernel the calling convention and parameters of this GPU's kernels.
+  virtual void make_entry(Function &kernel) const = 0;
+  /// The scope of an atomic that the whole device sees.
+  virtual StringRef device_scope() const = 0;
+  /// The device library's name for a C function, like "sin", of floats or doubles.
+  virtual std::string maths_function(StringRef name, bool is_float) const = 0;
+  /// Defines the device library's functions that the module calls.
+  virtual Error link_libraries(Module &module) const = 0;
+};
+
+/// Lowers and optimises `module`, and returns what the back end makes of it.
+Expected<std::string> compile_for_gpu(Module &module, StringRef architecture, const Vendor &vendor,
+                                      const Machine &machine, const Settings &settings);
+
+} // namespace libtarget::codegen

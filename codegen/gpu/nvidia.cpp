@@ -1,0 +1,145 @@
+#include "gpu/device_libraries.h"
+#include "gpu/gpu_image.h"
+#include "portable/builtins.h"
+#include "support/ir.h"
+#include "support/memory_file.h"
+#include "support/recovery.h"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Support/Program.h>
+
+namespace libtarget::codegen {
+namespace {
+
+std::vector<std::string> toolkit_folders(const Settings &settings) {
+  return search_folders(settings.cuda_path, {"CUDA_PATH", "CUDA_HOME"},
+                        {"/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda"});
+}
+
+Value *call_intrinsic(IRBuilder<> &builder, const Twine &name, ArrayRef<Value *> arguments = {}) {
+  return builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(("llvm.nvvm." + name).str()), {},
+                                 arguments);
+}
+
+class Nvidia final : public Vendor {
+public:
+  explicit Nvidia(const Settings &settings) : settings_(settings) {}
+
+  Value *position(IRBuilder<> &builder, StringRef builtin, unsigned axis) const override {
+    const char *name = builtin == kLocalId     ? "tid"
+                       : builtin == kLocalSize ? "ntid"
+                       : builtin == kGroupId   ? "ctaid"
+                                               : "nctaid";
+    return call_intrinsic(builder, Twine("read.ptx.sreg.") + name + "." + Twine("xyz"[axis]));
+  }
+
+  /// Not the `aligned` form, which would need a whole warp to arrive at the same instruction.
+  void barrier(IRBuilder<> &builder) const override {
+    call_intrinsic(builder, "barrier.cta.sync.all", builder.getInt32(0));
+  }
+
+  void stop(IRBuilder<> &builder) const override { call_intrinsic(builder, "exit"); }
+
+  /// The driver's vprintf takes the values in a struct, each at its natural alignment.
+  Value *print(IRBuilder<> &builder, ArrayRef<Value *> arguments) const override {
+    const ArrayRef<Value *> values = arguments.drop_front();
+    Value *buffer = ConstantPointerNull::get(builder.getPtrTy());
+    if (!values.empty()) {
+      const auto types =
+          to_vector(map_range(values, [](Value *value) { return value->getType(); }));
+      Type *type = StructType::get(builder.getContext(), types);
+      buffer = builder.CreateAlloca(type);
+      for (const auto [index, value] : enumerate(values))
+        builder.CreateStore(value, builder.CreateStructGEP(type, buffer, index));
+    }
+    const FunctionCallee vprintf = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+        "vprintf", builder.getInt32Ty(), builder.getPtrTy(), builder.getPtrTy());
+    return builder.CreateCall(vprintf, {arguments.front(), buffer});
+  }
+
+  void make_entry(Function &kernel) const override {
+    kernel.setCallingConv(CallingConv::PTX_Kernel);
+  }
+
+  StringRef device_scope() const override { return "device"; }
+
+  std::string maths_function(StringRef name, bool is_float) const override {
+    return ("__nv_" + name + (is_float ? "f" : "")).str();
+  }
+
+  Error link_libraries(Module &module) const override {
+    const std::string path =
+        find_file(toolkit_folders(settings_), {"nvvm/libdevice/libdevice.10.bc"});
+    return link_library(module, "__nv_", path, "the CUDA Toolkit's libdevice (set CUDA_PATH)");
+  }
+
+private:
+  const Settings &settings_;
+};
+
+std::string find_ptxas(const Settings &settings) {
+  std::string path = find_file(toolkit_folders(settings), {"bin/ptxas"});
+  if (!path.empty() || !settings.cuda_path.empty())
+    return path;
+  const ErrorOr<std::string> on_path = sys::findProgramByName("ptxas");
+  return on_path ? *on_path : "";
+}
+
+/// Gives no bytes, and a warning, if this ptxas does not know the architecture.
+Expected<std::string> assemble(const std::string &ptxas, StringRef ptx, StringRef architecture,
+                               QuietContext &context) {
+  std::vector<MemoryFile> files;
+  for (const StringRef contents : {ptx, StringRef(), StringRef()}) {
+    Expected<MemoryFile> file = MemoryFile::create(contents);
+    if (!file)
+      return file.takeError();
+    files.push_back(std::move(*file));
+  }
+  const std::string input = files[0].path();
+  const std::string output = files[1].path();
+  const std::string log = files[2].path();
+  std::string problem;
+  if (sys::ExecuteAndWait(ptxas, {"ptxas", "-arch", architecture, "-o", output, input},
+                          std::nullopt, {StringRef(), StringRef(log), StringRef(log)}, 0, 0,
+                          &problem) == 0)
+    return files[1].read();
+  Expected<std::string> messages = files[2].read();
+  if (!messages)
+    return messages;
+  const std::string reason = (StringRef(*messages).trim() + problem).str();
+  if (!StringRef(reason).contains("'gpu-name'") &&
+      !StringRef(reason).contains("Unsupported .version"))
+    return unsupported(ptxas + " refused the code for " + architecture + ": " + reason);
+  context.warn(architecture + " gets PTX but no cubin, as " + ptxas + " does not support it");
+  return std::string();
+}
+
+} // namespace
+
+Expected<std::vector<Image>> compile_for_nvidia(Module &module, StringRef architecture,
+                                                const Settings &settings) {
+  Expected<Machine> machine = Machine::create(kNvidiaTriple, architecture, "", settings.optimize);
+  if (!machine)
+    return machine.takeError();
+  // PTX with more than line numbers is marked `debug`, and then runs unoptimised.
+  if (settings.optimize)
+    stripNonLineTableDebugInfo(module);
+  Expected<std::string> ptx =
+      compile_for_gpu(module, architecture, Nvidia(settings), *machine, settings);
+  if (!ptx)
+    return ptx.takeError();
+
+  std::vector<Image> images;
+  if (const std::string ptxas = find_ptxas(settings);
+      settings.make_cubin && !settings.stop_at_ir && !ptxas.empty()) {
+    Expected<std::string> cubin = assemble(ptxas, *ptx, architecture, QuietContext::of(module));
+    if (!cubin)
+      return cubin.takeError();
+    if (!cubin->empty())
+      images.push_back({Image::Kind::Cubin, kNvidiaTriple, architecture.str(), std::move(*cubin)});
+  }
+  images.push_back({Image::Kind::Ptx, kNvidiaTriple, architecture.str(), std::move(*ptx)});
+  return images;
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,40 @@
+// Which values and branches all work-items of a group agree on, and so where its code can be cut.
+#pragma once
+
+#include "host/group.h"
+
+namespace libtarget::codegen {
+
+using Blocks = SetVector<BasicBlock *>;
+
+/// The blocks that follow from `start`, itself included, before any that `stop` accepts.
+Blocks reachable_from(BasicBlock *start, function_ref<bool(BasicBlock *)> stop);
+
+/// Knows the values that may differ between the work-items that get to them. A kernel has no data
+/// race, so a load from one address gives them all one value.
+class Divergence {
+public:
+  Divergence(const Group &group, ArrayRef<AllocaInst *> private_variables);
+
+  bool is_uniform(const Value *value) const { return !divergent_.contains(value); }
+  /// For instructions that are made later.
+  void set(const Value *value, bool uniform);
+  /// Whether a work-item in this block can still return, and not only fail.
+  bool can_return(const BasicBlock *block) const { return can_return_.contains(block); }
+
+private:
+  DenseSet<const Value *> divergent_;
+  DenseSet<const BasicBlock *> can_return_;
+};
+
+/// The blocks whose branch decides which of `cuts`, or which such block, a work-item gets to next.
+/// With these cut too, the code that follows any edge leads to just one cut. Gives nothing if
+/// work-items may disagree about one of the branches.
+std::optional<Blocks> deciding_blocks(const Group &group, const Divergence &divergence,
+                                      Blocks cuts);
+
+/// The latches of the loops that are better run one iteration at a time for the whole group: those
+/// that sum floating-point numbers, which only the loop over work-items can do in vectors.
+Blocks latches_worth_cutting(const Group &group, const Divergence &divergence);
+
+} // namespace libtarget::codegen

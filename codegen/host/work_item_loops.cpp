@@ -1,0 +1,308 @@
+#include "host/work_item_loops.h"
+
+#include "host/slots.h"
+#include "portable/builtins.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+namespace libtarget::codegen {
+namespace {
+
+/// Replaces each barrier with an empty block, and returns those.
+Blocks isolate_barriers(Function &function) {
+  const auto calls = to_vector(make_pointer_range(make_filter_range(
+      instructions(function), [](const Instruction &item) { return is_call_to(item, kBarrier); })));
+  Blocks barriers;
+  for (Instruction *call : calls) {
+    BasicBlock *barrier = call->getParent()->splitBasicBlock(call, "barrier");
+    barrier->splitBasicBlock(call->getNextNode(), "after_barrier");
+    call->eraseFromParent();
+    barriers.insert(barrier);
+  }
+  return barriers;
+}
+
+/// Gives the branch of `block` a block of its own, and each of its edges one too, where the copies
+/// for phis can go.
+BasicBlock *isolate_branch(BasicBlock *block) {
+  BasicBlock *cut = block->splitBasicBlock(block->getTerminator(), "decide");
+  for (BasicBlock *successor : Blocks(succ_begin(cut), succ_end(cut))) {
+    BasicBlock *edge =
+        BasicBlock::Create(cut->getContext(), "decided", cut->getParent(), successor);
+    IRBuilder<>(edge).CreateBr(successor);
+    cut->getTerminator()->replaceSuccessorWith(successor, edge);
+    successor->replacePhiUsesWith(cut, edge);
+  }
+  return cut;
+}
+
+/// Three nested loops. The code for one work-item goes between `body` and `latch`.
+struct LoopNest {
+  BasicBlock *entry;
+  BasicBlock *body;
+  BasicBlock *latch;
+  BasicBlock *exit;
+  std::array<Value *, 3> id;
+  Value *item; ///< The work-item's number in its group.
+};
+
+MDNode *loop_hints(LLVMContext &context, MDNode *accesses, bool is_innermost) {
+  SmallVector<Metadata *> hints = {nullptr};
+  const auto hint = [&](StringRef name, std::same_as<Metadata *> auto... values) {
+    hints.push_back(MDNode::get(context, {MDString::get(context, name), values...}));
+  };
+  // Rows are short: unrolled or interleaved code would leave most of each to its scalar remainder.
+  hint("llvm.loop.unroll.disable");
+  if (is_innermost) {
+    Metadata *one = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), 1));
+    hint(kWorkItemLoop);
+    hint("llvm.loop.interleave.count", one);
+    hint("llvm.loop.parallel_accesses", static_cast<Metadata *>(accesses));
+  }
+  MDNode *loop = MDNode::getDistinct(context, hints);
+  loop->replaceOperandWith(0, loop);
+  return loop;
+}
+
+LoopNest make_loop_nest(const Group &group, MDNode *accesses) {
+  LLVMContext &context = group.function.getContext();
+  const auto block = [&](const Twine &name) {
+    return BasicBlock::Create(context, name, &group.function, group.epilogue);
+  };
+  LoopNest nest{block("items")};
+  IRBuilder<> builder(nest.entry);
+  nest.item = builder.getInt64(0);
+  for (const unsigned axis : {2, 1, 0}) {
+    BasicBlock *before = builder.GetInsertBlock();
+    nest.body = block(Twine("for.") + Twine("xyz"[axis]));
+    builder.CreateBr(nest.body);
+    builder.SetInsertPoint(nest.body);
+    PHINode *id = builder.CreatePHI(builder.getInt64Ty(), 2, Twine("xyz"[axis]));
+    id->addIncoming(builder.getInt64(0), before);
+    nest.id[axis] = id;
+    Value *row = builder.CreateMul(nest.item, group.size[axis], "", true, true);
+    nest.item = builder.CreateAdd(row, id, "item", true, true);
+  }
+  nest.exit = nest.latch = block("next");
+  for (const unsigned axis : {0, 1, 2}) {
+    auto *id = cast<PHINode>(nest.id[axis]);
+    builder.SetInsertPoint(nest.exit);
+    Value *next = builder.CreateAdd(id, builder.getInt64(1), "", true, true);
+    id->addIncoming(next, nest.exit);
+    nest.exit = block(axis == 2 ? "items.done" : "next");
+    builder.CreateCondBr(builder.CreateICmpULT(next, group.size[axis]), id->getParent(), nest.exit)
+        ->setMetadata(LLVMContext::MD_loop, loop_hints(context, accesses, axis == 0));
+  }
+  return nest;
+}
+
+class Splitter {
+public:
+  Splitter(Group &group, ArrayRef<AllocaInst *> private_variables)
+      : group_(group), context_(group.function.getContext()) {
+    for (AllocaInst *variable : private_variables)
+      private_variables_[variable] = nullptr;
+  }
+
+  void run() {
+    const Blocks barriers = isolate_barriers(group_.function);
+    cuts_.insert(group_.prologue);
+    cuts_.insert(group_.epilogue);
+    Divergence divergence(group_, to_vector(private_variables_.keys()));
+    const bool is_agreed = choose_cuts(barriers, divergence);
+    Slots slots(group_, divergence);
+    if (!is_agreed)
+      make_resumable(barriers, slots);
+    slots.assign_arrays(cuts_);
+    if (cuts_.size() > 2)
+      give_work_items_own_variables();
+
+    for (BasicBlock *cut : cuts_)
+      for (BasicBlock *start : Blocks(succ_begin(cut), succ_end(cut)))
+        if (!cuts_.contains(start))
+          cut->getTerminator()->replaceSuccessorWith(start, make_region(start, slots));
+    EliminateUnreachableBlocks(group_.function);
+    DominatorTree dominators(group_.function);
+    PromoteMemToReg(slots.variables(), dominators);
+  }
+
+private:
+  /// False if the barriers cannot be cuts.
+  bool choose_cuts(const Blocks &barriers, const Divergence &divergence) {
+    if (!barriers.empty() || divergence.can_return(group_.prologue)) {
+      for (const Blocks &latches : {latches_worth_cutting(group_, divergence), Blocks()}) {
+        Blocks wanted = cuts_;
+        wanted.insert_range(concat<BasicBlock *const>(barriers, latches));
+        if (const std::optional<Blocks> deciding = deciding_blocks(group_, divergence, wanted)) {
+          cuts_.insert_range(barriers);
+          for (BasicBlock *block : concat<BasicBlock *const>(latches, *deciding))
+            cuts_.insert(isolate_branch(block));
+          return true;
+        }
+      }
+    }
+    return barriers.empty();
+  }
+
+  /// Rewires the code as: do { switch (resume_at) { ... } } while (any work-item is waiting).
+  /// The only cuts are then the two ends of that loop.
+  void make_resumable(const Blocks &barriers, Slots &slots) {
+    const auto block = [&](const Twine &name) {
+      return BasicBlock::Create(context_, name, &group_.function, group_.epilogue);
+    };
+    BasicBlock *start = block("start"), *round = block("round"), *resume = block("resume"),
+               *finish = block("finish"), *pause = block("pause"), *again = block("again");
+    group_.epilogue->replaceAllUsesWith(finish);
+    IRBuilder<> builder(context_);
+    slots.forget_uniformity();
+    AllocaInst *resume_at = slots.add(builder.getInt32Ty(), "resume_at");
+    AllocaInst *waiting = group_.make_variable(builder.getInt1Ty(), "waiting");
+    const auto set_and_go = [&](BasicBlock *from, Value *value, Value *variable, BasicBlock *to) {
+      builder.SetInsertPoint(from);
+      builder.CreateStore(value, variable);
+      builder.CreateBr(to);
+    };
+    set_and_go(start, builder.getInt32(1), resume_at, round);
+    set_and_go(round, builder.getFalse(), waiting, resume);
+    set_and_go(finish, builder.getInt32(0), resume_at, pause);
+    IRBuilder<>(pause).CreateBr(again);
+    builder.SetInsertPoint(again);
+    builder.CreateCondBr(builder.CreateLoad(builder.getInt1Ty(), waiting), round, group_.epilogue);
+
+    builder.SetInsertPoint(resume);
+    SwitchInst *dispatch =
+        builder.CreateSwitch(builder.CreateLoad(builder.getInt32Ty(), resume_at), pause);
+    dispatch->addCase(builder.getInt32(1), group_.prologue->getSingleSuccessor());
+    group_.prologue->getTerminator()->setSuccessor(0, start);
+    for (BasicBlock *barrier : barriers) {
+      ConstantInt *number = builder.getInt32(dispatch->getNumCases() + 1);
+      dispatch->addCase(number, barrier->getSingleSuccessor());
+      barrier->getTerminator()->eraseFromParent();
+      IRBuilder<>(barrier).CreateStore(builder.getTrue(), waiting);
+      set_and_go(barrier, number, resume_at, pause);
+    }
+    cuts_.insert(round);
+    cuts_.insert(again);
+  }
+
+  uint64_t stride_of(const AllocaInst &variable) const {
+    return alignTo(*variable.getAllocationSize(group_.function.getDataLayout()),
+                   variable.getAlign());
+  }
+
+  void give_work_items_own_variables() {
+    for (auto &[variable, array] : private_variables_)
+      array = group_.allocate(kMaxGroupItems * stride_of(*variable), variable->getAlign(),
+                              variable->getName());
+  }
+
+  /// Copies `region` into the nest, and returns the copies.
+  SmallVector<BasicBlock *> copy_into(const LoopNest &nest, const Blocks &region,
+                                      BasicBlock *leave) {
+    ValueToValueMapTy copies;
+    IRBuilder<> builder(nest.body);
+    for (const auto &[variable, array] : private_variables_)
+      if (array != nullptr)
+        copies[variable] = builder.CreateInBoundsGEP(
+            ArrayType::get(builder.getInt8Ty(), stride_of(*variable)), array, nest.item);
+    for (BasicBlock *cut : cuts_)
+      copies[cut] = leave;
+    SmallVector<BasicBlock *> blocks;
+    for (BasicBlock *block : region) {
+      copies[block] = blocks.emplace_back(CloneBasicBlock(block, copies, "", &group_.function));
+      blocks.back()->moveBefore(leave);
+    }
+    remapInstructionsInBlocks(blocks, copies);
+    return blocks;
+  }
+
+  /// Answers the builtins that are left in `block`. A failure adds its code to `failure`.
+  static void answer_builtins(BasicBlock &block, const LoopNest &nest, PHINode &failure) {
+    for (Instruction &instruction : make_early_inc_range(block)) {
+      if (is_call_to(instruction, kLocalId)) {
+        instruction.replaceAllUsesWith(nest.id[axis_of(cast<CallInst>(instruction))]);
+        instruction.eraseFromParent();
+      } else if (is_call_to(instruction, kFail)) {
+        // The loop goes on, since one with an early exit would not be vectorised.
+        failure.addIncoming(instruction.getOperand(0), &block);
+        block.erase(instruction.getIterator(), block.end());
+        IRBuilder<>(&block).CreateBr(nest.latch);
+        return;
+      }
+    }
+  }
+
+  /// Ends the nest by going on to `next_cut`, unless a work-item failed.
+  void leave_nest(const LoopNest &nest, PHINode &failure, BasicBlock *next_cut) const {
+    IRBuilder<> builder(nest.exit);
+    if (failure.getNumIncomingValues() == 1) {
+      failure.eraseFromParent();
+      builder.CreateBr(next_cut);
+      return;
+    }
+    Value *status = builder.CreateLoad(failure.getType(), group_.status);
+    builder.CreateCondBr(builder.CreateIsNull(status), next_cut, group_.epilogue);
+    builder.SetInsertPoint(failure.getNextNode());
+    status = builder.CreateLoad(failure.getType(), group_.status);
+    builder.CreateStore(builder.CreateBinaryIntrinsic(Intrinsic::umax, status, &failure),
+                        group_.status);
+  }
+
+  /// Work-items are unordered between barriers, so the vectoriser need not ask what aliases.
+  void mark_independent(ArrayRef<BasicBlock *> blocks, MDNode *accesses) const {
+    if (is_contained(private_variables_.values(), nullptr))
+      return; // They take turns with one copy of a variable.
+    for (BasicBlock *block : blocks)
+      for (Instruction &instruction : *block)
+        if (isa<LoadInst, StoreInst>(instruction) && !instruction.isAtomic() &&
+            !instruction.isVolatile())
+          instruction.setMetadata(LLVMContext::MD_access_group, accesses);
+  }
+
+  /// Returns the block that runs the region at `start` for every work-item.
+  BasicBlock *make_region(BasicBlock *start, const Slots &slots) {
+    BasicBlock *next_cut = group_.epilogue;
+    const Blocks region = reachable_from(start, [&](BasicBlock *block) {
+      next_cut = cuts_.contains(block) ? block : next_cut;
+      return next_cut == block;
+    });
+    MDNode *accesses = MDNode::getDistinct(context_, {});
+    const LoopNest nest = make_loop_nest(group_, accesses);
+    BasicBlock *leave = BasicBlock::Create(context_, "leave", &group_.function, nest.latch);
+    SmallVector<BasicBlock *> blocks = copy_into(nest, region, leave);
+    IRBuilder<> at_latch(&nest.latch->front());
+    PHINode &failure = *at_latch.CreatePHI(at_latch.getInt32Ty(), 1, "failure");
+    failure.addIncoming(at_latch.getInt32(0), leave);
+    for (BasicBlock *block : blocks)
+      answer_builtins(*block, nest, failure);
+
+    IRBuilder<> before_loop(nest.entry->getTerminator());
+    IRBuilder<> builder(nest.body);
+    slots.restore(start, before_loop, builder, nest.item);
+    builder.CreateBr(blocks.front());
+    builder.SetInsertPoint(leave);
+    slots.save(region, next_cut, builder, nest.item);
+    builder.CreateBr(nest.latch);
+    blocks.append({nest.body, leave});
+    mark_independent(blocks, accesses);
+    leave_nest(nest, failure, next_cut);
+    return nest.entry;
+  }
+
+  Group &group_;
+  LLVMContext &context_;
+  Blocks cuts_; ///< The blocks that run once for the group.
+  /// Each with its array of a copy for every work-item, or null where one copy serves them all.
+  MapVector<AllocaInst *, AllocaInst *> private_variables_;
+};
+
+} // namespace
+
+void make_work_item_loops(Group &group, ArrayRef<AllocaInst *> private_variables) {
+  Splitter(group, private_variables).run();
+}
+
+} // namespace libtarget::codegen

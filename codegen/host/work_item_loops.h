@@ -1,0 +1,18 @@
+#pragma once
+
+#include "host/group.h"
+
+namespace libtarget::codegen {
+
+/// The loop metadata that marks a loop over the work-items along x.
+inline constexpr const char *kWorkItemLoop = "tgt.loop.work_items";
+
+/// Makes the code between the prologue and the epilogue run for every work-item of the group.
+///
+/// The code is cut at its barriers, and at the branches that decide which barrier comes next. Those
+/// branches then run once for the group, and what lies between two cuts, a region, becomes a nest
+/// of loops over z, y and x that the vectoriser can take. If work-items may disagree about such a
+/// branch, each instead records where it stopped, and one loop resumes them until all are done.
+void make_work_item_loops(Group &group, ArrayRef<AllocaInst *> private_variables);
+
+} // namespace libtarget::codegen

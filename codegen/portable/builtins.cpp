@@ -1,0 +1,194 @@
+#include "portable/builtins.h"
+
+#include "portable/markers.h"
+#include "portable/maths.h"
+#include "support/ir.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace libtarget::codegen {
+namespace {
+
+constexpr const char *kGlobalId = "tgt_global_id";
+constexpr std::array kPositions = {kLocalId, kGroupId, kLocalSize, kNumGroups};
+
+/// Null for a name that is no builtin.
+FunctionType *builtin_type(StringRef name, LLVMContext &context) {
+  IRBuilder<> types(context);
+  Type *i32 = types.getInt32Ty();
+  Type *pointer = types.getPtrTy();
+  if (name == kGlobalId || is_contained(kPositions, name))
+    return FunctionType::get(types.getInt64Ty(), {i32}, false);
+  if (name == kBarrier)
+    return FunctionType::get(types.getVoidTy(), false);
+  if (name == kSharedMemory)
+    return FunctionType::get(pointer, false);
+  if (name == kFail)
+    return FunctionType::get(types.getVoidTy(), {i32}, false);
+  if (name == kPrintf || name == "tgt_printf")
+    return FunctionType::get(i32, {pointer}, true);
+  // What an optimiser makes of printf.
+  if (name == "puts")
+    return FunctionType::get(i32, {pointer}, false);
+  if (name == "putchar")
+    return FunctionType::get(i32, {i32}, false);
+  return maths_function_type(name, context);
+}
+
+FunctionCallee builtin(Module &module, StringRef name) {
+  return module.getOrInsertFunction(name, builtin_type(name, module.getContext()));
+}
+
+/// How C, C++ and Rust give up: a trap, a failed assertion or a panic.
+bool gives_up(const Function &function) {
+  const StringRef name = function.getName();
+  if (name == "abort" || name == "__assert_fail" || name == "llvm.trap" || name == "llvm.ubsantrap")
+    return true;
+  return function.doesNotReturn() && StringRef(demangle(name)).starts_with("core::");
+}
+
+Error check_declaration(Function &function) {
+  const std::string name = demangle(function.getName());
+  FunctionType *type = builtin_type(function.getName(), function.getContext());
+  if (type == nullptr)
+    return invalid(blame(function) + " calls '" + name + "', which is not defined in the module");
+  const bool is_maths = maths_function_type(name, function.getContext()) != nullptr;
+  for (const Use &use : function.uses()) {
+    const auto *call = dyn_cast<CallInst>(use.getUser());
+    const bool is_called = call != nullptr && call->isCallee(&use);
+    if (!is_called && !is_maths)
+      return unsupported(blame(function) + " takes the address of '" + name +
+                         "', which can only be called");
+    if (function.getFunctionType() != type || (is_called && call->getFunctionType() != type))
+      return invalid(blame(function) + " calls '" + name + "' with the wrong type: it is '" +
+                     to_text(*type) + "'");
+  }
+  return Error::success();
+}
+
+void expand_global_id(Module &module) {
+  replace_calls(module, kGlobalId, [&](IRBuilder<> &builder, CallInst &call) {
+    const auto ask = [&](StringRef name) {
+      return builder.CreateCall(builtin(module, name), call.getArgOperand(0));
+    };
+    Value *group = ask(kGroupId);
+    Value *first = builder.CreateMul(group, ask(kLocalSize), "", true, true);
+    return builder.CreateAdd(first, ask(kLocalId), "global_id", true, true);
+  });
+}
+
+void make_axes_constant(Module &module, StringRef name) {
+  const bool is_size = name == kLocalSize || name == kNumGroups;
+  const uint64_t bound = name == kLocalId || name == kLocalSize ? kMaxGroupItems : UINT32_MAX;
+  const ConstantRange range(APInt(64, is_size ? 1 : 0), APInt(64, is_size ? bound + 1 : bound));
+  replace_calls(module, name, [&](IRBuilder<> &builder, CallInst &call) {
+    Value *result = builder.getInt64(is_size ? 1 : 0);
+    for (const unsigned axis : {0, 1, 2}) {
+      Value *matches = builder.CreateICmpEQ(call.getArgOperand(0), builder.getInt32(axis));
+      if (matches == builder.getFalse())
+        continue;
+      CallInst *along = builder.CreateCall(builtin(module, name), builder.getInt32(axis));
+      along->addRangeRetAttr(range);
+      result = matches == builder.getTrue() ? along : builder.CreateSelect(matches, along, result);
+    }
+    return result;
+  });
+}
+
+Error canonicalize_printing(Module &module) {
+  const auto print_as = [&](StringRef name, StringRef format) {
+    replace_calls(module, name, [&](IRBuilder<> &builder, CallInst &call) {
+      SmallVector<Value *> arguments(call.args());
+      if (!format.empty())
+        arguments.insert(arguments.begin(), builder.CreateGlobalString(format));
+      return builder.CreateCall(builtin(module, kPrintf), arguments);
+    });
+  };
+  print_as("tgt_printf", "");
+  print_as("puts", "%s\n");
+  print_as("putchar", "%c");
+  for (CallInst *call : calls_to(module, kPrintf))
+    for (const Value *argument : call->args())
+      if (Type *type = argument->getType(); !type->isPointerTy() && !type->isDoubleTy() &&
+                                            !type->isIntegerTy(32) && !type->isIntegerTy(64))
+        return invalid(blame(*call->getFunction()) + " passes printf a '" + to_text(*type) +
+                       "'; it takes i32, i64, double and ptr");
+  return Error::success();
+}
+
+/// Ends each block at its failure, and gives that a code other than 0.
+void canonicalize_failures(Module &module) {
+  for (Function &function : module) {
+    for (BasicBlock &block : function) {
+      const auto found = find_if(block, [](Instruction &item) { return is_call_to(item, kFail); });
+      if (found == block.end())
+        continue;
+      IRBuilder<> builder(&*found);
+      Value *code = found->getOperand(0);
+      Value *is_zero = builder.CreateIsNull(code);
+      found->setOperand(0,
+                        builder.CreateSelect(is_zero, builder.getInt32(kUnspecifiedFailure), code));
+      changeToUnreachable(found->getNextNode());
+    }
+  }
+}
+
+/// Replaces whatever the front end claimed about the builtins with what is true.
+void set_attributes(Module &module) {
+  for (const StringRef name : kWorkItemBuiltins) {
+    Function *function = module.getFunction(name);
+    if (function == nullptr)
+      continue;
+    for (CallInst *call : calls_to(module, name))
+      call->setAttributes(call->getAttributes().removeFnAttributes(module.getContext()));
+    function->setAttributes({});
+    function->setDoesNotThrow();
+    if (name == kFail) {
+      function->setDoesNotReturn();
+    } else if (name == kBarrier) {
+      function->setConvergent();
+      for (GlobalValue *dependent : dependents_of(*function))
+        if (auto *caller = dyn_cast<Function>(dependent))
+          caller->setConvergent();
+    } else {
+      function->setDoesNotAccessMemory();
+      function->setWillReturn();
+      function->setSpeculatable();
+    }
+  }
+}
+
+} // namespace
+
+Error canonicalize_builtins(Module &module) {
+  std::vector<std::string> ways_to_give_up;
+  for (Function &function : module) {
+    if (!function.isDeclaration()) {
+      if (is_contained(kWorkItemBuiltins, function.getName()) || function.getName() == kPrintf)
+        return invalid("the module defines '" + function.getName() + "', which is built in");
+    } else if (gives_up(function) && !function.hasAddressTaken()) {
+      ways_to_give_up.push_back(function.getName().str());
+    } else if (function.getIntrinsicID() == Intrinsic::not_intrinsic) {
+      if (Error error = check_declaration(function))
+        return error;
+    }
+  }
+  for (const std::string &name : ways_to_give_up)
+    replace_calls(module, name, [&](IRBuilder<> &builder, CallInst &call) {
+      builder.CreateCall(builtin(module, kFail), builder.getInt32(kUnspecifiedFailure));
+      return PoisonValue::get(call.getType());
+    });
+  if (const Function *global_id = module.getFunction(kGlobalId);
+      global_id != nullptr && global_id->isDeclaration())
+    expand_global_id(module);
+  for (const char *name : kPositions)
+    make_axes_constant(module, name);
+  canonicalize_failures(module);
+  canonicalize_maths(module);
+  set_attributes(module);
+  return canonicalize_printing(module);
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,31 @@
+// What the host sees of a kernel module.
+#pragma once
+
+#include "support/common.h"
+
+namespace libtarget::codegen {
+
+struct Parameter {
+  std::string name;
+  bool is_buffer;
+  uint64_t size; ///< A value's exact size, or the least extent of a buffer.
+  Align alignment;
+};
+
+struct Kernel {
+  std::string name;
+  std::vector<Parameter> parameters;
+};
+
+struct Global {
+  std::string name;
+  uint64_t size;
+  Align alignment;
+};
+
+struct Interface {
+  std::vector<Kernel> kernels;
+  std::vector<Global> globals;
+};
+
+} // namespace libtarget::codegen

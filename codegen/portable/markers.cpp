@@ -1,0 +1,75 @@
+#include "portable/markers.h"
+
+#include "support/ir.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace libtarget::codegen {
+namespace {
+
+void mark_annotated_kernels(Module &module) {
+  const GlobalVariable *annotations = module.getNamedGlobal("llvm.global.annotations");
+  if (annotations == nullptr || !annotations->hasInitializer())
+    return;
+  for (const Value *operand : annotations->getInitializer()->operands()) {
+    const auto *annotation = dyn_cast<ConstantStruct>(operand);
+    StringRef text;
+    if (annotation == nullptr || annotation->getNumOperands() < 2 ||
+        !getConstantStringInfo(annotation->getOperand(1), text) || text != "tgt.kernel")
+      continue;
+    if (auto *function = dyn_cast<Function>(annotation->getOperand(0)))
+      function->addFnAttr(kKernelAttribute);
+  }
+}
+
+/// An optimiser that finds two functions equal makes one an alias of the other.
+Function *find_function(Module &module, StringRef name) {
+  GlobalAlias *alias = module.getNamedAlias(name);
+  auto *original = alias != nullptr ? dyn_cast<Function>(alias->getAliasee()) : nullptr;
+  if (original == nullptr)
+    return module.getFunction(name);
+  ValueToValueMapTy unused;
+  Function *copy = CloneFunction(original, unused);
+  copy->takeName(alias);
+  alias->replaceAllUsesWith(copy);
+  alias->eraseFromParent();
+  return copy;
+}
+
+} // namespace
+
+Error mark_kernels(Module &module, ArrayRef<std::string> names) {
+  mark_annotated_kernels(module);
+  for (const std::string &name : names) {
+    Function *function = find_function(module, name);
+    if (function == nullptr)
+      return invalid("kernel '" + name + "' is not in the module");
+    function->addFnAttr(kKernelAttribute);
+  }
+  return Error::success();
+}
+
+std::vector<Function *> kernels_of(Module &module) {
+  std::vector<Function *> kernels;
+  for (Function &function : module)
+    if (is_kernel(function))
+      kernels.push_back(&function);
+  return kernels;
+}
+
+std::string blame(GlobalValue &value) {
+  if (is_kernel(value))
+    return "kernel '" + value.getName().str() + "'";
+  const SetVector<GlobalValue *> dependents = dependents_of(value);
+  const bool has_code = isa<Function>(value) && !value.isDeclaration();
+  const GlobalValue *culprit = has_code || dependents.empty() ? &value : dependents.front();
+  const std::string name = "'" + demangle(culprit->getName()) + "'";
+  for (GlobalValue *dependent : dependents)
+    if (is_kernel(*dependent))
+      return blame(*dependent) + (dependent == culprit ? "" : ", through " + name + ",");
+  return name;
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,224 @@
+#include "portable/portable_module.h"
+
+#include "portable/builtins.h"
+#include "portable/markers.h"
+#include "portable/parameters.h"
+#include "support/ir.h"
+#include "support/machine.h"
+
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace libtarget::codegen {
+namespace {
+
+/// Handles are named in C, and PTX allows little more.
+bool is_identifier(StringRef name) {
+  return !name.empty() && !isDigit(name.front()) &&
+         all_of(name, [](char letter) { return isAlnum(letter) || letter == '_'; });
+}
+
+Error check_module(Module &module) {
+  const Triple &triple = module.getTargetTriple();
+  if (!triple.empty() && triple.getArch() != Triple::x86_64)
+    return invalid("the module is built for " + triple.str() +
+                   "; a kernel module is built for x86-64, or for no target");
+  if (!module.getModuleInlineAsm().empty())
+    return unsupported("the module has assembly outside its functions");
+  for (const char *name : {"llvm.global_ctors", "llvm.global_dtors"})
+    if (const GlobalVariable *list = module.getNamedGlobal(name);
+        list != nullptr && list->hasInitializer() && !list->getInitializer()->isNullValue())
+      return unsupported("the module has constructors or destructors; give its variables "
+                         "constant initial values");
+  const std::vector<Function *> kernels = kernels_of(module);
+  if (kernels.empty())
+    return invalid("the module has no kernel; mark one with TGT_KERNEL or the attribute "
+                   "\"tgt-kernel\", or name it with --kernel");
+  for (Function *kernel : kernels) {
+    if (kernel->isDeclaration())
+      return invalid(blame(*kernel) + " is declared but not defined");
+    if (!kernel->getReturnType()->isVoidTy() || kernel->isVarArg())
+      return invalid(blame(*kernel) + " must return void and have a fixed number of parameters");
+    if (!is_identifier(kernel->getName()))
+      return invalid(blame(*kernel) + " needs a name that is a C identifier");
+  }
+  return Error::success();
+}
+
+bool is_in_interface(const GlobalVariable &variable) {
+  return variable.hasExternalLinkage() && variable.hasInitializer() && !is_shared(variable) &&
+         is_identifier(variable.getName());
+}
+
+/// A kernel that is also called becomes two functions, as its signature is about to change.
+void separate_from_callers(Function &kernel) {
+  kernel.removeDeadConstantUsers();
+  if (kernel.use_empty())
+    return;
+  ValueToValueMapTy unused;
+  Function *callable = CloneFunction(&kernel, unused);
+  callable->removeFnAttr(kKernelAttribute);
+  kernel.replaceAllUsesWith(callable);
+}
+
+void set_linkage(Module &module) {
+  for (GlobalVariable &variable : make_early_inc_range(module.globals()))
+    if (variable.hasAppendingLinkage() && variable.use_empty())
+      variable.eraseFromParent();
+  for (Function *kernel : kernels_of(module))
+    separate_from_callers(*kernel);
+  for (GlobalValue &value : module.global_values()) {
+    auto *variable = dyn_cast<GlobalVariable>(&value);
+    if (auto *object = dyn_cast<GlobalObject>(&value))
+      object->setComdat(nullptr);
+    if (variable != nullptr && variable->hasCommonLinkage())
+      variable->setLinkage(GlobalValue::ExternalLinkage);
+    if (is_kernel(value) || (variable != nullptr && is_in_interface(*variable))) {
+      value.setLinkage(GlobalValue::ExternalLinkage);
+      value.setVisibility(GlobalValue::ProtectedVisibility);
+      value.setUnnamedAddr(GlobalValue::UnnamedAddr::None);
+    } else if (!value.isDeclaration() && !value.hasLocalLinkage()) {
+      value.setLinkage(GlobalValue::InternalLinkage);
+    }
+  }
+}
+
+/// Drops what ties a function to the front end's own target, runtime and optimisation level.
+void detach_from_front_end(Function &function) {
+  for (BasicBlock &block : function)
+    if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator()))
+      changeToCall(invoke);
+  removeUnreachableBlocks(function);
+  function.setPersonalityFn(nullptr);
+  function.setSection("");
+  if (function.hasOptNone()) {
+    function.removeFnAttr(Attribute::OptimizeNone);
+    function.removeFnAttr(Attribute::NoInline);
+  }
+  for (const Attribute::AttrKind kind :
+       {Attribute::StackProtect, Attribute::StackProtectStrong, Attribute::StackProtectReq})
+    function.removeFnAttr(kind);
+  for (const char *name : {"probe-stack", "frame-pointer", "min-legal-vector-width"})
+    function.removeFnAttr(name);
+}
+
+Error prepare_variable(GlobalVariable &variable) {
+  const auto refuse = [&](const Twine &reason) {
+    return invalid(blame(variable) + " uses the variable '" + demangle(variable.getName()) +
+                   "', which " + reason);
+  };
+  if (variable.isThreadLocal())
+    return refuse("is thread-local");
+  if (is_in_interface(variable)) {
+    // The host may write it, even if no kernel does.
+    variable.setConstant(false);
+    variable.setExternallyInitialized(true);
+    variable.setAlignment(variable.getDataLayout().getPreferredAlign(&variable));
+  }
+  if (!is_shared(variable))
+    return variable.isDeclaration() ? refuse("is not defined in the module") : Error::success();
+  if (!variable.getValueType()->isSized() ||
+      variable.getDataLayout().getTypeAllocSize(variable.getValueType()) == 0)
+    return refuse("is shared and has no size; call tgt_shared_memory for dynamic shared memory");
+  if (variable.hasInitializer() && !isa<UndefValue>(variable.getInitializer()) &&
+      !variable.getInitializer()->isNullValue())
+    return refuse("is shared and so cannot have an initial value");
+  if (any_of(variable.users(), IsaPred<GlobalVariable, ConstantAggregate>))
+    return refuse("is shared, so its address cannot be part of an initial value");
+  variable.setInitializer(nullptr);
+  variable.setLinkage(GlobalValue::ExternalLinkage);
+  return Error::success();
+}
+
+Error check_stack_use(Function &function) {
+  for (const Instruction &instruction : instructions(function)) {
+    if (const auto *alloca = dyn_cast<AllocaInst>(&instruction);
+        alloca != nullptr && !isa<ConstantInt>(alloca->getArraySize()))
+      return unsupported(blame(function) + " has a local array of variable length");
+    if (isa<IndirectBrInst, CallBrInst>(instruction))
+      return unsupported(blame(function) + " jumps to a computed label");
+  }
+  return Error::success();
+}
+
+Interface interface_of(Module &module) {
+  Interface interface;
+  for (const Function *kernel : kernels_of(module))
+    interface.kernels.push_back(signature_of(*kernel));
+  const DataLayout &layout = module.getDataLayout();
+  for (const GlobalVariable &variable : module.globals())
+    if (is_in_interface(variable))
+      interface.globals.push_back({variable.getName().str(),
+                                   layout.getTypeAllocSize(variable.getValueType()),
+                                   variable.getAlign().valueOrOne()});
+  return interface;
+}
+
+/// "llvm.x86.sse2.pause" gives "x86".
+StringRef architecture_prefix(const Function &intrinsic) {
+  return intrinsic.getName().split('.').second.split('.').first;
+}
+
+} // namespace
+
+Expected<Interface> make_portable(Module &module, const Settings &settings) {
+  if (Error error = check_module(module))
+    return error;
+  Expected<Machine> machine = Machine::create(kHostTriple, "x86-64");
+  if (!machine)
+    return machine.takeError();
+  machine->adopt(module);
+  set_linkage(module);
+  for (Function &function : module)
+    if (!function.isDeclaration())
+      detach_from_front_end(function);
+  for (Function *kernel : kernels_of(module))
+    if (Error error = canonicalize_parameters(*kernel).takeError())
+      return error;
+  // With this gone, the parameters are not taken for clang's if the module is read again.
+  if (NamedMDNode *producers = module.getNamedMetadata("llvm.ident"))
+    producers->eraseFromParent();
+
+  machine->run(module, "function(lower-expect,lower-constant-intrinsics),globaldce");
+  for (GlobalVariable &variable : module.globals())
+    if (Error error = prepare_variable(variable))
+      return error;
+  for (Function &function : module)
+    if (Error error = check_stack_use(function))
+      return error;
+  if (Error error = canonicalize_builtins(module))
+    return error;
+
+  constexpr const char *kIntoRegisters = "function(sroa),globaldce";
+  if (settings.optimize) {
+    machine->run(module, kIntoRegisters);
+    return interface_of(module);
+  }
+  // A debugger wants variables left in memory, and the signatures must not differ for that.
+  const std::unique_ptr<Module> copy = CloneModule(module);
+  machine->run(*copy, kIntoRegisters);
+  return interface_of(*copy);
+}
+
+Error check_target_specific_code(Module &module, const Triple &triple, StringRef architecture) {
+  const StringRef own_prefix = Triple::getArchTypePrefix(triple.getArch());
+  for (Function &function : module) {
+    if (function.isTargetIntrinsic() && !function.use_empty() &&
+        architecture_prefix(function) != own_prefix)
+      return unsupported(blame(function) + " calls '" + function.getName() + "', which " +
+                         architecture + " does not have");
+    for (const Instruction &instruction : instructions(function)) {
+      const auto *call = dyn_cast<CallBase>(&instruction);
+      // The module is for x86-64, and so is its assembly; the host's assembler checks that.
+      if (call != nullptr && call->isInlineAsm() && !triple.isX86())
+        return unsupported(blame(function) + " has inline assembly, which is not portable to " +
+                           architecture + ": '" +
+                           cast<InlineAsm>(call->getCalledOperand())->getAsmString() + "'");
+    }
+  }
+  return Error::success();
+}
+
+} // namespace libtarget::codegen

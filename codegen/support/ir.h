@@ -1,0 +1,39 @@
+// Reading, writing and small rewrites of LLVM IR.
+#pragma once
+
+#include "support/common.h"
+
+namespace libtarget::codegen {
+
+/// Parses bitcode or text, and verifies it.
+Expected<std::unique_ptr<Module>> read_module(MemoryBufferRef input, LLVMContext &context);
+std::string to_bitcode(const Module &module);
+
+template <class Printable> std::string to_text(const Printable &printable) {
+  std::string text;
+  raw_string_ostream(text) << printable;
+  return text;
+}
+
+/// The direct calls of the function `name`, if the module has one.
+std::vector<CallInst *> calls_to(Module &module, StringRef name);
+
+/// Replaces each call of `name` with what `build` emits in its place, and removes the function.
+void replace_calls(Module &module, StringRef name,
+                   function_ref<Value *(IRBuilder<> &, CallInst &)> build);
+
+/// The functions and variables that refer to `value`, directly or through others, nearest first.
+SetVector<GlobalValue *> dependents_of(Value &value);
+
+/// Replaces `old` with a function of another type, which takes its name, body and debug info.
+/// `arguments` runs in a new entry block, and returns a value for each of the old parameters.
+Function *change_signature(Function &old, FunctionType *type,
+                           function_ref<std::vector<Value *>(IRBuilder<> &, Function &)> arguments);
+
+/// Moves every alloca to the start of the entry block, and drops the markers of their lifetimes.
+std::vector<AllocaInst *> gather_allocas(Function &function);
+
+/// A private constant that holds `value`.
+GlobalVariable *make_constant(Module &module, Constant *value, const Twine &name);
+
+} // namespace libtarget::codegen

@@ -1,0 +1,79 @@
+#include "support/settings.h"
+
+#include "support/machine.h"
+
+#include <llvm/TargetParser/TargetParser.h>
+
+namespace libtarget::codegen {
+namespace {
+
+constexpr std::array kHostVariants = {"x86-64", "x86-64-v3", "x86-64-v4"};
+
+bool is_nvidia_architecture(StringRef name) {
+  if (!name.starts_with("sm_"))
+    return false;
+  Expected<Machine> machine = Machine::create(kNvidiaTriple, "");
+  if (!machine) {
+    consumeError(machine.takeError());
+    return false;
+  }
+  return machine->knows_processor(name);
+}
+
+/// A processor and its optional features, like "gfx90a:sramecc+:xnack-".
+bool is_amd_architecture(StringRef name) {
+  const auto [processor, features] = name.split(':');
+  const AMDGPU::GPUKind kind = AMDGPU::parseArchAMDGCN(processor);
+  if (!name.starts_with("gfx") || kind == AMDGPU::GK_NONE || name.ends_with(":"))
+    return false;
+  unsigned unset = AMDGPU::getArchAttrAMDGCN(kind);
+  return features.empty() || all_of(split(features, ':'), [&](StringRef feature) {
+           if (!feature.consume_back("+") && !feature.consume_back("-"))
+             return false;
+           const unsigned bit = feature == "xnack"     ? AMDGPU::FEATURE_XNACK
+                                : feature == "sramecc" ? AMDGPU::FEATURE_SRAMECC
+                                                       : AMDGPU::FEATURE_NONE;
+           return (std::exchange(unset, unset & ~bit) & bit) != 0;
+         });
+}
+
+Expected<Backend> backend_of(StringRef name) {
+  if (is_contained(kHostVariants, name))
+    return Backend::Host;
+  if (name == "jit")
+    return Backend::Jit;
+  if (is_nvidia_architecture(name))
+    return Backend::Nvidia;
+  if (is_amd_architecture(name))
+    return Backend::Amd;
+  return invalid("unknown target '" + name +
+                 "': expected host, x86-64, x86-64-v3, x86-64-v4, jit, an NVIDIA architecture like "
+                 "sm_80, or an AMD one like gfx90a or gfx90a:xnack+");
+}
+
+} // namespace
+
+Expected<std::vector<Target>> parse_targets(StringRef list) {
+  std::vector<Target> targets;
+  const auto add = [&](const Target &target) {
+    if (!is_contained(targets, target))
+      targets.push_back(target);
+  };
+  for (const StringRef item : split(list, ',')) {
+    const std::string name = item.trim().lower();
+    if (name == "host") {
+      for (const char *variant : kHostVariants)
+        add({Backend::Host, variant});
+    } else if (!name.empty()) {
+      Expected<Backend> backend = backend_of(name);
+      if (!backend)
+        return backend.takeError();
+      add({*backend, name});
+    }
+  }
+  if (targets.empty())
+    return invalid("the list of targets is empty");
+  return targets;
+}
+
+} // namespace libtarget::codegen

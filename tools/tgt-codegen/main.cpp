@@ -1,0 +1,122 @@
+// The subcommands of `tgt` that need LLVM. `tgt` runs this program with its own arguments.
+#include "build.h"
+
+#include <CLI/CLI.hpp>
+
+#include <iostream>
+
+namespace libtarget::tool {
+namespace {
+
+/// An option that may be repeated, and takes one value each time.
+CLI::Option *add_list(CLI::App &command, const std::string &name, std::vector<std::string> &values,
+                      const std::string &value_name, const std::string &help) {
+  return command.add_option(name, values, help)->type_name(value_name)->allow_extra_args(false);
+}
+
+CLI::Option *add_output_options(CLI::App &command, BuildOptions &options) {
+  command
+      .add_option("-o,--output", options.output, "The object to write, or - for standard output")
+      ->type_name("FILE")
+      ->required();
+  return command.add_flag("--emit-llvm", options.emit_llvm,
+                          "Write the module as LLVM IR; as bitcode if the output ends in .bc");
+}
+
+void add_clang_options(CLI::App &command, BuildOptions &options) {
+  std::vector<std::string> &arguments = options.clang.arguments;
+  const auto forward = [&](const std::string &name, const std::string &value_name,
+                           const std::vector<std::string> &before, const std::string &help) {
+    const auto append = [&arguments, before](const std::vector<std::string> &values) {
+      for (const std::string &value : values) {
+        arguments.insert(arguments.end(), before.begin(), before.end());
+        arguments.push_back(value);
+      }
+    };
+    command.add_option_function<std::vector<std::string>>(name, append, help)
+        ->type_name(value_name)
+        ->allow_extra_args(false)
+        ->group("C and C++ input");
+  };
+  forward("-I", "FOLDER", {"-I"}, "Search this folder for headers");
+  forward("-D", "NAME[=VALUE]", {"-D"}, "Define a macro");
+  forward("--clang-option", "OPTION", {}, "Give clang an option, like --clang-option=-ffast-math");
+  command
+      .add_flag_callback(
+          "-g", [&arguments] { arguments.emplace_back("-g"); }, "Keep debug info")
+      ->group("C and C++ input");
+  command.add_option("--clang", options.clang.program, "The clang to run")
+      ->type_name("PROGRAM")
+      ->group("C and C++ input");
+}
+
+void add_compile(CLI::App &app, BuildOptions &options) {
+  CLI::App &command =
+      *app.add_subcommand("compile", "Compile kernels into an object that registers them");
+  command.add_option("input", options.inputs, "LLVM IR (.ll, .bc), C or C++")
+      ->type_name("FILE")
+      ->required()
+      ->expected(1);
+  CLI::Option *llvm = add_output_options(command, options);
+  add_list(command, "--kernel", options.kernels, "NAME", "A kernel that the input does not mark");
+  add_list(command, "--target", options.targets, "LIST",
+           "Like host,sm_80,gfx90a,jit; by default, host");
+  command
+      .add_option_function<int>(
+          "-O", [&options](int level) { options.clang.optimize = level != 0; },
+          "0 turns the optimiser off, for a debugger")
+      ->type_name("LEVEL")
+      ->check(CLI::Range(0, 3).description(""));
+  CLI::Option *image =
+      command.add_flag("--emit-image", options.emit_image, "Write one target's bare image")
+          ->excludes(llvm);
+  command
+      .add_flag("--emit-device-llvm", options.emit_device_llvm,
+                "Write the IR that one target's back end is given")
+      ->excludes(llvm, image);
+  add_list(command, "--llvm-option", options.llvm_options, "OPTION",
+           "Give LLVM an option, like --llvm-option=-unroll-threshold=0");
+  command.add_flag("--no-cubin", options.no_cubin, "Embed PTX alone, even where ptxas is found");
+  command.add_flag("--keep-ir", options.keep_ir, "Keep the final IR inside each GPU image");
+  command
+      .add_option("--code-object-version", options.code_object_version,
+                  "For AMD: 4, 5 or 6; by default, 5")
+      ->type_name("N");
+  command.add_option("--cuda-path", options.cuda_path, "The CUDA Toolkit")->type_name("FOLDER");
+  command.add_option("--rocm-path", options.rocm_path, "ROCm, or its device libraries")
+      ->type_name("FOLDER");
+  add_clang_options(command, options);
+  command.callback([&options] { compile(options); });
+}
+
+void add_wrap(CLI::App &app, BuildOptions &options) {
+  CLI::App &command =
+      *app.add_subcommand("wrap", "Embed ready-made images in an object that registers them");
+  command.add_option("images", options.inputs, "Shared objects, cubins, PTX or code objects")
+      ->type_name("FILE")
+      ->required();
+  add_output_options(command, options);
+  add_list(command, "--kernel", options.kernels, "DECLARATION",
+           "A kernel, like 'scale(ptr %data, float %by)'; with none, the images are OpenMP's");
+  command.callback([&options] { wrap(options); });
+}
+
+int run(int argc, char **argv) {
+  CLI::App app("Compiles, wraps and inspects device code.", "tgt");
+  app.require_subcommand(1);
+  BuildOptions options;
+  add_compile(app, options);
+  add_wrap(app, options);
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+}
+
+} // namespace
+} // namespace libtarget::tool
+
+int main(int argc, char **argv) try {
+  return libtarget::tool::run(argc, argv);
+} catch (const std::exception &error) {
+  std::cerr << "tgt: error: " << error.what() << "\n";
+  return 1;
+}
