@@ -1,0 +1,45 @@
+#pragma once
+
+#include "support/bytes.h"
+#include "support/status.h"
+
+#include <elf.h>
+
+#include <vector>
+
+namespace libtarget {
+
+/// The header, if `bytes` start like a 64-bit little-endian ELF file.
+std::optional<Elf64_Ehdr> elf_header(Bytes bytes);
+
+/// An ELF file whose segments and sections are known to lie inside its bytes, which it borrows.
+class ElfFile {
+public:
+  /// A table's element, and where in the file it is.
+  template <typename T> struct Located {
+    T value;
+    uint64_t offset;
+  };
+
+  static Result<ElfFile> parse(Bytes bytes);
+
+  const Elf64_Ehdr &header() const { return header_; }
+  std::optional<Bytes> section(std::string_view name) const;
+  /// The entries of the dynamic segment, up to its terminator.
+  std::vector<Located<Elf64_Dyn>> dynamic_entries() const;
+  std::vector<std::pair<std::string_view, Located<Elf64_Sym>>> dynamic_symbols() const;
+  /// Whether `size` bytes at the virtual `address` come from the file.
+  bool loads(uint64_t address, uint64_t size) const;
+
+private:
+  Status read_segments();
+  Status read_sections();
+  Bytes contents(const Elf64_Shdr &section) const;
+
+  Bytes bytes_;
+  Elf64_Ehdr header_{};
+  std::vector<Elf64_Phdr> segments_;
+  std::vector<Elf64_Shdr> sections_;
+};
+
+} // namespace libtarget

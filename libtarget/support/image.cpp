@@ -1,0 +1,128 @@
+#include "support/image.h"
+
+#include "support/elf_file.h"
+
+namespace libtarget {
+namespace {
+
+struct ContainerHeader {
+  uint32_t magic;
+  uint32_t version;
+  uint64_t size;
+  uint64_t entry_offset;
+  uint64_t entry_size_or_count; ///< A size in version 1, which has one entry; a count in 2.
+};
+
+struct ContainerEntry {
+  uint16_t image_kind;
+  uint16_t offload_kind;
+  uint32_t flags;
+  uint64_t string_offset;
+  uint64_t string_count;
+  uint64_t image_offset;
+  uint64_t image_size;
+};
+
+struct ContainerString {
+  uint64_t key_offset;
+  uint64_t value_offset;
+};
+
+Status damaged(std::string_view what) {
+  return fail(TGT_ERROR_INVALID_IMAGE, "the image's container is damaged: {} lies outside it",
+              what);
+}
+
+Status read_strings(Bytes bytes, const ContainerEntry &entry, uint32_t version, Image &image) {
+  // Version 2 follows each pair with the size of its value.
+  const uint64_t stride = sizeof(ContainerString) + (version == 1 ? 0 : sizeof(uint64_t));
+  for (uint64_t i = 0; i < entry.string_count; ++i) {
+    const auto pair = read_at<ContainerString>(bytes, entry.string_offset + i * stride);
+    if (!pair)
+      return damaged("its string table");
+    const auto key = string_at(bytes, pair->key_offset);
+    const auto value = string_at(bytes, pair->value_offset);
+    if (!key || !value)
+      return damaged("a string");
+    if (*key == "triple")
+      image.triple = *value;
+    else if (*key == "arch")
+      image.architecture = *value;
+  }
+  return {};
+}
+
+Status read_entry(Bytes bytes, uint64_t offset, uint32_t version, std::vector<Image> &images) {
+  const auto entry = read_at<ContainerEntry>(bytes, offset);
+  if (!entry)
+    return damaged("an entry");
+  if (!holds(bytes, entry->image_offset, entry->image_size))
+    return damaged("the code");
+  Image image{bytes.subspan(entry->image_offset, entry->image_size)};
+  TGT_TRY(read_strings(bytes, *entry, version, image));
+  images.push_back(std::move(image));
+  return {};
+}
+
+std::string describe_elf(const Elf64_Ehdr &header) {
+  // CUDA 13 moved the SM number up by a byte, and changed the OS ABI to say so.
+  constexpr unsigned kCuda13Abi = 0x41;
+  switch (header.e_machine) {
+  case EM_X86_64:
+    return "x86-64";
+  case EM_AARCH64:
+    return "AArch64";
+  case EM_AMDGPU:
+    return "AMD GPU code object";
+  case EM_CUDA:
+    return fmt::format("NVIDIA sm_{}",
+                       (header.e_flags >> (header.e_ident[EI_OSABI] == kCuda13Abi ? 8U : 0U)) &
+                           0xffU);
+  default:
+    return fmt::format("ELF for machine {}", header.e_machine);
+  }
+}
+
+} // namespace
+
+bool is_offload_binary(Bytes bytes) { return as_text(bytes).starts_with("\x10\xff\x10\xad"); }
+
+bool Image::is_bitcode() const { return as_text(bytes).starts_with("BC\xc0\xde"); }
+
+bool has_image_magic(Bytes bytes) {
+  return is_offload_binary(bytes) || Image{bytes}.is_bitcode() || elf_header(bytes).has_value();
+}
+
+std::string Image::describe() const {
+  const std::string &target = architecture.empty() ? triple : architecture;
+  if (is_bitcode())
+    return target.empty() ? "LLVM bitcode" : "LLVM bitcode for " + target;
+  const std::optional<Elf64_Ehdr> header = elf_header(bytes);
+  if (header && (architecture.empty() || architecture == "generic"))
+    return describe_elf(*header);
+  if (header || (!target.empty() && !triple.starts_with("x86_64")))
+    return target;
+  return fmt::format("{} in no known format", format_bytes(bytes.size()));
+}
+
+Status unwrap_images(Bytes bytes, std::vector<Image> &images) {
+  if (!is_offload_binary(bytes)) {
+    images.push_back({bytes});
+    return {};
+  }
+  const auto header = read_at<ContainerHeader>(bytes, 0);
+  if (!header || header->size > bytes.size())
+    return fail(TGT_ERROR_INVALID_IMAGE, "the image is cut short at {}",
+                format_bytes(bytes.size()));
+  if (header->version != 1 && header->version != 2)
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "the image is an offload binary of version {}; this libtarget reads 1 and 2",
+                header->version);
+  const uint64_t count = header->version == 1 ? 1 : header->entry_size_or_count;
+  for (uint64_t i = 0; i < count; ++i)
+    TGT_TRY(read_entry(bytes, header->entry_offset + i * sizeof(ContainerEntry), header->version,
+                       images));
+  return {};
+}
+
+} // namespace libtarget

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "support/bytes.h"
+#include "support/status.h"
+
+#include <libtarget/plugin.h>
+
+#include <vector>
+
+namespace libtarget {
+
+/// Device code for one target. It does not own its bytes.
+struct Image {
+  Bytes bytes;
+  std::string triple;       ///< Empty when the image came without a container.
+  std::string architecture; ///< Likewise.
+
+  bool is_bitcode() const;
+  /// For messages, like "NVIDIA sm_80" or "x86-64".
+  std::string describe() const;
+  tgt_image for_plugin() const {
+    return {sizeof(tgt_image), bytes.data(), bytes.size(), triple.c_str(), architecture.c_str()};
+  }
+};
+
+bool is_offload_binary(Bytes bytes);
+/// Whether `bytes` start like an ELF file, bitcode or an offload binary.
+bool has_image_magic(Bytes bytes);
+
+/// Appends the images in an LLVM offload binary, or `bytes` themselves if they are anything else.
+Status unwrap_images(Bytes bytes, std::vector<Image> &images);
+
+} // namespace libtarget

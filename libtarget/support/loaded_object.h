@@ -1,0 +1,43 @@
+#pragma once
+
+#include "support/bytes.h"
+
+#include <link.h>
+
+#include <string>
+
+namespace libtarget {
+
+/// The program or one of its shared libraries, as the dynamic loader had it when this was made.
+/// Only `contains`, `path` and `is_still_loaded` may be used once the object could be gone.
+class LoadedObject {
+public:
+  /// Nothing for the heap, a stack or JIT-compiled code. Takes no lock.
+  static std::optional<LoadedObject> containing(const void *address);
+  static std::optional<LoadedObject> program();
+
+  bool contains(const void *address) const { return address >= begin_ && address < end_; }
+  /// Empty for the program.
+  const std::string &path() const { return path_; }
+  bool is_still_loaded() const;
+
+  /// Whether it is the program or a library that the program needs, which never go away.
+  bool is_permanent() const;
+  /// Whether it has destructor functions, some of which `dlclose` runs after its exit handlers.
+  bool has_destructor_functions() const;
+  /// The data that is constant once relocated.
+  Bytes relocated_constants() const;
+  /// From `address` to the end of its segment; empty if it is in none.
+  Bytes readable_from(const void *address) const;
+
+private:
+  std::span<const ElfW(Phdr)> segments() const;
+
+  const void *begin_ = nullptr;
+  const void *end_ = nullptr;
+  const void *unwind_table_ = nullptr;
+  const link_map *map_ = nullptr;
+  std::string path_;
+};
+
+} // namespace libtarget

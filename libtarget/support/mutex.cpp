@@ -1,0 +1,65 @@
+#include "support/mutex.h"
+
+#include <immintrin.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace libtarget {
+namespace {
+
+// About two microseconds: longer than our critical sections, shorter than a sleep and a wake-up.
+constexpr unsigned kSpins = 100;
+
+void futex_wait(std::atomic<uint32_t> &word, uint32_t expected, const timespec *limit = nullptr) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, limit);
+}
+
+void futex_wake(std::atomic<uint32_t> &word, int count) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, count);
+}
+
+} // namespace
+
+void Backoff::pause() {
+  if (++steps_ < kSpins)
+    _mm_pause();
+  else
+    sched_yield();
+}
+
+void Mutex::lock_contended() {
+  for (unsigned spin = 0; spin < kSpins; ++spin) {
+    _mm_pause();
+    if (state_.load(std::memory_order_relaxed) == kFree && try_replace(state_, kFree, kHeld))
+      return;
+  }
+  while (state_.exchange(kAwaited, std::memory_order_acquire) != kFree)
+    futex_wait(state_, kAwaited);
+}
+
+void Mutex::wake_one() { futex_wake(state_, 1); }
+
+void Condition::wait(Lock &lock) { sleep(lock, nullptr); }
+
+void Condition::wait_for(Lock &lock, std::chrono::milliseconds limit) {
+  const timespec interval = {limit.count() / 1000, limit.count() % 1000 * 1'000'000};
+  sleep(lock, &interval);
+}
+
+void Condition::sleep(Lock &lock, const timespec *limit) {
+  const uint32_t round = round_.load(std::memory_order_relaxed);
+  ++waiters_;
+  lock.unlock();
+  futex_wait(round_, round, limit);
+  lock.lock();
+  --waiters_;
+}
+
+void Condition::wake(int count) {
+  round_.fetch_add(1, std::memory_order_relaxed);
+  futex_wake(round_, count);
+}
+
+} // namespace libtarget

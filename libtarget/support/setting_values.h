@@ -1,0 +1,22 @@
+/// Reads the values of settings as people type them: in any letter case, with spaces around.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace libtarget {
+
+/// Without the spaces around it, and in lower case.
+std::string normalize_word(std::string_view text);
+/// Decimal, or hexadecimal after "0x".
+std::optional<uint64_t> parse_number(std::string_view text);
+/// A number, perhaps with a binary unit: "64M", "1 GiB", "512kb".
+std::optional<uint64_t> parse_bytes(std::string_view text);
+/// "1", "on", "true" or "yes", and their opposites.
+std::optional<bool> parse_switch(std::string_view text);
+/// How many letters must be added, dropped or changed to turn one word into the other.
+size_t edit_distance(std::string_view from, std::string_view to);
+
+} // namespace libtarget

@@ -1,0 +1,125 @@
+#include "support/settings.h"
+
+#include "support/lazy.h"
+#include "support/log.h"
+#include "support/setting_values.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace libtarget {
+namespace {
+
+struct Variable {
+  const char *name;
+  const char *valid_forms;
+  bool (*read)(std::string_view value, Settings &settings);
+};
+
+template <typename T>
+bool store(T &field, std::optional<uint64_t> value, uint64_t least = 0,
+           uint64_t most = UINT64_MAX) {
+  if (!value || *value < least || *value > most)
+    return false;
+  field = static_cast<T>(*value);
+  return true;
+}
+
+bool read_plugin_paths(std::string_view paths, Settings &settings) {
+  while (!paths.empty()) {
+    const std::string_view path = paths.substr(0, paths.find(':'));
+    if (!path.empty())
+      settings.plugin_paths.emplace_back(path);
+    paths.remove_prefix(std::min(path.size() + 1, paths.size()));
+  }
+  return true;
+}
+
+bool read_offload_policy(std::string_view value, Settings &settings) {
+  const std::string word = normalize_word(value);
+  if (word == "mandatory")
+    settings.offload = OffloadPolicy::kMandatory;
+  else if (word == "disabled")
+    settings.offload = OffloadPolicy::kDisabled;
+  return settings.offload != OffloadPolicy::kDefault || word == "default";
+}
+
+bool read_info(std::string_view value, Settings &settings) {
+  if (store(settings.info, parse_number(value), 0, UINT32_MAX))
+    return true;
+  const std::string word = normalize_word(value);
+  const std::optional<bool> on = word == "all" || word == "-1" ? true : parse_switch(word);
+  settings.info = on.value_or(false) ? UINT32_MAX : 0;
+  return on.has_value();
+}
+
+constexpr const char *kSizeForms = "a size like 4096, 0x1000, 64M or 1GiB";
+
+constexpr Variable kVariables[] = {
+    {"TGT_HOST_DEVICES", "a number from 0 to 64",
+     [](std::string_view value, Settings &settings) {
+       return store(settings.host_devices, parse_number(value), 0, kMaxHostDevices);
+     }},
+    {"TGT_HOST_THREADS", "a number from 1 to 4096",
+     [](std::string_view value, Settings &settings) {
+       return store(settings.host_threads, parse_number(value), 1, 4096);
+     }},
+    {"TGT_POOL_LIMIT", kSizeForms,
+     [](std::string_view value, Settings &settings) {
+       return store(settings.pool_limit, parse_bytes(value));
+     }},
+    {"TGT_PLUGINS", "paths with colons between them", read_plugin_paths},
+    {"OMP_TARGET_OFFLOAD", "default, mandatory or disabled", read_offload_policy},
+    {"LIBOMPTARGET_INFO", "a mask like 16 or 0x30, or all, on or off", read_info},
+    {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", kSizeForms,
+     [](std::string_view value, Settings &settings) {
+       return store(settings.largest_pooled, parse_bytes(value));
+     }},
+};
+
+/// Other software has TGT_ variables too, so only a near miss is taken for a misspelling.
+void suggest_name(std::string_view name, Settings &settings) {
+  for (const Variable &variable : kVariables) {
+    if (edit_distance(normalize_word(name), normalize_word(variable.name)) <= 2) {
+      settings.problems.push_back(
+          fmt::format("{} is not a setting; did you mean {}?", name, variable.name));
+      return;
+    }
+  }
+}
+
+void read_variable(std::string_view name, std::string_view value, Settings &settings) {
+  const auto *variable = std::ranges::find(kVariables, name, &Variable::name);
+  if (variable == std::end(kVariables)) {
+    if (name.starts_with("TGT_") || name.starts_with("tgt_"))
+      suggest_name(name, settings);
+  } else if (!normalize_word(value).empty() && !variable->read(value, settings)) {
+    settings.problems.push_back(
+        fmt::format("ignoring {}='{}': the value must be {}.", name, value, variable->valid_forms));
+  }
+}
+
+} // namespace
+
+Settings Settings::read(const char *const *environment) {
+  Settings settings;
+  for (; environment && *environment; ++environment) {
+    const std::string_view entry = *environment;
+    if (const size_t equals = entry.find('='); equals != std::string_view::npos)
+      read_variable(entry.substr(0, equals), entry.substr(equals + 1), settings);
+  }
+  return settings;
+}
+
+const Settings &settings() {
+  constinit static Lazy<Settings> instance;
+  return instance.get([] {
+    auto read = std::make_unique<Settings>(Settings::read(environ));
+    for (const std::string &problem : read->problems)
+      warn_once(problem);
+    return read;
+  });
+}
+
+} // namespace libtarget

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace libtarget {
+
+constexpr int kMaxHostDevices = 64;
+
+enum class OffloadPolicy : uint8_t { kDefault, kMandatory, kDisabled };
+
+/// What the environment asks for. docs/settings.md describes each variable.
+struct Settings {
+  int host_devices = 1;
+  unsigned host_threads = 0; ///< 0 for as many as the affinity mask has.
+  uint64_t pool_limit = uint64_t{512} << 20U;
+  uint64_t largest_pooled = UINT64_MAX;
+  std::vector<std::string> plugin_paths;
+  OffloadPolicy offload = OffloadPolicy::kDefault;
+  uint32_t info = 0;
+
+  /// One message for each variable that could not be read, and so kept its default.
+  std::vector<std::string> problems;
+
+  /// `environment` is a null-terminated array of "NAME=value".
+  static Settings read(const char *const *environment);
+};
+
+/// The process's settings, read on first use. Prints their problems once.
+const Settings &settings();
+
+} // namespace libtarget

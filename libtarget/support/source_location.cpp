@@ -1,0 +1,33 @@
+#include "support/source_location.h"
+
+#include "support/format.h"
+
+namespace libtarget {
+namespace {
+
+std::string_view field(std::string_view text, int index) {
+  for (; index >= 0; --index) {
+    const size_t separator = text.find(';');
+    if (separator == std::string_view::npos)
+      return {};
+    text.remove_prefix(separator + 1);
+  }
+  text = text.substr(0, text.find(';'));
+  return text == "unknown" ? std::string_view() : text;
+}
+
+} // namespace
+
+std::string site_text(const char *site) {
+  if (!site || field(site, 0).empty())
+    return {};
+  return fmt::format("{}:{}", field(site, 0), field(site, 2));
+}
+
+std::string_view variable_text(const char *name) {
+  if (!name)
+    return {};
+  return name[0] == ';' ? field(name, 0) : name;
+}
+
+} // namespace libtarget

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "support/format.h"
+
+#include <libtarget/types.h>
+
+#include <cassert>
+#include <string>
+#include <utility>
+
+namespace libtarget {
+
+/// Success, which costs one null pointer, or a status with the message that a user will read.
+class [[nodiscard]] Status {
+public:
+  Status() = default;
+  Status(tgt_status code, std::string message);
+  Status(Status &&other) noexcept : error_(std::exchange(other.error_, nullptr)) {}
+  Status &operator=(Status &&other) noexcept {
+    std::swap(error_, other.error_);
+    return *this;
+  }
+  ~Status() {
+    if (error_) [[unlikely]]
+      destroy(error_);
+  }
+
+  bool ok() const { return !error_; }
+  tgt_status code() const { return error_ ? error_->code : TGT_SUCCESS; }
+  const char *message() const { return error_ ? error_->message.c_str() : ""; }
+  Status copy() const;
+  /// The same failure, as "context: message".
+  Status within(std::string_view context) const;
+
+private:
+  struct Error {
+    tgt_status code;
+    std::string message;
+  };
+  [[gnu::cold]] static void destroy(Error *error);
+
+  Error *error_ = nullptr;
+};
+
+template <typename... Args>
+[[gnu::cold, gnu::noinline]] Status fail(tgt_status code, fmt::format_string<Args...> format,
+                                         Args &&...args) {
+  return {code, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+/// A value, or the failure that stands in its place.
+template <typename T> class [[nodiscard]] Result {
+public:
+  Result(T value) : value_(std::move(value)) {}
+  Result(Status failure) : status_(std::move(failure)) { assert(!status_.ok()); }
+
+  bool ok() const { return status_.ok(); }
+  Status take_status() { return std::move(status_); }
+  T &operator*() { return value_; }
+  T *operator->() { return &value_; }
+
+private:
+  Status status_;
+  T value_{};
+};
+
+/// Keeps a failure's message where a C caller can ask for it. Usable in a thread's last destructor.
+class LastError {
+public:
+  tgt_status report(const Status &status) { return status.ok() ? TGT_SUCCESS : keep(status); }
+  const char *message() const { return text_ ? text_ : ""; }
+
+private:
+  [[gnu::cold]] tgt_status keep(const Status &failure);
+
+  char *text_ = nullptr;
+};
+
+} // namespace libtarget
+
+/// Returns from the caller if `expression`, a Status, is a failure.
+#define TGT_TRY(expression)                                                                        \
+  do {                                                                                             \
+    if (::libtarget::Status failure_ = (expression); !failure_.ok()) [[unlikely]]                  \
+      return failure_;                                                                             \
+  } while (false)
+
+/// Declares `name` as the value of `expression`, a Result, or returns its failure from the caller.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
+#define TGT_TRY_VALUE(name, expression)                                                            \
+  auto name##_result = (expression);                                                               \
+  if (!name##_result.ok()) [[unlikely]]                                                            \
+    return name##_result.take_status();                                                            \
+  auto &name = *name##_result
+// NOLINTEND(bugprone-macro-parentheses)

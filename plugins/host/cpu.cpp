@@ -1,0 +1,92 @@
+#include "host/cpu.h"
+
+#include "support/elf_file.h"
+#include "support/settings.h"
+
+#include <cpuid.h>
+#include <sched.h>
+#include <sys/platform/x86.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+namespace libtarget::host {
+namespace {
+
+constexpr std::array<std::string_view, 4> kLevels = {"x86-64", "x86-64-v2", "x86-64-v3",
+                                                     "x86-64-v4"};
+
+/// An index into kLevels. Asks glibc, since `cpuid` traps in a virtual machine.
+unsigned supported_level() {
+  if (!(CPU_FEATURE_ACTIVE(SSE4_2) && CPU_FEATURE_ACTIVE(SSSE3) && CPU_FEATURE_ACTIVE(POPCNT) &&
+        CPU_FEATURE_ACTIVE(CMPXCHG16B)))
+    return 0;
+  if (!(CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(BMI1) &&
+        CPU_FEATURE_ACTIVE(BMI2) && CPU_FEATURE_ACTIVE(F16C) && CPU_FEATURE_ACTIVE(LZCNT) &&
+        CPU_FEATURE_ACTIVE(MOVBE)))
+    return 1;
+  if (!(CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512BW) &&
+        CPU_FEATURE_ACTIVE(AVX512CD) && CPU_FEATURE_ACTIVE(AVX512DQ) &&
+        CPU_FEATURE_ACTIVE(AVX512VL)))
+    return 2;
+  return 3;
+}
+
+std::string processor_name() {
+  constexpr unsigned kFirstBrandLeaf = 0x80000002;
+  std::array<unsigned, 13> words{};
+  for (size_t i = 0; i < 12; i += 4)
+    __cpuid(kFirstBrandLeaf + i / 4, words[i], words[i + 1], words[i + 2], words[i + 3]);
+  std::string_view name = reinterpret_cast<const char *>(words.data());
+  name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+  return std::string(name.substr(0, name.find_last_not_of(' ') + 1));
+}
+
+} // namespace
+
+unsigned thread_count() {
+  if (settings().host_threads != 0)
+    return settings().host_threads;
+  // Room for the 8192 processors that Linux supports.
+  std::array<cpu_set_t, 8> mask{};
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0)
+    return 1;
+  return CPU_COUNT_S(sizeof mask, mask.data());
+}
+
+void describe_device(int index, tgt_device_properties &properties) {
+  properties = {
+      .size = sizeof properties,
+      .flags = TGT_DEVICE_MEMORY_IS_ADDRESSABLE | TGT_DEVICE_REACHES_HOST_MEMORY,
+      .plugin = "host",
+      .memory_bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(),
+      .compute_units = thread_count(),
+      .warp_size = 1,
+      // These are the limits of today's GPUs, so that a grid that runs here runs there too.
+      .max_groups = {INT32_MAX, UINT16_MAX, UINT16_MAX},
+      .max_group_size = {1024, 1024, 1024},
+      .max_group_items = 1024,
+      .max_shared_bytes = 1U << 20U,
+  };
+  processor_name().copy(properties.name, sizeof properties.name - 1);
+  kLevels[supported_level()].copy(properties.architecture, sizeof properties.architecture - 1);
+  ("host-" + std::to_string(index)).copy(properties.uid, sizeof properties.uid - 1);
+}
+
+bool accepts_image(const tgt_image &image) {
+  const auto header = elf_header({static_cast<const std::byte *>(image.bytes), image.byte_count});
+  return header && header->e_machine == EM_X86_64;
+}
+
+uint32_t rank_image(const tgt_image &image) {
+  if (!accepts_image(image))
+    return 0;
+  // Any other name is a -march that the user chose for this machine, or none.
+  const auto *level = std::ranges::find(kLevels, std::string_view(image.architecture));
+  const auto needed = level == kLevels.end() ? 0U : static_cast<unsigned>(level - kLevels.begin());
+  return needed <= supported_level() ? needed + 1 : 0;
+}
+
+} // namespace libtarget::host

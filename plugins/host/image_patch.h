@@ -1,0 +1,26 @@
+#pragma once
+
+#include "support/elf_file.h"
+
+#include <libtarget/plugin.h>
+
+namespace libtarget::host {
+
+/// An array of functions in an image, by its virtual address.
+struct FunctionTable {
+  uint64_t address = 0;
+  size_t count = 0;
+};
+
+/// A copy of a shared object, edited so that the dynamic loader treats it as device code: it binds
+/// to its own definitions and to our imports, and its constructors and destructors are left to us.
+struct PatchedImage {
+  std::vector<std::byte> bytes;
+  FunctionTable constructors;
+  FunctionTable destructors;
+  bool has_debug_info = false;
+};
+
+Result<PatchedImage> patch_image(Bytes original, std::span<const tgt_import> imports);
+
+} // namespace libtarget::host

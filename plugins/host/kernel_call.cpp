@@ -1,0 +1,122 @@
+#include "host/kernel_call.h"
+
+#include "host/call_with_words.h"
+
+#include <alloca.h>
+
+#include <cstring>
+#include <memory>
+#include <span>
+
+namespace libtarget::host {
+namespace {
+
+constexpr size_t kSharedAlignmentBits = size_t{64} * 8;
+
+struct GroupFailure {
+  std::atomic<int32_t> code = 0;
+  tgt_dim3 group{};
+};
+
+tgt_call_frame first_frame(const tgt_plugin_launch &launch) {
+  return {.size = sizeof(tgt_call_frame),
+          .arg_count = static_cast<uint32_t>(launch.arg_count),
+          .args = launch.args,
+          .groups = launch.grid->groups,
+          .group_size = launch.grid->group_size,
+          .shared_bytes = launch.grid->shared_bytes};
+}
+
+Status failed(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group) {
+  return fail(TGT_ERROR_KERNEL_FAILED, "kernel '{}' failed with code {} in group ({}, {}, {})",
+              launch.name, code, group.x, group.y, group.z);
+}
+
+void advance(tgt_dim3 &id, tgt_dim3 groups) {
+  if (++id.x < groups.x)
+    return;
+  id.x = 0;
+  if (++id.y < groups.y)
+    return;
+  id.y = 0;
+  ++id.z;
+}
+
+/// Runs the groups [first, last), numbered with x changing fastest.
+void run_groups(const tgt_plugin_launch &launch, uint64_t first, uint64_t last,
+                GroupFailure &failure) {
+  tgt_call_frame frame = first_frame(launch);
+  const uint64_t row = first / frame.groups.x;
+  frame.group_id = {static_cast<uint32_t>(first % frame.groups.x),
+                    static_cast<uint32_t>(row % frame.groups.y),
+                    static_cast<uint32_t>(row / frame.groups.y)};
+  frame.shared_memory = __builtin_alloca_with_align(frame.shared_bytes, kSharedAlignmentBits);
+  const auto kernel = reinterpret_cast<tgt_host_kernel>(launch.kernel);
+  for (; first < last && failure.code.load(std::memory_order_relaxed) == 0; ++first) {
+    if (const int32_t code = kernel(&frame); code != 0 && try_replace(failure.code, 0, code))
+      failure.group = frame.group_id;
+    advance(frame.group_id, frame.groups);
+  }
+}
+
+[[gnu::noinline]] Status run_grid(Scheduler &scheduler, const tgt_plugin_launch &launch) {
+  GroupFailure failure;
+  const auto run = [&](uint64_t first, uint64_t last) { run_groups(launch, first, last, failure); };
+  const tgt_dim3 groups = launch.grid->groups;
+  if (is_single_call(launch))
+    run(0, 1);
+  else
+    scheduler.share(uint64_t{groups.x} * groups.y * groups.z, run);
+  return failure.code == 0 ? Status() : failed(launch, failure.code, failure.group);
+}
+
+[[gnu::noinline]] void call_with_word_pointers(const tgt_plugin_launch &launch) {
+  auto *words = static_cast<const void **>(alloca((launch.arg_count + 1) * sizeof(void *)));
+  for (size_t i = 0; i < launch.arg_count; ++i)
+    words[i] = &launch.args[i].data;
+  reinterpret_cast<void (*)(const void **)>(launch.kernel)(words);
+}
+
+} // namespace
+
+Status run_kernel(Scheduler &scheduler, const tgt_plugin_launch &launch) {
+  if (launch.convention == TGT_CALL_WORDS) {
+    libtarget_call_with_words(launch.kernel, launch.args, launch.arg_count);
+    return {};
+  }
+  if (launch.convention == TGT_CALL_WORD_POINTERS) {
+    call_with_word_pointers(launch);
+    return {};
+  }
+  if (!is_single_call(launch) || launch.grid->shared_bytes != 0)
+    return run_grid(scheduler, launch);
+  const tgt_call_frame frame = first_frame(launch);
+  const int32_t code = reinterpret_cast<tgt_host_kernel>(launch.kernel)(&frame);
+  return code == 0 ? Status() : failed(launch, code, frame.group_id);
+}
+
+void SavedLaunch::save(const tgt_plugin_launch &launch) {
+  grid_ = *launch.grid;
+  args_.assign(launch.args, launch.args + launch.arg_count);
+  launch_ = launch;
+  launch_.grid = &grid_;
+  launch_.args = args_.data();
+
+  const std::span parameters(launch.parameters, launch.parameters ? launch.arg_count : 0);
+  size_t room = 0;
+  for (const tgt_parameter &parameter : parameters)
+    room += parameter.kind == TGT_PARAMETER_VALUE ? parameter.size + parameter.alignment : 0;
+  values_.resize(room);
+  void *next = values_.data();
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const size_t size = parameters[i].size;
+    if (parameters[i].kind != TGT_PARAMETER_VALUE || size == 0)
+      continue;
+    std::align(parameters[i].alignment, size, next, room);
+    args_[i].data = std::memcpy(next, args_[i].data, size);
+    next = static_cast<std::byte *>(next) + size;
+    room -= size;
+  }
+}
+
+} // namespace libtarget::host

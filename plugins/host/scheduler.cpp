@@ -1,0 +1,111 @@
+#include "host/scheduler.h"
+
+#include "host/thread_pool.h"
+
+#include <algorithm>
+
+namespace libtarget::host {
+namespace {
+
+// Enough pieces to even out threads that start late or run slowly, few enough to stream memory.
+constexpr uint64_t kPiecesPerThread = 8;
+// The last pieces end close together, so a short spin usually saves a sleep.
+constexpr unsigned kSpinsForHelpers = 400;
+
+} // namespace
+
+Scheduler::Scheduler() : runner_(ThreadPool::instance().runner()) {}
+
+void Scheduler::set_runner(const tgt_task_runner *runner) {
+  Lock lock(mutex_);
+  runner_ = runner ? *runner : ThreadPool::instance().runner();
+  while (submitters_ != 0)
+    quiet_.wait(lock);
+}
+
+void Scheduler::SharedLoop::take_pieces() {
+  for (uint64_t first = 0; (first = next.fetch_add(piece, std::memory_order_relaxed)) < count;)
+    call(body, first, std::min(first + piece, count));
+}
+
+void Scheduler::run_shared(SharedLoop &loop) {
+  Lock lock(mutex_);
+  loop.piece = std::max<uint64_t>(1, loop.count / (kPiecesPerThread * runner_.concurrency));
+  loop.vacancies = std::min<uint64_t>(runner_.concurrency, loop.count) - 1;
+  loops_.push_back(&loop);
+  call_for_threads(loop.vacancies, lock);
+  lock.unlock();
+
+  loop.take_pieces();
+  Backoff backoff;
+  for (unsigned spin = 0; spin < kSpinsForHelpers && loop.helpers.load() != 0; ++spin)
+    backoff.pause();
+
+  lock.lock();
+  std::erase(loops_, &loop);
+  while (loop.helpers.load() != 0)
+    quiet_.wait(lock);
+}
+
+void Scheduler::post(Errand &errand, Lock &lock) {
+  errands_.push_back(&errand);
+  call_for_threads(std::min(tasks_not_started_ + 1, runner_.concurrency), lock);
+}
+
+void Scheduler::withdraw(Errand &errand, const Lock &) { std::erase(errands_, &errand); }
+
+void Scheduler::call_for_threads(unsigned wanted, Lock &lock) {
+  if (wanted <= tasks_not_started_)
+    return;
+  const unsigned missing = wanted - tasks_not_started_;
+  const tgt_task_runner runner = runner_;
+  tasks_not_started_ = wanted;
+  ++submitters_;
+  {
+    // A runner may run the task on the spot.
+    const Unlocked unlocked(lock);
+    for (unsigned i = 0; i < missing; ++i)
+      runner.submit(
+          runner.context, [](void *self) { static_cast<Scheduler *>(self)->serve(); }, this);
+  }
+  if (--submitters_ == 0)
+    quiet_.notify_all();
+}
+
+void Scheduler::serve() {
+  Lock lock(mutex_);
+  // An application's runner may hold tasks from before a fork, which the child no longer counts.
+  tasks_not_started_ -= tasks_not_started_ != 0 ? 1 : 0;
+  do {
+    while (!errands_.empty()) {
+      Errand *errand = errands_.front();
+      errands_.erase(errands_.begin());
+      errand->run(lock);
+    }
+  } while (help_a_loop(lock));
+}
+
+bool Scheduler::help_a_loop(Lock &lock) {
+  const auto open = std::ranges::find_if(loops_, [](const SharedLoop *loop) {
+    return loop->vacancies != 0 && loop->next.load(std::memory_order_relaxed) < loop->count;
+  });
+  if (open == loops_.end())
+    return false;
+  SharedLoop &loop = **open;
+  --loop.vacancies;
+  ++loop.helpers;
+  lock.unlock();
+  loop.take_pieces();
+  lock.lock();
+  if (--loop.helpers == 0)
+    quiet_.notify_all();
+  return true;
+}
+
+void Scheduler::reset_in_child(const Lock &) {
+  loops_.clear();
+  errands_.clear();
+  tasks_not_started_ = submitters_ = 0;
+}
+
+} // namespace libtarget::host

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "support/mutex.h"
+
+#include <libtarget/plugin.h>
+
+#include <vector>
+
+namespace libtarget::host {
+
+/// Hands one device's work to the threads of a task runner.
+///
+/// The tasks that it submits are all alike: each serves whatever is waiting when it starts. So no
+/// work depends on a particular task, a late task finds nothing, and nothing is allocated for one.
+class Scheduler {
+public:
+  /// Something that one thread should come and do.
+  class Errand {
+  public:
+    /// Called, and returns, with the scheduler's lock held.
+    virtual void run(Lock &lock) = 0;
+
+  protected:
+    ~Errand() = default;
+  };
+
+  Scheduler();
+
+  /// Guards the scheduler and all streams and events of its device.
+  Mutex &mutex() { return mutex_; }
+
+  /// With null, returns to the thread pool.
+  void set_runner(const tgt_task_runner *runner);
+
+  /// Calls `body(first, last)` on pieces of [0, count), on this thread and any that come to help,
+  /// and returns when all are done.
+  template <typename Body> void share(uint64_t count, const Body &body) {
+    SharedLoop loop{count, &body, [](const void *self, uint64_t first, uint64_t last) {
+                      (*static_cast<const Body *>(self))(first, last);
+                    }};
+    run_shared(loop);
+  }
+
+  /// Releases the lock for a moment.
+  void post(Errand &errand, Lock &lock);
+  /// Takes back an errand that is posted, for the caller to run.
+  void withdraw(Errand &errand, const Lock &lock);
+
+  /// Forgets the work of the threads that a fork left behind.
+  void reset_in_child(const Lock &lock);
+
+private:
+  struct SharedLoop {
+    uint64_t count;
+    const void *body;
+    void (*call)(const void *body, uint64_t first, uint64_t last);
+    uint64_t piece = 1;
+    unsigned vacancies = 0;
+    std::atomic<unsigned> helpers = 0;
+    std::atomic<uint64_t> next = 0;
+
+    void take_pieces();
+  };
+
+  void run_shared(SharedLoop &loop);
+  void call_for_threads(unsigned wanted, Lock &lock);
+  void serve();
+  bool help_a_loop(Lock &lock);
+
+  Mutex mutex_;
+  Condition quiet_; ///< A loop has lost its last helper, or no call to the runner is under way.
+  tgt_task_runner runner_;
+  std::vector<SharedLoop *> loops_;
+  std::vector<Errand *> errands_;
+  unsigned tasks_not_started_ = 0;
+  unsigned submitters_ = 0;
+};
+
+} // namespace libtarget::host

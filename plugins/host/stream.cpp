@@ -1,0 +1,283 @@
+#include "host/stream.h"
+
+#include "host/memory.h"
+
+#include <cstring>
+
+namespace libtarget::host {
+namespace {
+
+// Up to here, doing a copy takes about as long as handing it to another thread.
+constexpr size_t kLargestCopyOnCaller = size_t{64} << 10U;
+// Most kernels that are waited for at once are short, and a sleep would double their time.
+constexpr unsigned kSpinsForEvent = 200;
+
+} // namespace
+
+Stream *StreamSet::create() {
+  const Lock lock(scheduler_.mutex());
+  return streams_.emplace_back(std::make_unique<Stream>(*this)).get();
+}
+
+void StreamSet::destroy(Stream *stream) {
+  Lock lock(scheduler_.mutex());
+  // The thread that signalled the stream's last event may not have left it yet.
+  for (Backoff backoff; stream->state_ != Stream::State::kIdle;) {
+    const Unlocked unlocked(lock);
+    backoff.pause();
+  }
+  std::erase_if(streams_, [&](const auto &owned) { return owned.get() == stream; });
+}
+
+Status StreamSet::wait(Event &event) {
+  Lock lock(scheduler_.mutex());
+  wait_until_complete(event, lock);
+  return event.failure.copy();
+}
+
+void StreamSet::wait_until_complete(Event &event, Lock &lock) {
+  for (bool has_spun = false; !event.complete;) {
+    Event *awaited = &event;
+    while (awaited->stream->state_ == Stream::State::kHeld &&
+           !awaited->stream->first_->event->complete)
+      awaited = awaited->stream->first_->event;
+
+    // The waiter may be the only thread that the application's runner has.
+    if (Stream &stream = *awaited->stream; stream.state_ == Stream::State::kPosted) {
+      scheduler_.withdraw(stream, lock);
+      ++awaited->references;
+      stream.run_until(awaited, lock);
+      release(*awaited, lock);
+    } else if (std::exchange(has_spun, true)) {
+      progress_.wait(lock);
+    } else {
+      const Unlocked unlocked(lock);
+      Backoff backoff;
+      for (unsigned spin = 0; spin < kSpinsForEvent && !event.complete; ++spin)
+        backoff.pause();
+    }
+  }
+}
+
+void StreamSet::release(Event &event) { release(event, Lock(scheduler_.mutex())); }
+
+void StreamSet::release(Event &event, const Lock &) {
+  if (--event.references == 0)
+    events_.give_back(&event);
+}
+
+void StreamSet::on_fork(tgt_fork_phase phase) {
+  if (phase == TGT_FORK_PREPARE) {
+    scheduler_.mutex().lock();
+    return;
+  }
+  Lock lock(scheduler_.mutex(), std::adopt_lock);
+  if (phase == TGT_FORK_CHILD) {
+    scheduler_.reset_in_child(lock);
+    for (const auto &stream : streams_)
+      stream->abandon_in_child(lock);
+  }
+}
+
+bool Stream::begin_on_caller() {
+  if (!try_replace(state_, State::kIdle, State::kOnCaller))
+    return false;
+  if (!failed_.load(std::memory_order_relaxed))
+    return true;
+  end_on_caller();
+  return false;
+}
+
+void Stream::end_on_caller() {
+  if (try_replace(state_, State::kOnCaller, State::kIdle))
+    return;
+  Lock lock(set_.scheduler_.mutex());
+  post(lock);
+}
+
+Status Stream::launch(const tgt_plugin_launch &launch) {
+  if (is_single_call(launch) && begin_on_caller()) {
+    Status status = run_kernel(set_.scheduler_, launch);
+    end_on_caller();
+    return status;
+  }
+  Lock lock(set_.scheduler_.mutex());
+  Command &command = new_command(Command::Kind::kLaunch, lock);
+  command.launch.save(launch);
+  enqueue(command, lock);
+  return {};
+}
+
+void Stream::copy(void *to, const void *from, size_t bytes) {
+  if (bytes <= kLargestCopyOnCaller && begin_on_caller()) {
+    std::memmove(to, from, bytes);
+    end_on_caller();
+    return;
+  }
+  Lock lock(set_.scheduler_.mutex());
+  Command &command = new_command(Command::Kind::kCopy, lock);
+  command.to = to;
+  command.from = from;
+  command.bytes = bytes;
+  enqueue(command, lock);
+}
+
+void Stream::fill(void *to, uint8_t value, size_t bytes) {
+  Lock lock(set_.scheduler_.mutex());
+  Command &command = new_command(Command::Kind::kFill, lock);
+  command.to = to;
+  command.value = value;
+  command.bytes = bytes;
+  enqueue(command, lock);
+}
+
+Event *Stream::record() {
+  Lock lock(set_.scheduler_.mutex());
+  return record(lock);
+}
+
+Event *Stream::record(Lock &lock) {
+  Event *event = set_.events_.take();
+  event->complete = state_ == State::kIdle;
+  event->failure = failure_.copy();
+  event->references = 1;
+  if (!event->complete) {
+    event->stream = this;
+    ++event->references;
+    Command &command = new_command(Command::Kind::kSignal, lock);
+    command.event = event;
+    enqueue(command, lock);
+  }
+  return event;
+}
+
+void Stream::await(Event &event) {
+  Lock lock(set_.scheduler_.mutex());
+  if (event.complete && event.failure.ok())
+    return;
+  ++event.references;
+  Command &command = new_command(Command::Kind::kAwait, lock);
+  command.event = &event;
+  enqueue(command, lock);
+}
+
+Status Stream::wait() {
+  if (state_ == State::kIdle && !failed_)
+    return {};
+  Lock lock(set_.scheduler_.mutex());
+  Event *event = record(lock);
+  set_.wait_until_complete(*event, lock);
+  Status failure = event->failure.copy();
+  set_.release(*event, lock);
+  if (!failure.ok()) {
+    failed_ = false;
+    failure_ = Status();
+  }
+  return failure;
+}
+
+Command &Stream::new_command(Command::Kind kind, const Lock &) {
+  Command &command = *set_.commands_.take();
+  command.kind = kind;
+  command.event = nullptr;
+  command.next = nullptr;
+  return command;
+}
+
+void Stream::enqueue(Command &command, Lock &lock) {
+  (first_ ? last_->next : first_) = &command;
+  last_ = &command;
+  for (State state = state_; state == State::kIdle || state == State::kOnCaller; state = state_) {
+    if (try_replace(state_, State::kOnCaller, State::kOnCallerWithQueue))
+      return;
+    if (try_replace(state_, State::kIdle, State::kPosted)) {
+      post(lock);
+      return;
+    }
+  }
+}
+
+void Stream::post(Lock &lock) {
+  state_ = State::kPosted;
+  set_.progress_.notify_all();
+  set_.scheduler_.post(*this, lock);
+}
+
+void Stream::run_until(const Event *goal, Lock &lock) {
+  state_ = State::kRunning;
+  while (first_) {
+    if (goal && goal->complete) {
+      post(lock);
+      return;
+    }
+    if (first_->kind == Command::Kind::kAwait && !first_->event->complete) {
+      first_->event->held_streams.push_back(this);
+      state_ = State::kHeld;
+      set_.progress_.notify_all();
+      return;
+    }
+    execute(*first_, lock);
+    drop_first(lock);
+  }
+  state_ = State::kIdle;
+}
+
+void Stream::execute(Command &command, Lock &lock) {
+  if (command.kind == Command::Kind::kSignal) {
+    signal(*command.event, lock);
+  } else if (command.kind == Command::Kind::kAwait) {
+    keep_failure(command.event->failure.copy());
+  } else if (failure_.ok()) {
+    lock.unlock();
+    Status status;
+    if (command.kind == Command::Kind::kLaunch)
+      status = run_kernel(set_.scheduler_, command.launch.get());
+    else if (command.kind == Command::Kind::kCopy)
+      copy_bytes(set_.scheduler_, command.to, command.from, command.bytes);
+    else
+      std::memset(command.to, command.value, command.bytes);
+    lock.lock();
+    keep_failure(std::move(status));
+  }
+}
+
+void Stream::signal(Event &event, Lock &lock) {
+  event.failure = failure_.copy();
+  event.complete = true;
+  set_.progress_.notify_all();
+  while (!event.held_streams.empty()) {
+    Stream *held = event.held_streams.back();
+    event.held_streams.pop_back();
+    held->post(lock);
+  }
+}
+
+void Stream::drop_first(const Lock &lock) {
+  Command *command = std::exchange(first_, first_->next);
+  if (command->event)
+    set_.release(*command->event, lock);
+  set_.commands_.give_back(command);
+}
+
+void Stream::keep_failure(Status failure) {
+  if (failure_.ok() && !failure.ok()) {
+    failure_ = std::move(failure);
+    failed_ = true;
+  }
+}
+
+void Stream::abandon_in_child(Lock &lock) {
+  if (state_ == State::kIdle)
+    return;
+  keep_failure(fail(TGT_ERROR_SYSTEM, "the stream's work was in flight at a fork, and stayed with "
+                                      "the parent. Wait for the stream before forking."));
+  for (; first_; drop_first(lock)) {
+    if (first_->kind == Command::Kind::kSignal) {
+      first_->event->held_streams.clear();
+      signal(*first_->event, lock);
+    }
+  }
+  state_ = State::kIdle;
+}
+
+} // namespace libtarget::host

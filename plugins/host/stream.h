@@ -1,0 +1,129 @@
+#pragma once
+
+#include "host/kernel_call.h"
+#include "host/scheduler.h"
+
+#include <memory>
+
+namespace libtarget::host {
+
+class Stream;
+
+/// A point in a stream. The scheduler's lock guards all but `complete`.
+struct Event {
+  std::atomic<bool> complete = false;
+  Status failure;
+  Stream *stream = nullptr; ///< Until the event is complete.
+  unsigned references = 0;
+  std::vector<Stream *> held_streams;
+};
+
+struct Command {
+  enum class Kind : uint8_t { kLaunch, kCopy, kFill, kSignal, kAwait };
+
+  Kind kind{};
+  SavedLaunch launch;
+  void *to = nullptr;
+  const void *from = nullptr;
+  size_t bytes = 0;
+  uint8_t value = 0;
+  Event *event = nullptr;
+  Command *next = nullptr;
+};
+
+/// Objects that are used again, so that a warm stream allocates nothing.
+template <typename T> class Recycler {
+public:
+  T *take() {
+    if (spare_.empty())
+      return new T;
+    T *object = spare_.back().release();
+    spare_.pop_back();
+    return object;
+  }
+
+  void give_back(T *object) {
+    std::unique_ptr<T> owned(object);
+    if (spare_.size() < kMostSpare)
+      spare_.push_back(std::move(owned));
+  }
+
+private:
+  static constexpr size_t kMostSpare = 4096;
+  std::vector<std::unique_ptr<T>> spare_;
+};
+
+/// What the streams of one device share.
+class StreamSet {
+public:
+  Scheduler &scheduler() { return scheduler_; }
+
+  Stream *create();
+  void destroy(Stream *stream);
+  /// Does the work that the event waits for, if no other thread has begun it.
+  Status wait(Event &event);
+  void release(Event &event);
+  void on_fork(tgt_fork_phase phase);
+
+private:
+  friend class Stream;
+
+  void wait_until_complete(Event &event, Lock &lock);
+  void release(Event &event, const Lock &lock);
+
+  Scheduler scheduler_;
+  Condition progress_; ///< An event has completed, or a stream is ready to run.
+  Recycler<Command> commands_;
+  Recycler<Event> events_;
+  std::vector<std::unique_ptr<Stream>> streams_;
+};
+
+/// A queue of commands that one thread at a time works off. It never holds a thread while it waits
+/// for an event. Small work runs on the caller when the queue is empty.
+class Stream final : Scheduler::Errand {
+public:
+  explicit Stream(StreamSet &set) : set_(set) {}
+
+  Status launch(const tgt_plugin_launch &launch);
+  void copy(void *to, const void *from, size_t bytes);
+  void fill(void *to, uint8_t value, size_t bytes);
+  Event *record();
+  void await(Event &event);
+  Status wait();
+
+private:
+  friend class StreamSet;
+
+  enum class State : uint8_t {
+    kIdle,
+    kOnCaller,
+    kOnCallerWithQueue,
+    kPosted,
+    kRunning,
+    kHeld, ///< By the event of the first command.
+  };
+
+  bool begin_on_caller();
+  void end_on_caller();
+  Command &new_command(Command::Kind kind, const Lock &lock);
+  void enqueue(Command &command, Lock &lock);
+  Event *record(Lock &lock);
+  void post(Lock &lock);
+
+  void run(Lock &lock) override { run_until(nullptr, lock); }
+  void run_until(const Event *goal, Lock &lock);
+  void execute(Command &command, Lock &lock);
+  void signal(Event &event, Lock &lock);
+  void drop_first(const Lock &lock);
+  void keep_failure(Status failure);
+  void abandon_in_child(Lock &lock);
+
+  StreamSet &set_;
+  std::atomic<State> state_ = State::kIdle; ///< Only kIdle and kOnCaller change without the lock.
+  std::atomic<bool> failed_ = false;
+  Status failure_;
+  Command *first_ = nullptr;
+  Command *last_ = nullptr;
+};
+
+} // namespace libtarget::host
