@@ -18,6 +18,13 @@ if(TGT_BUILD_TESTS)
   enable_testing()
 endif()
 
+add_subdirectory(libtarget)
+add_subdirectory(tools/tgt)
+include(Package)
+if(TGT_BUILD_TESTS)
+  add_subdirectory(test)
+endif()
+
 if(TGT_BUILD_CODEGEN)
   add_subdirectory(codegen)
   add_subdirectory(tools/tgt-codegen)

@@ -1,0 +1,18 @@
+# What lets other projects find an installed libtarget: the CMake package and pkg-config.
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir lib/cmake/libtarget)
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/libtargetConfigVersion.cmake"
+  COMPATIBILITY SameMajorVersion)
+configure_file("${CMAKE_CURRENT_LIST_DIR}/libtarget.pc.in" libtarget.pc @ONLY)
+
+set_target_properties(tgt_headers PROPERTIES EXPORT_NAME headers)
+install(TARGETS tgt_headers EXPORT libtarget-targets)
+install(DIRECTORY include/libtarget DESTINATION include)
+install(EXPORT libtarget-targets NAMESPACE libtarget:: FILE libtargetTargets.cmake
+  DESTINATION ${package_dir})
+install(FILES "${CMAKE_CURRENT_LIST_DIR}/libtargetConfig.cmake"
+  "${PROJECT_BINARY_DIR}/libtargetConfigVersion.cmake" DESTINATION ${package_dir})
+install(FILES "${PROJECT_BINARY_DIR}/libtarget.pc" DESTINATION lib/pkgconfig)
+install(FILES LICENSE DESTINATION share/doc/libtarget)

@@ -1,0 +1,4 @@
+# Defines libtarget::runtime and, where codegen is installed, libtarget::codegen and
+# tgt_add_kernels.
+include("${CMAKE_CURRENT_LIST_DIR}/libtargetTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/libtargetKernels.cmake" OPTIONAL)

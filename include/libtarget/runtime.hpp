@@ -1,0 +1,169 @@
+/// The native API in C++: objects that release what they own, and failures as exceptions.
+/// runtime.h has the contract of each call.
+#ifndef LIBTARGET_RUNTIME_HPP
+#define LIBTARGET_RUNTIME_HPP
+
+#include <libtarget/runtime.h>
+
+#include <array>
+#include <span>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+namespace tgt {
+
+class Error : public std::runtime_error {
+public:
+  Error(tgt_status status, const char *message) : std::runtime_error(message), status_(status) {}
+  tgt_status status() const { return status_; }
+
+private:
+  tgt_status status_;
+};
+
+inline void check(tgt_status status) {
+  if (status != TGT_SUCCESS)
+    throw Error(status, tgt_error_message());
+}
+
+inline tgt_device_properties device_properties(int device) {
+  tgt_device_properties properties{};
+  properties.size = sizeof properties;
+  check(tgt_device_get_properties(device, &properties));
+  return properties;
+}
+
+/// An array in a device's memory.
+template <typename T> class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>, "a device copies elements as bytes");
+
+public:
+  Buffer(int device, size_t count, tgt_memory_kind kind = TGT_MEMORY_DEVICE)
+      : device_(device), count_(count) {
+    check(tgt_alloc(device, kind, count > SIZE_MAX / sizeof(T) ? SIZE_MAX : bytes(), &address_));
+  }
+  Buffer(Buffer &&other) noexcept { *this = std::move(other); }
+  Buffer &operator=(Buffer &&other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(address_, other.address_);
+    std::swap(count_, other.count_);
+    return *this;
+  }
+  ~Buffer() {
+    if (address_)
+      tgt_free(device_, address_);
+  }
+
+  T *data() const { return static_cast<T *>(address_); }
+  size_t size() const { return count_; }
+  size_t bytes() const { return count_ * sizeof(T); }
+
+private:
+  int device_ = 0;
+  void *address_ = nullptr;
+  size_t count_ = 0;
+};
+
+/// How an argument of `launch` reaches the kernel: a Buffer or a pointer as a buffer, a tgt_arg as
+/// it is, and anything else as a value.
+template <typename T> tgt_arg to_arg(const Buffer<T> &buffer) {
+  return tgt_buffer_arg(buffer.data(), buffer.bytes());
+}
+inline tgt_arg to_arg(const tgt_arg &arg) { return arg; }
+template <typename T> tgt_arg to_arg(const T &value) {
+  static_assert(std::is_trivially_copyable_v<T>, "a kernel gets a value as bytes");
+  if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>)
+    return tgt_buffer_arg(value, 0);
+  else
+    return TGT_VALUE_ARG(value);
+}
+
+class Event {
+public:
+  explicit Event(tgt_stream stream) { check(tgt_event_record(stream, &event_)); }
+  Event(Event &&other) noexcept : event_(std::exchange(other.event_, {})) {}
+  Event &operator=(Event &&other) noexcept {
+    std::swap(event_, other.event_);
+    return *this;
+  }
+  ~Event() {
+    if (event_.handle != 0)
+      tgt_event_release(event_);
+  }
+
+  tgt_event get() const { return event_; }
+  void wait() const { check(tgt_event_wait(event_)); }
+  bool is_complete() const {
+    bool complete = false;
+    check(tgt_event_is_complete(event_, &complete));
+    return complete;
+  }
+
+private:
+  tgt_event event_{};
+};
+
+/// The work that any stream takes. It does not own the stream.
+class StreamRef {
+public:
+  explicit StreamRef(tgt_stream stream) : stream_(stream) {}
+
+  tgt_stream get() const { return stream_; }
+
+  template <typename... Args>
+  void launch(const tgt_kernel &kernel, const tgt_grid &grid, const Args &...args) const {
+    const std::array<tgt_arg, sizeof...(Args)> list = {to_arg(args)...};
+    check(tgt_launch(stream_, &kernel, &grid, list.data(), list.size()));
+  }
+
+  template <typename T>
+  void copy(const Buffer<T> &to, std::type_identity_t<std::span<const T>> from) const {
+    check(tgt_copy_to_device(stream_, to.data(), from.data(), from.size_bytes()));
+  }
+  template <typename T>
+  void copy(std::type_identity_t<std::span<T>> to, const Buffer<T> &from) const {
+    check(tgt_copy_to_host(stream_, to.data(), from.data(), to.size_bytes()));
+  }
+  template <typename T> void copy(const Buffer<T> &to, const Buffer<T> &from) const {
+    check(tgt_copy_on_device(stream_, to.data(), from.data(), from.bytes()));
+  }
+  template <typename T> void fill(const Buffer<T> &buffer, uint8_t byte) const {
+    check(tgt_fill(stream_, buffer.data(), byte, buffer.bytes()));
+  }
+
+  Event record() const { return Event(stream_); }
+  void wait_for(const Event &event) const { check(tgt_stream_wait_event(stream_, event.get())); }
+  void wait() const { check(tgt_stream_wait(stream_)); }
+
+protected:
+  tgt_stream stream_;
+};
+
+inline StreamRef blocking_stream(int device) { return StreamRef(tgt_blocking_stream(device)); }
+
+/// A stream of one kind, which it destroys. Call `wait` first to hear of a failure.
+template <typename Handle, tgt_status (*Create)(int, Handle *)> class Stream : public StreamRef {
+public:
+  explicit Stream(int device) : StreamRef({}) {
+    Handle created{};
+    check(Create(device, &created));
+    stream_ = created.stream;
+  }
+  Stream(Stream &&other) noexcept : StreamRef(std::exchange(other.stream_, {})) {}
+  Stream &operator=(Stream &&other) noexcept {
+    std::swap(stream_, other.stream_);
+    return *this;
+  }
+  ~Stream() {
+    if (stream_.handle != 0)
+      tgt_stream_destroy(stream_);
+  }
+};
+
+using ComputeStream = Stream<tgt_compute_stream, tgt_compute_stream_create>;
+using CommunicationStream = Stream<tgt_communication_stream, tgt_communication_stream_create>;
+
+} // namespace tgt
+
+#endif

@@ -1,0 +1,59 @@
+#include "api/boundary.h"
+
+#include "core/plugins.h"
+
+namespace libtarget::api {
+namespace {
+
+constinit thread_local LastError last_error;
+constinit thread_local bool heap_was_exhausted = false;
+
+} // namespace
+
+tgt_status report(const char *function, const Status &failure) {
+  heap_was_exhausted = false;
+  return last_error.report(failure.within(function));
+}
+
+tgt_status report_exhausted_heap() {
+  heap_was_exhausted = true;
+  return TGT_ERROR_OUT_OF_MEMORY;
+}
+
+constinit std::array<std::atomic<Device *>, kMaxDevices> detail::open_devices{};
+
+Result<Device *> detail::open_device(int number) {
+  TGT_TRY_VALUE(place, locate_device(number));
+  TGT_TRY_VALUE(device, place.plugin->open(place.index));
+  if (number < kMaxDevices)
+    open_devices[number].store(device, std::memory_order_release);
+  return device;
+}
+
+} // namespace libtarget::api
+
+const char *tgt_error_message() {
+  using namespace libtarget::api;
+  return heap_was_exhausted ? "the host is out of memory" : last_error.message();
+}
+
+const char *tgt_status_name(tgt_status status) {
+#define TGT_NAME(enumerator)                                                                       \
+  case enumerator:                                                                                 \
+    return #enumerator
+  switch (status) {
+    TGT_NAME(TGT_SUCCESS);
+    TGT_NAME(TGT_ERROR_INVALID_ARGUMENT);
+    TGT_NAME(TGT_ERROR_INVALID_HANDLE);
+    TGT_NAME(TGT_ERROR_NO_DEVICE);
+    TGT_NAME(TGT_ERROR_OUT_OF_MEMORY);
+    TGT_NAME(TGT_ERROR_NO_IMAGE);
+    TGT_NAME(TGT_ERROR_INVALID_IMAGE);
+    TGT_NAME(TGT_ERROR_KERNEL_FAILED);
+    TGT_NAME(TGT_ERROR_MAPPING);
+    TGT_NAME(TGT_ERROR_UNSUPPORTED);
+    TGT_NAME(TGT_ERROR_SYSTEM);
+  }
+#undef TGT_NAME
+  return "an unknown tgt_status";
+}

@@ -1,0 +1,51 @@
+#include "api/boundary.h"
+#include "core/plugins.h"
+
+using namespace libtarget;
+using namespace libtarget::api;
+
+int tgt_plugin_count() { return static_cast<int>(plugins().size()); }
+
+tgt_status tgt_plugin_get_properties(int plugin, tgt_plugin_properties *properties) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY(require_sized(properties, sizeof *properties, "properties"));
+    if (plugin < 0 || plugin >= tgt_plugin_count())
+      return fail(TGT_ERROR_INVALID_ARGUMENT, "there is no plugin {}: there are {}, from 0", plugin,
+                  tgt_plugin_count());
+    int first_device = 0;
+    for (const auto &earlier : plugins().first(plugin))
+      first_device += earlier->device_count();
+    Plugin &found = *plugins()[plugin];
+    fill_sized(properties, {0, first_device, found.device_count(), found.name().c_str(),
+                            found.problem().c_str()});
+    return {};
+  });
+}
+
+int tgt_device_count() { return count_devices(); }
+
+tgt_status tgt_device_get_properties(int device, tgt_device_properties *properties) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY(require_sized(properties, sizeof *properties, "properties"));
+    TGT_TRY_VALUE(place, locate_device(device));
+    tgt_device_properties described;
+    TGT_TRY(place.plugin->describe(place.index, described));
+    fill_sized(properties, described);
+    return {};
+  });
+}
+
+tgt_status tgt_device_set_task_runner(int device, const tgt_task_runner *runner) {
+  return guard(__func__, [&]() -> Status {
+    if (runner) {
+      TGT_TRY(require_sized(runner, sizeof *runner, "runner"));
+      if (!runner->submit || runner->concurrency == 0)
+        return fail(TGT_ERROR_INVALID_ARGUMENT,
+                    "a runner needs a 'submit' function and a 'concurrency' of at least 1");
+    }
+    TGT_TRY_VALUE(found, find_device(device));
+    if (!found->driver().table->set_task_runner)
+      return fail(TGT_ERROR_UNSUPPORTED, "{} runs no work on host threads", found->label());
+    return found->driver().call(&tgt_plugin::set_task_runner, runner);
+  });
+}

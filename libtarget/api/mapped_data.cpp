@@ -1,0 +1,110 @@
+#include "api/launches.h"
+#include "mapping/region.h"
+
+using namespace libtarget;
+using namespace libtarget::api;
+
+namespace {
+
+static_assert(uint64_t{TGT_MAP_TO} == kMapTo && uint64_t{TGT_MAP_FROM} == kMapFrom);
+
+Status bad_direction(size_t index, uint8_t direction, const char *valid) {
+  return fail(TGT_ERROR_INVALID_ARGUMENT, "direction {} is {}, and must be {}", index, direction,
+              valid);
+}
+
+/// `parameters`, if any, name the ranges.
+Status make_list(std::span<const tgt_arg> ranges, const uint8_t *directions,
+                 const tgt_parameter *parameters, uint64_t extra_flags, MapListStorage &list) {
+  list.clear();
+  if (!ranges.empty()) {
+    TGT_TRY(require(ranges.data(), "ranges"));
+    TGT_TRY(require(directions, "directions"));
+  }
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    if (directions[i] > TGT_MAP_NONE)
+      return bad_direction(i, directions[i], "a tgt_direction");
+    const bool is_mapped = directions[i] != TGT_MAP_NONE;
+    if (!parameters && ranges[i].size == 0)
+      continue;
+    if (is_mapped && parameters && parameters[i].kind == TGT_PARAMETER_VALUE)
+      return bad_direction(i, directions[i], "TGT_MAP_NONE, since the kernel takes a value there");
+    list.push_back({ranges[i].data, ranges[i].data, static_cast<int64_t>(ranges[i].size),
+                    is_mapped ? directions[i] | extra_flags : uint64_t{kMapLiteral},
+                    parameters ? parameters[i].name : nullptr});
+  }
+  return {};
+}
+
+Status map_ranges(Status (MappingTable::*step)(const Construct &), tgt_stream stream,
+                  std::span<const tgt_arg> ranges, const uint8_t *directions,
+                  uint64_t extra_flags) {
+  TGT_TRY_VALUE(queue, find_queue(stream));
+  MappingTable &table = MappingTable::of(*queue.device);
+  const BorrowedWorkspace workspace = table.borrow_workspace();
+  TGT_TRY(make_list(ranges, directions, nullptr, extra_flags, workspace->list));
+  return (table.*step)({workspace->list.view(), nullptr, queue.stream});
+}
+
+} // namespace
+
+tgt_status tgt_map_enter(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,
+                         size_t count) {
+  return guard(__func__, [&] {
+    return map_ranges(&MappingTable::enter, stream, {ranges, count}, directions, 0);
+  });
+}
+
+// Unlike OpenMP, this API has no use for naming data that is not mapped, so it says so.
+
+tgt_status tgt_map_exit(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,
+                        size_t count) {
+  return guard(__func__, [&] {
+    return map_ranges(&MappingTable::exit, stream, {ranges, count}, directions, kMapPresent);
+  });
+}
+
+tgt_status tgt_map_update(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,
+                          size_t count) {
+  return guard(__func__, [&] {
+    for (size_t i = 0; directions && i < count; ++i) {
+      if (directions[i] != TGT_MAP_TO && directions[i] != TGT_MAP_FROM)
+        return bad_direction(i, directions[i], "TGT_MAP_TO or TGT_MAP_FROM");
+    }
+    return map_ranges(&MappingTable::update, stream, {ranges, count}, directions, kMapPresent);
+  });
+}
+
+tgt_status tgt_map_get_address(int device, const void *host_address, void **address) {
+  return guard(__func__, [&] {
+    TGT_TRY(require(address, "address"));
+    TGT_TRY_VALUE(found, find_device(device));
+    *address = MappingTable::of(*found).find(host_address);
+    return *address
+               ? Status()
+               : fail(TGT_ERROR_MAPPING, "{} is not mapped on {}", host_address, found->label());
+  });
+}
+
+tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const tgt_grid *grid,
+                             const tgt_arg *args, const uint8_t *directions, size_t arg_count) {
+  return guard(__func__, [&] {
+    TGT_TRY_VALUE(queue, find_queue(stream));
+    TGT_TRY_VALUE(found, find_launchable(*queue.device, kernel, grid, args, arg_count));
+    // Mapping keeps sizes and alignments, so the host's ranges can stand in for the device's.
+    TGT_TRY(check_launch(*queue.device, *found, *grid, {args, arg_count}));
+    MappingTable &table = MappingTable::of(*queue.device);
+    const BorrowedWorkspace workspace = table.borrow_workspace();
+    TGT_TRY(make_list({args, arg_count}, directions, kernel->parameters, 0, workspace->list));
+
+    const Construct construct{workspace->list.view(), nullptr, queue.stream};
+    Region region(table, *workspace, construct);
+    TGT_TRY(region.enter());
+    workspace->args.assign(args, args + arg_count);
+    for (size_t i = 0; i < arg_count; ++i)
+      workspace->args[i].data = region.device_address(i);
+    Status launched = launch_checked(queue, *found, *grid, workspace->args);
+    Status left = region.exit(launched.ok());
+    return launched.ok() ? std::move(left) : std::move(launched);
+  });
+}

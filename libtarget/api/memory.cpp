@@ -1,0 +1,84 @@
+#include "api/boundary.h"
+#include "core/registry.h"
+
+using namespace libtarget;
+using namespace libtarget::api;
+
+namespace {
+
+Status check_range(Queue queue, const void *address, size_t bytes, const char *parameter) {
+  TGT_TRY(require(address, parameter));
+  return queue.device->allocations().check_range(address, bytes).within(parameter);
+}
+
+Status copy(tgt_stream stream, tgt_copy_direction direction, void *to, const void *from,
+            size_t bytes) {
+  TGT_TRY_VALUE(queue, find_queue(stream));
+  if (bytes == 0)
+    return {};
+  TGT_TRY(check_range(queue, to, bytes, "to"));
+  TGT_TRY(check_range(queue, from, bytes, "from"));
+  return queue.copy(direction, to, from, bytes);
+}
+
+} // namespace
+
+tgt_status tgt_alloc(int device, tgt_memory_kind kind, size_t bytes, void **address) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY(require(address, "address"));
+    *address = nullptr;
+    if (static_cast<unsigned>(kind) > TGT_MEMORY_MANAGED)
+      return fail(TGT_ERROR_INVALID_ARGUMENT, "{} is not a tgt_memory_kind",
+                  static_cast<int>(kind));
+    TGT_TRY_VALUE(found, find_device(device));
+    if (bytes == 0)
+      return {};
+    Result<void *> allocated = found->allocations().allocate(kind, bytes);
+    *address = *allocated;
+    return allocated.take_status().within(found->label());
+  });
+}
+
+tgt_status tgt_free(int device, void *address) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY_VALUE(found, find_device(device));
+    if (!address)
+      return {};
+    found->streams().drain();
+    return found->allocations().release(address);
+  });
+}
+
+tgt_status tgt_copy_to_device(tgt_stream stream, void *to, const void *from, size_t bytes) {
+  return guard(__func__, [&] { return copy(stream, TGT_COPY_TO_DEVICE, to, from, bytes); });
+}
+
+tgt_status tgt_copy_to_host(tgt_stream stream, void *to, const void *from, size_t bytes) {
+  return guard(__func__, [&] { return copy(stream, TGT_COPY_TO_HOST, to, from, bytes); });
+}
+
+tgt_status tgt_copy_on_device(tgt_stream stream, void *to, const void *from, size_t bytes) {
+  return guard(__func__, [&] { return copy(stream, TGT_COPY_ON_DEVICE, to, from, bytes); });
+}
+
+tgt_status tgt_fill(tgt_stream stream, void *address, uint8_t value, size_t bytes) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY_VALUE(queue, find_queue(stream));
+    if (bytes == 0)
+      return {};
+    TGT_TRY(check_range(queue, address, bytes, "address"));
+    return queue.fill(address, value, bytes);
+  });
+}
+
+tgt_status tgt_global_get_address(int device, const tgt_global *global, void **address) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY(require(address, "address"));
+    if (!global)
+      return fail(TGT_ERROR_INVALID_HANDLE, "the variable's handle is null");
+    TGT_TRY_VALUE(found, find_device(device));
+    TGT_TRY_VALUE(resolved, Registry::instance().resolve_global(*found, global));
+    *address = resolved;
+    return {};
+  });
+}

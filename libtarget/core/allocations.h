@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/memory_pool.h"
+
+#include <absl/container/btree_map.h>
+
+namespace libtarget {
+
+/// The memory that a program asked for itself, and will free by its address alone.
+class Allocations {
+public:
+  Allocations(Driver driver, MemoryPool &pool) : driver_(driver), pool_(pool) {}
+
+  /// `bytes` is not 0.
+  Result<void *> allocate(tgt_memory_kind kind, size_t bytes);
+  /// The device has finished with the memory.
+  Status release(void *address);
+  /// Fails if the range starts in an allocation and runs past the size that was asked for.
+  Status check_range(const void *address, size_t bytes);
+
+  Mutex &mutex() { return mutex_; }
+
+private:
+  struct Allocation {
+    tgt_memory_kind kind;
+    size_t bytes;
+    size_t capacity;
+  };
+
+  Result<Block> obtain(tgt_memory_kind kind, size_t bytes);
+
+  const Driver driver_;
+  MemoryPool &pool_;
+  Mutex mutex_;
+  absl::btree_map<uintptr_t, Allocation> live_;
+};
+
+} // namespace libtarget

@@ -1,0 +1,64 @@
+#include "core/image_selection.h"
+
+#include <algorithm>
+
+namespace libtarget {
+namespace {
+
+bool is_recognised(const Image &image) {
+  constexpr std::string_view kPtxDirective = ".target";
+  return has_image_magic(image.bytes) ||
+         as_text(image.bytes).find(kPtxDirective) != std::string_view::npos ||
+         std::ranges::any_of(plugins(), [&](const auto &plugin) { return plugin->accepts(image); });
+}
+
+} // namespace
+
+bool is_meant_for(const Plugin &plugin, std::span<const Image> images) {
+  return std::ranges::any_of(images, [&](const Image &image) { return plugin.accepts(image); });
+}
+
+bool can_run(const Plugin &plugin, int index, std::span<const Image> images) {
+  return std::ranges::any_of(images,
+                             [&](const Image &image) { return plugin.rank(index, image) != 0; });
+}
+
+Status check_formats(std::span<const Image> images) {
+  if (std::ranges::all_of(images, is_recognised))
+    return {};
+  return fail(TGT_ERROR_INVALID_IMAGE, "an image is damaged: the binary has {}",
+              describe_images(images));
+}
+
+Result<OwnedImage> select_image(const Device &device, std::span<const Image> images) {
+  const auto best =
+      std::ranges::max_element(images, {}, [&](const Image &image) { return device.rank(image); });
+  if (best != images.end() && device.rank(*best) != 0) {
+    OwnedImage selected{{best->bytes.begin(), best->bytes.end()}, *best};
+    selected.image.bytes = selected.storage;
+    return selected;
+  }
+  TGT_TRY(check_formats(images));
+  return fail(TGT_ERROR_NO_IMAGE, "{} needs an image for {}, and the binary has {}", device.label(),
+              device.properties().architecture, describe_images(images));
+}
+
+Status prepare_image(const Device &, OwnedImage &selected) {
+  if (selected.image.is_bitcode())
+    return fail(TGT_ERROR_UNSUPPORTED, "the image is LLVM bitcode, which must be compiled first");
+  return {};
+}
+
+std::string describe_images(std::span<const Image> images) {
+  std::vector<std::string> kinds;
+  for (const Image &image : images) {
+    if (std::string kind = image.describe(); std::ranges::find(kinds, kind) == kinds.end())
+      kinds.push_back(std::move(kind));
+  }
+  std::string text = kinds.empty() ? "no image" : "";
+  for (size_t i = 0; i < kinds.size(); ++i)
+    text += (i == 0 ? "" : i + 1 < kinds.size() ? ", " : " and ") + kinds[i];
+  return text;
+}
+
+} // namespace libtarget

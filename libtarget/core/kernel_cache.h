@@ -1,0 +1,69 @@
+#pragma once
+
+#include <libtarget/plugin.h>
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+namespace libtarget {
+
+/// A kernel that is ready to launch on one device.
+struct Kernel {
+  tgt_plugin_kernel *handle = nullptr;
+  const char *name = nullptr;
+  const tgt_kernel *signature = nullptr; ///< Null for a kernel that takes words.
+};
+
+/// Finds a device's kernels by their address on the host, without a lock or a write.
+///
+/// One thread at a time may change it. A lookup that overlaps a `clear` misses.
+class KernelCache {
+public:
+  KernelCache();
+
+  const Kernel *find(const void *address) const {
+    const uint64_t version = version_.load(std::memory_order_acquire);
+    const Table &table = *table_.load(std::memory_order_acquire);
+    for (size_t i = table.home(address);; i = (i + 1) & table.mask) {
+      const void *key = table.slots[i].address.load(std::memory_order_acquire);
+      if (!key)
+        return nullptr;
+      if (key == address) {
+        const Kernel *kernel = table.slots[i].kernel.load(std::memory_order_acquire);
+        return version_.load(std::memory_order_relaxed) == version ? kernel : nullptr;
+      }
+    }
+  }
+
+  /// `address` is not in the cache.
+  void insert(const void *address, const Kernel &kernel);
+  void clear();
+
+private:
+  struct Slot {
+    std::atomic<const void *> address;
+    std::atomic<const Kernel *> kernel;
+  };
+
+  struct Table {
+    size_t mask;
+    std::unique_ptr<Slot[]> slots;
+
+    size_t home(const void *address) const {
+      constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+      return (reinterpret_cast<uintptr_t>(address) * kGoldenRatio >> 40U) & mask;
+    }
+    void insert(const void *address, const Kernel *kernel);
+  };
+
+  void grow(size_t slot_count);
+
+  std::atomic<uint64_t> version_ = 0;
+  std::atomic<Table *> table_ = nullptr;
+  size_t count_ = 0;
+  /// Readers may still be in the outgrown ones, which together are smaller than the last.
+  std::vector<std::unique_ptr<Table>> tables_;
+};
+
+} // namespace libtarget

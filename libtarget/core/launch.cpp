@@ -1,0 +1,101 @@
+#include "core/launch.h"
+
+namespace libtarget {
+namespace {
+
+bool is_within(tgt_dim3 extent, tgt_dim3 limit) {
+  return extent.x <= limit.x && extent.y <= limit.y && extent.z <= limit.z;
+}
+
+std::string to_text(tgt_dim3 extent) {
+  return fmt::format("{} x {} x {}", extent.x, extent.y, extent.z);
+}
+
+[[gnu::cold]] Status refuse(const Kernel &kernel, std::string_view reason) {
+  return fail(TGT_ERROR_INVALID_ARGUMENT, "cannot launch kernel '{}': {}", kernel.name, reason);
+}
+
+[[gnu::cold]] Status refuse_grid(const Device &device, const Kernel &kernel, const tgt_grid &grid) {
+  const tgt_device_properties &limits = device.properties();
+  const tgt_dim3 size = grid.group_size;
+  const auto beyond = [&](const std::string &what, const std::string &limit) {
+    return refuse(kernel, fmt::format("{}, and {} allows at most {}", what, device.label(), limit));
+  };
+  if (!is_within(grid.groups, limits.max_groups))
+    return beyond(fmt::format("the grid has {} groups", to_text(grid.groups)),
+                  to_text(limits.max_groups));
+  if (grid.shared_bytes > limits.max_shared_bytes)
+    return beyond(fmt::format("it asks for {} of shared memory", format_bytes(grid.shared_bytes)),
+                  format_bytes(limits.max_shared_bytes));
+  const std::string group = fmt::format("a group has {} work-items", to_text(size));
+  if (size.x == 0 || size.y == 0 || size.z == 0)
+    return refuse(kernel, group + "; an unused axis has the extent 1");
+  return beyond(group, is_within(size, limits.max_group_size)
+                           ? fmt::format("{} in all", limits.max_group_items)
+                           : to_text(limits.max_group_size));
+}
+
+std::string describe(const tgt_parameter &parameter) {
+  const std::string kind = parameter.kind == TGT_PARAMETER_BUFFER
+                               ? "buffer"
+                               : fmt::format("{}-byte value", parameter.size);
+  return parameter.name && *parameter.name ? fmt::format("{} '{}'", kind, parameter.name) : kind;
+}
+
+[[gnu::cold]] Status refuse_count(const Kernel &kernel, size_t given) {
+  std::string list;
+  const size_t count = kernel.signature->parameter_count;
+  for (size_t i = 0; i < count; ++i)
+    list += (i == 0 ? " (" : ", ") + describe(kernel.signature->parameters[i]);
+  return refuse(kernel, fmt::format("it takes {} argument{}{}{}, but got {}", count,
+                                    count == 1 ? "" : "s", list, count == 0 ? "" : ")", given));
+}
+
+bool has_fitting_size(const tgt_parameter &parameter, tgt_arg arg) {
+  return parameter.kind == TGT_PARAMETER_VALUE ? arg.size == parameter.size
+                                               : arg.size == 0 || arg.size >= parameter.size;
+}
+
+size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
+  return reinterpret_cast<uintptr_t>(arg.data) & (parameter.alignment - 1);
+}
+
+[[gnu::cold]] Status refuse_argument(const Kernel &kernel, size_t index, tgt_arg arg) {
+  const tgt_parameter &parameter = kernel.signature->parameters[index];
+  std::string need;
+  if (!has_fitting_size(parameter, arg))
+    need = fmt::format("needs {}{}, but has {}",
+                       parameter.kind == TGT_PARAMETER_BUFFER ? "at least " : "",
+                       format_bytes(parameter.size), format_bytes(arg.size));
+  else if (!arg.data)
+    need = fmt::format("has {} at a null address", format_bytes(arg.size));
+  else
+    need = fmt::format("needs {}-byte alignment, but its address is {}", parameter.alignment,
+                       arg.data);
+  return refuse(kernel, fmt::format("argument {} ({}) {}", index, describe(parameter), need));
+}
+
+} // namespace
+
+Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
+                    std::span<const tgt_arg> args) {
+  const tgt_device_properties &limits = device.properties();
+  const uint64_t items = uint64_t{grid.group_size.x} * grid.group_size.y * grid.group_size.z;
+  if (items == 0 || items > limits.max_group_items ||
+      !is_within(grid.group_size, limits.max_group_size) ||
+      !is_within(grid.groups, limits.max_groups) || grid.shared_bytes > limits.max_shared_bytes)
+      [[unlikely]]
+    return refuse_grid(device, kernel, grid);
+
+  if (args.size() != kernel.signature->parameter_count) [[unlikely]]
+    return refuse_count(kernel, args.size());
+  for (size_t i = 0; i < args.size(); ++i) {
+    const tgt_parameter &parameter = kernel.signature->parameters[i];
+    if (!has_fitting_size(parameter, args[i]) || misalignment(parameter, args[i]) != 0 ||
+        (!args[i].data && args[i].size != 0)) [[unlikely]]
+      return refuse_argument(kernel, i, args[i]);
+  }
+  return {};
+}
+
+} // namespace libtarget

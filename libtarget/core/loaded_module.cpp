@@ -1,0 +1,87 @@
+#include "core/loaded_module.h"
+
+#include "core/launch.h"
+#include "support/log.h"
+
+#include <algorithm>
+
+namespace libtarget {
+
+LoadedModule::LoadedModule(Device &device, std::span<const Symbol> symbols) : device_(device) {
+  for (const Symbol &symbol : symbols) {
+    if (symbol.is_eager())
+      exports_.push_back({symbol, symbol.name});
+  }
+}
+
+LoadedModule::~LoadedModule() {
+  if (handle_)
+    device_.driver().table->unload_module(device_.driver().device, handle_);
+}
+
+Status LoadedModule::load(const Image &image, std::span<const tgt_import> imports) {
+  const tgt_image view = image.for_plugin();
+  tgt_plugin_module *handle = nullptr;
+  TGT_TRY(device_.driver().call(&tgt_plugin::load_module, &view, imports.data(), imports.size(),
+                                &handle));
+  handle_ = handle;
+  for (Export &each : exports_) {
+    if (each.symbol.kind >= Symbol::Kind::kConstructor) {
+      TGT_TRY_VALUE(kernel, find_kernel(each.name.c_str()));
+      each.device_address = kernel;
+    } else if (Result<void *> global = find_global(each.name.c_str()); global.ok()) {
+      each.device_address = *global;
+    } else {
+      // Compilers list variables that a device never uses, so programs run well without them.
+      warn_once(fmt::format("'{}' has no copy on {}: {}", each.name, device_.label(),
+                            global.take_status().message()));
+    }
+  }
+  return {};
+}
+
+Status LoadedModule::run(const Export &region) const {
+  const Kernel kernel{static_cast<tgt_plugin_kernel *>(region.device_address), region.name.c_str()};
+  return launch_words({&device_}, kernel, TGT_CALL_WORDS, kSingleItem, {});
+}
+
+Status LoadedModule::start() {
+  if (device_.driver().table->start_module)
+    TGT_TRY(device_.driver().call(&tgt_plugin::start_module, handle_));
+  for (const Export &each : exports_) {
+    if (each.symbol.kind == Symbol::Kind::kConstructor)
+      TGT_TRY(run(each));
+  }
+  started_ = true;
+  return {};
+}
+
+void LoadedModule::stop() {
+  if (!started_.exchange(false))
+    return;
+  // A driver may have shut down by now, and nobody is left to hear of a failure.
+  std::for_each(exports_.rbegin(), exports_.rend(), [&](const Export &each) {
+    if (each.symbol.kind == Symbol::Kind::kDestructor)
+      static_cast<void>(run(each));
+  });
+  if (device_.driver().table->stop_module)
+    device_.driver().table->stop_module(device_.driver().device, handle_);
+}
+
+Result<tgt_plugin_kernel *> LoadedModule::find_kernel(const char *name) const {
+  tgt_plugin_kernel *kernel = nullptr;
+  TGT_TRY(device_.driver().call(&tgt_plugin::find_kernel, handle_, name, &kernel));
+  return kernel;
+}
+
+Result<void *> LoadedModule::find_global(const char *name) const {
+  void *address = nullptr;
+  TGT_TRY(device_.driver().call(&tgt_plugin::find_global, handle_, name, &address));
+  return address;
+}
+
+const Kernel &LoadedModule::keep(const void *address, Kernel kernel) {
+  return kernels_.emplace(address, kernel).first->second;
+}
+
+} // namespace libtarget

@@ -1,0 +1,179 @@
+#include "core/plugins.h"
+
+#include "host/plugin.h"
+#include "support/log.h"
+#include "support/settings.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+namespace libtarget {
+namespace {
+
+using PluginList = std::vector<std::unique_ptr<Plugin>>;
+
+Result<const tgt_plugin *> load_table(const std::string &path) {
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return fail(TGT_ERROR_SYSTEM, "{}", dlerror());
+  const auto get = reinterpret_cast<decltype(&tgt_get_plugin)>(dlsym(library, "tgt_get_plugin"));
+  if (!get)
+    return fail(TGT_ERROR_UNSUPPORTED, "it does not export tgt_get_plugin");
+  const tgt_plugin *table = get();
+  TGT_TRY(check_plugin_table(table));
+  return table;
+}
+
+std::unique_ptr<Plugin> load_plugin(const std::string &path) {
+  Result<const tgt_plugin *> table = load_table(path);
+  if (table.ok())
+    return std::make_unique<Plugin>(**table);
+  const Status failure = table.take_status();
+  warn_once(fmt::format("cannot use the plugin '{}' of TGT_PLUGINS: {}", path, failure.message()));
+  return std::make_unique<Plugin>(path, failure.message());
+}
+
+} // namespace
+
+Status check_plugin_table(const tgt_plugin *table) {
+  if (!table || table->size < offsetof(tgt_plugin, start_module))
+    return fail(TGT_ERROR_UNSUPPORTED, "its table is missing or too small");
+  if (table->version != TGT_PLUGIN_VERSION)
+    return fail(TGT_ERROR_UNSUPPORTED, "its ABI version is {}; this libtarget has {}",
+                table->version, TGT_PLUGIN_VERSION);
+#define TGT_REQUIRED(field)                                                                        \
+  {                                                                                                \
+    #field, table->field != nullptr                                                                \
+  }
+  const std::pair<const char *, bool> required[] = {
+      TGT_REQUIRED(name),          TGT_REQUIRED(last_error),
+      TGT_REQUIRED(count_devices), TGT_REQUIRED(describe_device),
+      TGT_REQUIRED(open_device),   TGT_REQUIRED(close_device),
+      TGT_REQUIRED(accepts_image), TGT_REQUIRED(rank_image),
+      TGT_REQUIRED(load_module),   TGT_REQUIRED(unload_module),
+      TGT_REQUIRED(find_kernel),   TGT_REQUIRED(find_global),
+      TGT_REQUIRED(allocate),      TGT_REQUIRED(release),
+      TGT_REQUIRED(create_stream), TGT_REQUIRED(destroy_stream),
+      TGT_REQUIRED(wait_stream),   TGT_REQUIRED(copy),
+      TGT_REQUIRED(launch),        TGT_REQUIRED(record_event),
+      TGT_REQUIRED(wait_event),    TGT_REQUIRED(query_event),
+      TGT_REQUIRED(release_event)};
+#undef TGT_REQUIRED
+  for (const auto &[field, is_set] : required) {
+    if (!is_set)
+      return fail(TGT_ERROR_UNSUPPORTED, "its table lacks '{}'", field);
+  }
+  return {};
+}
+
+Plugin::Plugin(const tgt_plugin &table) : name_(table.name) {
+  // An older plugin's table is shorter; the functions that it does not know stay null.
+  std::memcpy(&table_, &table, std::min<size_t>(table.size, sizeof table_));
+}
+
+Plugin::Plugin(std::string name, std::string problem) : name_(std::move(name)) {
+  census_.publish(std::make_unique<Census>(Census{0, std::move(problem)}));
+}
+
+bool Plugin::accepts(const Image &image) const {
+  const tgt_image view = image.for_plugin();
+  return table_.accepts_image && table_.accepts_image(&view);
+}
+
+uint32_t Plugin::rank(int index, const Image &image) const {
+  const tgt_image view = image.for_plugin();
+  return table_.rank_image(index, &view);
+}
+
+Plugin::Census &Plugin::census() {
+  return census_.get([&] {
+    auto census = std::make_unique<Census>();
+    int32_t count = 0;
+    if (table_.count_devices(&count) != TGT_SUCCESS)
+      census->problem = table_.last_error();
+    else if (count <= 0)
+      census->problem = "it found no device";
+    else
+      census->count = count;
+    census->devices = std::make_unique<Lazy<Device>[]>(census->count);
+    return census;
+  });
+}
+
+Status Plugin::describe(int index, tgt_device_properties &properties) const {
+  properties = {.size = sizeof properties};
+  if (const tgt_status code = table_.describe_device(index, &properties); code != TGT_SUCCESS)
+    return fail(code, "cannot query {} device {}: {}", name_, index, table_.last_error());
+  return {};
+}
+
+Result<Device *> Plugin::open(int index) {
+  Lazy<Device> &slot = census().devices[index];
+  if (Device *device = slot.peek(); device && device->id() < kMaxDevices)
+    return device;
+  tgt_device_properties properties;
+  TGT_TRY(describe(index, properties));
+  Driver driver{&table_};
+  if (const tgt_status code = table_.open_device(index, &driver.device); code != TGT_SUCCESS)
+    return fail(code, "cannot open {} device {}: {}", name_, index, table_.last_error());
+
+  bool is_ours = false;
+  Device &device = get_enrolled(slot, LockRank::kDevice, [&] {
+    is_ours = true;
+    return std::make_unique<Device>(driver, index, properties);
+  });
+  if (!is_ours)
+    table_.close_device(driver.device);
+  if (device.id() >= kMaxDevices)
+    return fail(TGT_ERROR_UNSUPPORTED, "a process can use at most {} devices", kMaxDevices);
+  return &device;
+}
+
+void Plugin::on_fork(tgt_fork_phase phase) {
+  if (table_.on_fork)
+    table_.on_fork(phase);
+}
+
+std::span<const std::unique_ptr<Plugin>> plugins() {
+  constinit static Lazy<PluginList> all;
+  if (const PluginList *list = all.peek())
+    return *list;
+  auto list = std::make_unique<PluginList>();
+  list->push_back(std::make_unique<Plugin>(host::plugin()));
+  const std::vector<std::string> &paths = settings().plugin_paths;
+  for (auto path = paths.begin(); path != paths.end(); ++path) {
+    if (std::find(paths.begin(), path, *path) == path)
+      list->push_back(load_plugin(*path));
+  }
+
+  ForkExclusion exclusion;
+  return all.get([&] {
+    for (const auto &plugin : *list)
+      exclusion.enrol(LockRank::kPlugin, *plugin);
+    return std::move(list);
+  });
+}
+
+int count_devices() {
+  int count = 0;
+  for (const auto &plugin : plugins())
+    count += plugin->device_count();
+  return count;
+}
+
+Result<DevicePlace> locate_device(int number) {
+  int index = number;
+  for (const auto &plugin : plugins()) {
+    if (index >= 0 && index < plugin->device_count())
+      return DevicePlace{plugin.get(), index};
+    index -= index >= 0 ? plugin->device_count() : 0;
+  }
+  const int count = count_devices();
+  return fail(TGT_ERROR_NO_DEVICE,
+              "there is no device {}: this machine has {} device{}, numbered from 0.\n  "
+              "TGT_HOST_DEVICES sets the number of host devices; 'tgt info' lists them all.",
+              number, count, count == 1 ? "" : "s");
+}
+
+} // namespace libtarget

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "core/device.h"
+
+#include <span>
+
+namespace libtarget {
+
+/// One kind of device. Its driver is first touched when its devices are counted.
+class Plugin final : public ForkParticipant {
+public:
+  explicit Plugin(const tgt_plugin &table);
+  /// A plugin that could not be loaded, and so has no device.
+  Plugin(std::string name, std::string problem);
+
+  const std::string &name() const { return name_; }
+  bool accepts(const Image &image) const;
+  /// 0 if the device cannot run the image; otherwise, higher is better.
+  uint32_t rank(int index, const Image &image) const;
+  int device_count() { return census().count; }
+  /// Why there is no device; empty if there is one.
+  const std::string &problem() { return census().problem; }
+  Status describe(int index, tgt_device_properties &properties) const;
+  /// `index` is below `device_count`. The device stays open for good.
+  Result<Device *> open(int index);
+
+  void on_fork(tgt_fork_phase phase) override;
+
+private:
+  struct Census {
+    int count = 0;
+    std::string problem;
+    std::unique_ptr<Lazy<Device>[]> devices;
+  };
+
+  Census &census();
+
+  tgt_plugin table_{};
+  std::string name_;
+  Lazy<Census> census_;
+};
+
+/// The host plugin, then those that TGT_PLUGINS names.
+std::span<const std::unique_ptr<Plugin>> plugins();
+
+/// Checks that a table is of our version and has every required function.
+Status check_plugin_table(const tgt_plugin *table);
+
+/// A device in the native API's numbering, which follows the order of the plugins.
+struct DevicePlace {
+  Plugin *plugin;
+  int index;
+};
+Result<DevicePlace> locate_device(int number);
+int count_devices();
+
+} // namespace libtarget

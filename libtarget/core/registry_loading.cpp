@@ -1,0 +1,144 @@
+// How a module's image gets onto a device.
+#include "core/image_selection.h"
+#include "core/registry.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace libtarget {
+namespace {
+
+// A thread that is loading may be waiting for the dynamic loader's lock, and we may hold that lock,
+// in a library's constructor. So we wait only this long, and then race it with a load of our own.
+constexpr std::chrono::milliseconds kPatience{50};
+
+Status check_signature(const tgt_kernel &kernel, const char *name) {
+  if (kernel.version != TGT_HANDLE_VERSION)
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "the handle of kernel '{}' has version {}; this libtarget reads version {}", name,
+                kernel.version, TGT_HANDLE_VERSION);
+  const auto is_sound = [](const tgt_parameter &parameter) {
+    return parameter.kind <= TGT_PARAMETER_VALUE && std::has_single_bit(parameter.alignment);
+  };
+  if ((kernel.parameter_count != 0 && !kernel.parameters) ||
+      !std::ranges::all_of(std::span(kernel.parameters, kernel.parameter_count), is_sound))
+    return fail(TGT_ERROR_INVALID_IMAGE, "the signature of kernel '{}' is damaged", name);
+  return {};
+}
+
+} // namespace
+
+Result<std::shared_ptr<LoadedModule>> Registry::load(const ModulePtr &module, Device &device,
+                                                     Lock &lock) {
+  const Instance &instance = module->instances[&device];
+  for (bool has_waited = false;;) {
+    if (module->state == Module::State::kGone)
+      return fail(TGT_ERROR_INVALID_HANDLE, "its module has been unloaded");
+    if (instance.loaded) {
+      if (instance.starter == std::thread::id() || instance.starter == std::this_thread::get_id())
+        return instance.loaded;
+      progress_.wait(lock);
+    } else if (instance.loaders != 0 && !std::exchange(has_waited, true)) {
+      progress_.wait_for(lock, kPatience);
+    } else {
+      TGT_TRY(load_and_start(*module, device, lock));
+    }
+  }
+}
+
+Status Registry::load_and_start(Module &module, Device &device, Lock &lock) {
+  TGT_TRY(module.problem.copy());
+  TGT_TRY_VALUE(selected, select_image(device, module.contents.images));
+  auto loaded = std::make_shared<LoadedModule>(device, module.contents.symbols);
+  Instance &instance = module.instances[&device];
+
+  ++instance.loaders;
+  lock.unlock();
+  Status status = prepare_image(device, selected);
+  if (status.ok())
+    status = loaded->load(selected.image, module.format->imports(device));
+  lock.lock();
+  --instance.loaders;
+
+  if (status.ok() && !instance.loaded && module.state != Module::State::kGone) {
+    instance.loaded = loaded;
+    instance.starter = std::this_thread::get_id();
+    lock.unlock();
+    notice_exit_before(module.descriptor, *loaded);
+    status = module.format->bind(*loaded);
+    if (status.ok())
+      status = loaded->start();
+    lock.lock();
+    instance.starter = {};
+    if (!status.ok()) {
+      device.kernels().clear();
+      module.format->unbind(*loaded);
+      instance.loaded = nullptr;
+    }
+  }
+  progress_.notify_all();
+  const Unlocked unlocked(lock);
+  loaded = nullptr;
+  return status.within(
+      fmt::format("cannot load the image for {} on {}", selected.image.describe(), device.label()));
+}
+
+Result<const Kernel *> Registry::resolve_kernel(Device &device, const void *address) {
+  // Outlives the lock, since dropping the last reference unloads the image.
+  std::shared_ptr<LoadedModule> loaded;
+  Lock lock(mutex_);
+  TGT_TRY_VALUE(definition, find_definition(address, "kernel", lock));
+  const Symbol symbol = *definition.symbol;
+  if (symbol.kind == Symbol::Kind::kGlobal)
+    return fail(TGT_ERROR_INVALID_HANDLE, "'{}' is a variable, not a kernel", symbol.name);
+  Kernel kernel{.name = symbol.name};
+  if (symbol.kind == Symbol::Kind::kKernel) {
+    kernel.signature = static_cast<const tgt_kernel *>(address);
+    TGT_TRY(check_signature(*kernel.signature, symbol.name));
+  }
+
+  const ModulePtr module = modules_.at(definition.module->serial);
+  TGT_TRY_VALUE(image, load(module, device, lock));
+  loaded = std::move(image);
+  lock.unlock();
+  TGT_TRY_VALUE(handle, loaded->find_kernel(symbol.name));
+  kernel.handle = handle;
+  lock.lock();
+  if (module->state == Module::State::kGone)
+    return fail(TGT_ERROR_INVALID_HANDLE, "its module has been unloaded");
+  const Kernel &kept = loaded->keep(address, kernel);
+  if (!device.kernels().find(address))
+    device.kernels().insert(address, kept);
+  return &kept;
+}
+
+Result<void *> Registry::resolve_global(Device &device, const void *address) {
+  Lock lock(mutex_);
+  TGT_TRY_VALUE(definition, find_definition(address, "variable", lock));
+  const Symbol symbol = *definition.symbol;
+  if (symbol.kind != Symbol::Kind::kGlobal)
+    return fail(TGT_ERROR_INVALID_HANDLE, "'{}' is a kernel, not a variable", symbol.name);
+  const ModulePtr module = modules_.at(definition.module->serial);
+  TGT_TRY_VALUE(loaded, load(module, device, lock));
+  lock.unlock();
+  return loaded->find_global(symbol.name);
+}
+
+Status Registry::load_eager_modules(Device &device, uint64_t seen, uint64_t last) {
+  Lock lock(mutex_);
+  for (auto next = modules_.upper_bound(seen); next != modules_.end() && next->first <= last;
+       next = modules_.upper_bound(seen)) {
+    const ModulePtr module = next->second;
+    seen = next->first;
+    if (module->may_vanish || std::ranges::none_of(module->contents.symbols, &Symbol::is_eager))
+      continue;
+    // Without an image, it is the module's own kernels that have something to report.
+    Status status = load(module, device, lock).take_status();
+    if (!status.ok() && status.code() != TGT_ERROR_NO_IMAGE &&
+        module->state != Module::State::kGone)
+      return status;
+  }
+  return {};
+}
+
+} // namespace libtarget

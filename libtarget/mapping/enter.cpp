@@ -1,0 +1,263 @@
+#include "mapping/placement.h"
+#include "mapping/steps.h"
+
+namespace libtarget {
+namespace {
+
+/// One entry to a construct: place every item, plan what follows from that, then carry it out.
+class Entry {
+public:
+  Entry(Ledger &ledger, Workspace &workspace, const Construct &construct, Scope scope)
+      : ledger_(ledger), workspace_(workspace), plan_(workspace.plan), placed_(workspace.placed),
+        items_(construct.items), construct_(construct), scope_(scope) {}
+
+  Status run(Lock &lock) {
+    for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
+      plan_.clear();
+      Placement placement(ledger_, workspace_, construct_);
+      Status planned = placement.place_all();
+      if (planned.ok())
+        planned = plan_items();
+      if (planned.ok() && !plan_.must_wait()) [[likely]]
+        break;
+      discard_new_mappings();
+      if (!planned.ok() && !placement.met_busy_mapping())
+        return planned;
+    }
+    count_references();
+    if (!has_work()) {
+      return_addresses();
+      return {};
+    }
+    Status status = ledger_.carry_out(plan_, lock, [&] { return submit(); });
+    if (!status.ok()) [[unlikely]]
+      undo_references();
+    return status;
+  }
+
+private:
+  // Under the lock
+
+  void discard_new_mappings() {
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (touch.is_new_or_leaving)
+        ledger_.remove(*touch.mapping);
+    }
+  }
+
+  /// Pointers are matched only after all data is placed, so the order of clauses does not matter.
+  Status plan_items() {
+    has_new_ = !plan_.touches.empty();
+    recent_holder_ = nullptr;
+    for (size_t i = 0; i < items_.count; ++i) {
+      if (const MapItem item = items_[i]; item.is_data())
+        TGT_TRY(plan_data(item, i));
+      else
+        plan_pointer(item, placed_[i]);
+    }
+    return {};
+  }
+
+  Status plan_data(const MapItem &item, size_t index) {
+    if (item.size == 0)
+      placed_[index] = ledger_.index().match_pointer(item.range().begin);
+    Mapping *mapping = placed_[index];
+    if (Mapping *holder = item.has(kMapPointerAndObject) ? find_holder(item) : nullptr) {
+      placed_.push_back(holder);
+      add_reference(*holder, item.has(kMapHold));
+      plan_attachment(item, *holder, mapping);
+    }
+    if (!mapping)
+      return item.has(kMapPresent) && !ledger_.is_unified()
+                 ? absence_failure(item, ledger_.device())
+                 : Status();
+
+    if (scope_ == Scope::kData && item.only_returns_address())
+      plan_.touch(*mapping);
+    else
+      add_reference(*mapping, item.has(kMapHold));
+    if (item.has(kMapTo) && (mapping->is_planned || item.has(kMapAlways)))
+      plan_.add_transfer(*mapping, item, TGT_COPY_TO_DEVICE);
+    return {};
+  }
+
+  /// For the items that map nothing, but need to know where something is.
+  void plan_pointer(const MapItem &item, Mapping *&mapping) {
+    if (!item.has(kMapAttach | kMapLookup) && !item.is_capture())
+      return;
+    Mapping *found = item.has(kMapLookup) && item.size > 0
+                         ? ledger_.index().first_overlap(item.range())
+                         : ledger_.index().match_pointer(item.range().begin);
+    if (!found)
+      return;
+    if (item.has(kMapLookup | kMapPrivate)) {
+      mapping = found;
+      plan_.touch(*mapping).holds += scope_ == Scope::kRegion ? 1 : 0;
+    } else if (Mapping *holder = find_holder(item)) {
+      plan_attachment(item, *holder, found);
+    }
+  }
+
+  Mapping *find_holder(const MapItem &item) {
+    const Range pointer = item.pointer_range();
+    if (!recent_holder_ || !recent_holder_->host.contains(pointer))
+      recent_holder_ = ledger_.index().containing(pointer);
+    return recent_holder_;
+  }
+
+  void plan_attachment(const MapItem &item, Mapping &holder, Mapping *pointee) {
+    Range pointer = item.pointer_range();
+    plan_.touch(holder);
+    if (pointee)
+      plan_.touch(*pointee);
+    // With either one busy, the plan is about to be dropped, and they must not be read.
+    if (holder.is_busy || (pointee && pointee->is_busy))
+      return;
+
+    const bool is_new = holder.is_planned || (pointee && pointee->is_planned);
+    if (item.has(kMapAttach)) {
+      if (!is_new && !item.has(kMapAlways))
+        return;
+      pointer.end = std::clamp(pointer.begin + item.size, pointer.end, holder.host.end);
+    } else if (!is_new &&
+               (!pointee || holder.is_attached(pointer.begin, pointee->translate(item.origin())))) {
+      return;
+    }
+    plan_.touch(holder).is_exclusive = true;
+    plan_.attachments.push_back({&holder, pointer, pointee, item.origin()});
+  }
+
+  /// A count that a program can observe changes once, however many items name the mapping.
+  void add_reference(Mapping &mapping, bool is_hold) {
+    Plan::Touch &touch = plan_.touch(mapping);
+    if (scope_ == Scope::kRegion)
+      ++touch.holds;
+    else if (is_hold)
+      touch.holds = 1;
+    else if (mapping.owner == Mapping::Owner::kReferences)
+      touch.references = 1;
+  }
+
+  void count_references() {
+    for (const Plan::Touch &touch : plan_.touches) {
+      touch.mapping->holds += touch.holds;
+      touch.mapping->references += touch.references;
+    }
+    workspace_.has_counted_holds = scope_ == Scope::kRegion;
+  }
+
+  void undo_references() {
+    workspace_.has_counted_holds = false;
+    for (const Plan::Touch &touch : plan_.touches) {
+      touch.mapping->holds -= touch.holds;
+      touch.mapping->references -= touch.references;
+    }
+    discard_new_mappings();
+  }
+
+  bool has_work() const {
+    return has_new_ || !plan_.transfers.empty() || !plan_.attachments.empty() || Observer::any();
+  }
+
+  // With the lock released
+
+  Status submit() {
+    const Queue queue{&ledger_.device(), construct_.stream};
+    Status status = finish(queue, start_work(queue));
+    if (!status.ok()) [[unlikely]] {
+      for (const Plan::Touch &touch : plan_.touches) {
+        if (touch.is_new_or_leaving && touch.mapping->block.address != 0)
+          queue.device->pool().release(touch.mapping->block);
+      }
+      return status;
+    }
+    record_attachments();
+    return_addresses();
+    return {};
+  }
+
+  Status start_work(Queue queue) {
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (touch.is_new_or_leaving)
+        TGT_TRY(allocate(*touch.mapping));
+    }
+    if (Observer::any()) [[unlikely]]
+      publish_placements();
+    TGT_TRY(plan_.submit_transfers(queue, construct_.site));
+    for (Plan::Attachment &attachment : plan_.attachments)
+      TGT_TRY(attach(queue, attachment));
+    return {};
+  }
+
+  Status allocate(Mapping &mapping) {
+    const size_t padding = mapping.host.begin & (mapping.alignment - 1U);
+    Result<Block> block =
+        ledger_.device().pool().allocate(padding + mapping.host.size(), mapping.alignment);
+    if (!block.ok()) [[unlikely]]
+      return allocation_failure(block.take_status(), mapping, ledger_.device());
+    mapping.block = *block;
+    mapping.device = block->address + padding;
+    return {};
+  }
+
+  static Status attach(Queue queue, Plan::Attachment &attachment) {
+    if (attachment.pointee)
+      attachment.value = attachment.pointee->translate(attachment.value);
+    const Range pointer = attachment.pointer;
+    auto *target = reinterpret_cast<void **>(attachment.holder->translate(pointer.begin));
+    TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, target, &attachment.value, sizeof(void *)));
+    if (pointer.size() == sizeof(void *))
+      return {};
+    // A descriptor's bounds go with its pointer.
+    return queue.copy(TGT_COPY_TO_DEVICE, target + 1, reinterpret_cast<void **>(pointer.begin) + 1,
+                      pointer.size() - sizeof(void *));
+  }
+
+  void record_attachments() {
+    for (const Plan::Attachment &attachment : plan_.attachments) {
+      auto &known = attachment.holder->attachments;
+      if (!attachment.pointee)
+        continue;
+      if (!known)
+        known = std::make_unique<absl::btree_map<uintptr_t, uintptr_t>>();
+      known->insert_or_assign(known->end(), attachment.pointer.begin, attachment.value);
+    }
+  }
+
+  void return_addresses() const {
+    for (size_t i = 0; scope_ == Scope::kData && i < items_.count; ++i) {
+      if ((items_.flags[i] & kMapReturn) != 0)
+        items_.bases[i] = device_origin(items_[i], placed_[i]);
+    }
+  }
+
+  [[gnu::cold]] void publish_placements() const {
+    for (const Plan::Touch &touch : plan_.touches)
+      publish(touch.is_new_or_leaving ? Event::Kind::kMappingMade : Event::Kind::kMappingReused,
+              ledger_.device(), construct_.site, *touch.mapping);
+    for (size_t i = 0; i < items_.count; ++i) {
+      if (const MapItem item = items_[i]; item.is_data() && item.size == 0 && !placed_[i])
+        Observer::publish({Event::Kind::kPointerUnmatched, ledger_.device(), construct_.site,
+                           item.name, item.range().begin});
+    }
+  }
+
+  Ledger &ledger_;
+  Workspace &workspace_;
+  Plan &plan_;
+  std::vector<Mapping *> &placed_;
+  const MapList items_;
+  const Construct &construct_;
+  const Scope scope_;
+  Mapping *recent_holder_ = nullptr;
+  bool has_new_ = false;
+};
+
+} // namespace
+
+Status enter_construct(Ledger &ledger, Workspace &workspace, const Construct &construct,
+                       Scope scope, Lock &lock) {
+  return Entry(ledger, workspace, construct, scope).run(lock);
+}
+
+} // namespace libtarget

@@ -1,0 +1,194 @@
+#include "mapping/messages.h"
+#include "mapping/steps.h"
+#include "support/log.h"
+#include "support/source_location.h"
+
+namespace libtarget {
+namespace {
+
+/// One exit from a construct: drop the references, copy back, and remove what has none left.
+class Exit {
+public:
+  Exit(Ledger &ledger, Workspace &workspace, const Construct &construct)
+      : ledger_(ledger), workspace_(workspace), plan_(workspace.plan), placed_(workspace.placed),
+        items_(construct.items), construct_(construct) {}
+
+  Status leave_data(Lock &lock) {
+    for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
+      met_busy_mapping_ = false;
+      Status found = find_items();
+      if (met_busy_mapping_)
+        continue;
+      TGT_TRY(std::move(found));
+      if (plan_departures(true))
+        break;
+    }
+    Status status = carry_out(Scope::kData, lock);
+    if (status.ok())
+      remove_leaving();
+    else
+      restore_counts();
+    return status;
+  }
+
+  Status leave_region(bool copies_back, Lock &lock) {
+    for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
+      plan_.clear();
+      for (Mapping *mapping : placed_) {
+        if (mapping)
+          ++plan_.touch(*mapping).holds;
+      }
+      if (plan_departures(copies_back))
+        break;
+    }
+    workspace_.has_counted_holds = false;
+    Status status = carry_out(Scope::kRegion, lock);
+    remove_leaving();
+    return status;
+  }
+
+private:
+  Status find_items() {
+    plan_.clear();
+    placed_.assign(items_.count, nullptr);
+    for (size_t i = 0; i < items_.count; ++i) {
+      if (const MapItem item = items_[i]; item.is_data() && !item.only_returns_address())
+        TGT_TRY(find_item(item, placed_[i]));
+    }
+    return {};
+  }
+
+  Status find_item(const MapItem &item, Mapping *&mapping) {
+    TGT_TRY(check_size(item));
+    const RangeIndex &index = ledger_.index();
+    if (Mapping *holder =
+            item.has(kMapPointerAndObject) ? index.containing(item.pointer_range()) : nullptr)
+      drop_reference(*holder, item.flags & kMapHold);
+
+    const Range range = item.range();
+    mapping = item.size == 0 ? index.match_pointer(range.begin) : index.first_overlap(range);
+    // Releasing what is not mapped does nothing (OpenMP 5.2, 5.8.3).
+    if (!mapping)
+      return item.has(kMapPresent) && !ledger_.is_unified()
+                 ? absence_failure(item, ledger_.device())
+                 : Status();
+    if (item.size != 0 && !mapping->host.contains(range) && !item.has(kMapImplicit)) [[unlikely]]
+      return skip_extension(item, *std::exchange(mapping, nullptr));
+    drop_reference(*mapping, item.flags);
+    return {};
+  }
+
+  /// Programs get away with this on other runtimes, so it is fatal only if results would be lost.
+  Status skip_extension(const MapItem &item, const Mapping &mapping) {
+    met_busy_mapping_ |= mapping.is_busy;
+    Status failure = extension_failure("unmap", item, mapping);
+    if (item.has(kMapFrom | kMapPresent) || mapping.is_busy)
+      return failure;
+    const std::string site = site_text(construct_.site);
+    warn_once("unmap at " + site, (site.empty() ? failure.copy() : failure.within(site)).message());
+    return {};
+  }
+
+  void drop_reference(Mapping &mapping, uint64_t flags) {
+    Plan::Touch &touch = plan_.touch(mapping);
+    if ((flags & kMapHold) != 0) {
+      touch.holds = std::min(mapping.holds, 1U);
+    } else {
+      touch.deletes |= (flags & kMapDelete) != 0;
+      touch.references = touch.deletes ? mapping.references : std::min(mapping.references, 1U);
+    }
+  }
+
+  /// False if the construct must wait for another.
+  bool plan_departures(bool copies_back) {
+    has_leaving_ = false;
+    for (Plan::Touch &touch : plan_.touches) {
+      const Mapping &mapping = *touch.mapping;
+      if (mapping.owner != Mapping::Owner::kReferences)
+        continue;
+      // The counts of plans in flight may yet be taken back, which would make ours the last.
+      const uint32_t left = mapping.holds - touch.holds + mapping.references - touch.references;
+      if (mapping.users != 0 && (left <= mapping.users || touch.deletes))
+        return false;
+      touch.is_new_or_leaving = touch.is_exclusive = left == 0;
+      has_leaving_ |= left == 0;
+    }
+    for (size_t i = 0; copies_back && i < items_.count; ++i) {
+      if ((items_.flags[i] & kMapFrom) == 0 || !placed_[i])
+        continue;
+      const MapItem item = items_[i];
+      if (item.is_data() && (item.has(kMapAlways) || plan_.touch(*placed_[i]).is_new_or_leaving))
+        plan_.add_transfer(*placed_[i], item, TGT_COPY_TO_HOST);
+    }
+    return !plan_.must_wait();
+  }
+
+  Status carry_out(Scope scope, Lock &lock) {
+    for (const Plan::Touch &touch : plan_.touches) {
+      touch.mapping->holds -= touch.holds;
+      touch.mapping->references -= touch.references;
+    }
+    if (!has_leaving_ && plan_.transfers.empty() && !Observer::any())
+      return {};
+    return ledger_.carry_out(plan_, lock, [&] {
+      const Queue queue{&ledger_.device(), construct_.stream};
+      Status status = finish(queue, plan_.submit_transfers(queue, construct_.site));
+      // Data that could not be copied back stays for another try; a region has no second exit.
+      if (status.ok() || scope == Scope::kRegion)
+        release_storage();
+      return status;
+    });
+  }
+
+  void release_storage() {
+    if (Observer::any()) [[unlikely]]
+      publish_departures();
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (touch.is_new_or_leaving)
+        ledger_.device().pool().release(touch.mapping->block);
+    }
+  }
+
+  void remove_leaving() {
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (touch.is_new_or_leaving)
+        ledger_.remove(*touch.mapping);
+    }
+  }
+
+  void restore_counts() {
+    for (const Plan::Touch &touch : plan_.touches) {
+      touch.mapping->holds += touch.holds;
+      touch.mapping->references += touch.references;
+    }
+  }
+
+  [[gnu::cold]] void publish_departures() const {
+    for (const Plan::Touch &touch : plan_.touches)
+      publish(touch.is_new_or_leaving ? Event::Kind::kMappingRemoved
+                                      : Event::Kind::kMappingReleased,
+              ledger_.device(), construct_.site, *touch.mapping);
+  }
+
+  Ledger &ledger_;
+  Workspace &workspace_;
+  Plan &plan_;
+  std::vector<Mapping *> &placed_;
+  const MapList items_;
+  const Construct &construct_;
+  bool has_leaving_ = false;
+  bool met_busy_mapping_ = false;
+};
+
+} // namespace
+
+Status exit_data(Ledger &ledger, Workspace &workspace, const Construct &construct, Lock &lock) {
+  return Exit(ledger, workspace, construct).leave_data(lock);
+}
+
+Status exit_region(Ledger &ledger, Workspace &workspace, const Construct &construct,
+                   bool copies_back, Lock &lock) {
+  return Exit(ledger, workspace, construct).leave_region(copies_back, lock);
+}
+
+} // namespace libtarget

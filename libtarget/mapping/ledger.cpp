@@ -1,0 +1,91 @@
+#include "mapping/ledger.h"
+
+namespace libtarget {
+
+using Lease = Workspace::Lease;
+
+void Ledger::recycle(Mapping &mapping) {
+  constexpr size_t kMostSpare = 1024;
+  std::unique_ptr<Mapping> owned(&mapping);
+  if (spare_.size() < kMostSpare) {
+    mapping = Mapping();
+    spare_.push_back(std::move(owned));
+  }
+}
+
+void Ledger::revoke_each_lease() {
+  for (Workspace *workspace : leased_) {
+    for (Backoff backoff; !try_replace(workspace->lease, Lease::kIdle, Lease::kNone);
+         backoff.pause()) {
+      if (!try_replace(workspace->lease, Lease::kPinning, Lease::kNone))
+        continue;
+      for (Mapping *mapping : workspace->placed) {
+        if (mapping)
+          ++mapping->holds;
+      }
+      workspace->has_counted_holds = true;
+      break;
+    }
+  }
+  leased_.clear();
+}
+
+Workspace &Ledger::lend_workspace(const void *thread) {
+  const Lock lock(mutex_);
+  if (spare_workspaces_.empty())
+    spare_workspaces_.push_back(workspaces_.emplace_back(std::make_unique<Workspace>()).get());
+  Workspace &workspace = *spare_workspaces_.back();
+  spare_workspaces_.pop_back();
+  workspace.ledger = this;
+  workspace.thread = thread;
+  return workspace;
+}
+
+void Ledger::take_back(Workspace &workspace) {
+  const Lock lock(mutex_);
+  // A thread that was cancelled inside a kernel has left its region open.
+  if (workspace.lease == Lease::kPinning)
+    workspace.lease = Lease::kIdle;
+  workspace.has_counted_holds = workspace.is_in_use = false;
+  workspace.thread = nullptr;
+  workspace.nested = nullptr;
+  spare_workspaces_.push_back(&workspace);
+}
+
+void Ledger::abandon(Workspace &workspace) {
+  // The workspace's vectors may be half changed, so it is never used again.
+  workspace.thread = nullptr;
+  if (!std::exchange(workspace.has_counted_holds, false))
+    return;
+  for (Mapping *mapping : workspace.placed) {
+    if (!mapping || --mapping->holds != 0 || mapping->references != 0 ||
+        mapping->owner != Mapping::Owner::kReferences)
+      continue;
+    // Its storage stays allocated: a GPU's driver cannot be called in the child.
+    remove(*mapping);
+  }
+}
+
+void Ledger::on_fork(tgt_fork_phase phase) {
+  if (phase == TGT_FORK_PREPARE) {
+    Lock lock(mutex_);
+    is_forking_ = true;
+    while (plans_in_flight_ != 0)
+      progress_.wait(lock);
+    revoke_leases();
+    lock.release();
+    return;
+  }
+  const Lock lock(mutex_, std::adopt_lock);
+  is_forking_ = false;
+  progress_.notify_all();
+  if (phase == TGT_FORK_PARENT)
+    return;
+  // The regions of the other threads will never end here.
+  for (const auto &workspace : workspaces_) {
+    if (workspace->thread && workspace->thread != BorrowedWorkspace::this_thread())
+      abandon(*workspace);
+  }
+}
+
+} // namespace libtarget

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "mapping/ledger.h"
+#include "mapping/messages.h"
+
+namespace libtarget {
+
+/// The first step of entering a construct: finds the mapping that holds each item's bytes, and puts
+/// new ones, as yet without storage, into the index and the plan.
+class Placement {
+public:
+  Placement(Ledger &ledger, Workspace &workspace, const Construct &construct)
+      : ledger_(ledger), workspace_(workspace), construct_(construct) {}
+
+  /// Fills `Workspace::placed`, but for items without bytes.
+  Status place_all() {
+    workspace_.placed.resize(construct_.items.count);
+    // A merge leaves earlier items with mappings that are gone; a second pass finds them all.
+    do {
+      has_merged_ = false;
+      for (size_t i = 0; i < construct_.items.count; ++i)
+        TGT_TRY(place_item(construct_.items[i], workspace_.placed[i]));
+    } while (has_merged_);
+    return {};
+  }
+
+  /// Whether a failure came from a mapping that another construct may be about to remove.
+  bool met_busy_mapping() const { return met_busy_mapping_; }
+
+private:
+  Status place_item(const MapItem &item, Mapping *&mapping) {
+    mapping = nullptr;
+    if (!item.is_data())
+      return {};
+    TGT_TRY(check_size(item));
+    if (item.has(kMapPointerAndObject)) {
+      Mapping *holder = nullptr;
+      TGT_TRY(place({item.base, item.base, sizeof(void *), item.flags & kMapImplicit}, holder));
+    }
+    return item.size == 0 ? Status() : place(item, mapping);
+  }
+
+  Status place(const MapItem &item, Mapping *&mapping) {
+    const Range range = item.range();
+    // The members of a struct, and the rows of a mapper's array, come one after the other.
+    if (recent_ && recent_->host.contains(range))
+      mapping = recent_;
+    else if ((mapping = ledger_.index().first_overlap(range)) != nullptr)
+      recent_ = mapping;
+
+    if (!mapping && ledger_.is_unified() && !item.has(kMapClose))
+      return {};
+    if (item.has(kMapPresent) && (!mapping || mapping->is_planned)) [[unlikely]]
+      return absence_failure(item, ledger_.device());
+    if (!mapping)
+      mapping = &plan_mapping(item, range);
+    else if (!mapping->host.contains(range)) [[unlikely]]
+      return place_overlapping(item, mapping);
+    return {};
+  }
+
+  Mapping &plan_mapping(const MapItem &item, Range range) {
+    Mapping &mapping = ledger_.insert(range);
+    mapping.origin = item.origin();
+    mapping.alignment = alignment_to_keep(mapping.origin, range.begin);
+    mapping.name = item.name;
+    mapping.site = construct_.site;
+    mapping.is_planned = true;
+    Plan::Touch &touch = workspace_.plan.touch(mapping);
+    touch.is_new_or_leaving = touch.is_exclusive = true;
+    return mapping;
+  }
+
+  Status place_overlapping(const MapItem &item, Mapping *&mapping);
+
+  Ledger &ledger_;
+  Workspace &workspace_;
+  const Construct &construct_;
+  Mapping *recent_ = nullptr;
+  bool has_merged_ = false;
+  bool met_busy_mapping_ = false;
+};
+
+} // namespace libtarget

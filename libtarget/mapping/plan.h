@@ -1,0 +1,76 @@
+#pragma once
+
+#include "core/events.h"
+#include "core/queue.h"
+#include "mapping/mapping.h"
+
+namespace libtarget {
+
+/// What one construct does to the table. It is drawn up under the table's lock without changing
+/// anything that others rely on, and carried out with the lock released.
+struct Plan {
+  /// All that the construct does to one mapping, however many of its items name it.
+  struct Touch {
+    Mapping *mapping;
+    uint32_t holds = 0;
+    uint32_t references = 0;
+    bool deletes = false;
+    bool is_exclusive = false;
+    bool is_new_or_leaving = false;
+
+    /// At least the counts that the plan adds, and would take back if it failed.
+    uint32_t weight() const { return std::max(holds + references, 1U); }
+  };
+
+  struct Transfer {
+    Mapping *mapping;
+    Range range;
+    tgt_copy_direction direction;
+    const char *name;
+  };
+
+  struct Attachment {
+    Mapping *holder;
+    Range pointer; ///< Longer than a word for a Fortran descriptor.
+    Mapping *pointee;
+    uintptr_t value; ///< The host's until the pointee has storage, then the device's.
+  };
+
+  std::vector<Touch> touches;
+  std::vector<Transfer> transfers;
+  std::vector<Attachment> attachments;
+
+  void clear() {
+    touches.clear();
+    transfers.clear();
+    attachments.clear();
+  }
+
+  Touch &touch(Mapping &mapping) {
+    if (mapping.touch >= touches.size() || touches[mapping.touch].mapping != &mapping) {
+      mapping.touch = static_cast<uint32_t>(touches.size());
+      touches.push_back({&mapping});
+    }
+    return touches[mapping.touch];
+  }
+
+  /// Copies the part of the item that the mapping has.
+  void add_transfer(Mapping &mapping, const MapItem &item, tgt_copy_direction direction) {
+    if (const Range range = item.range().intersection(mapping.host); !range.empty())
+      transfers.push_back({&mapping, range, direction, item.name});
+  }
+
+  /// Whether another construct's unfinished work stands in the way.
+  bool must_wait() const;
+  /// Keeps what the plan touches from other constructs, until `release`.
+  void claim();
+  void release();
+
+  /// Starts the transfers. They leave attached pointers alone, on both sides.
+  Status submit_transfers(Queue queue, const char *site) const;
+};
+
+[[gnu::cold]] void publish(Event::Kind kind, const Device &device, const char *site,
+                           const Mapping &mapping);
+
+} // namespace libtarget

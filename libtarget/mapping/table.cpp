@@ -1,0 +1,154 @@
+#include "mapping/table.h"
+
+#include "mapping/messages.h"
+#include "mapping/steps.h"
+#include "support/source_location.h"
+
+namespace libtarget {
+
+constinit std::array<Lazy<MappingTable>, kMaxDevices> MappingTable::tables_;
+
+MappingTable &MappingTable::of(Device &device) {
+  return get_enrolled(tables_[device.id()], LockRank::kMappings,
+                      [&] { return std::make_unique<MappingTable>(device); });
+}
+
+Status MappingTable::enter(const Construct &construct) {
+  const BorrowedWorkspace workspace = borrow_workspace();
+  Lock lock = ledger_.lock();
+  return enter_construct(ledger_, *workspace, construct, Scope::kData, lock);
+}
+
+Status MappingTable::exit(const Construct &construct) {
+  const BorrowedWorkspace workspace = borrow_workspace();
+  Lock lock = ledger_.lock();
+  return exit_data(ledger_, *workspace, construct, lock);
+}
+
+Status MappingTable::update_by_plan(const Construct &construct) {
+  const BorrowedWorkspace workspace = borrow_workspace();
+  Lock lock = ledger_.lock();
+  return update_data(ledger_, *workspace, construct, lock);
+}
+
+Mapping *MappingTable::find_at_rest(Range range, Lock &lock) {
+  for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
+    Mapping *mapping = ledger_.index().first_overlap(range);
+    if (!mapping || mapping->users == 0)
+      return mapping;
+  }
+}
+
+void *MappingTable::find(const void *host_address) {
+  const auto address = reinterpret_cast<uintptr_t>(host_address);
+  for (Lock lock = ledger_.lock();; ledger_.wait_for_progress(lock)) {
+    const Mapping *mapping = ledger_.index().first_overlap({address, address + 1});
+    if (!mapping || !mapping->is_busy)
+      return mapping ? reinterpret_cast<void *>(mapping->translate(address)) : nullptr;
+  }
+}
+
+Range MappingTable::extent_around(uintptr_t host_address) {
+  const Lock lock = ledger_.lock();
+  const Mapping *mapping = ledger_.index().first_overlap({host_address, host_address + 1});
+  return mapping ? mapping->host : Range();
+}
+
+Status MappingTable::associate(Range host, uintptr_t device_address, Mapping::Owner owner,
+                               const char *name) {
+  Lock lock = ledger_.lock();
+  if (const Mapping *existing = find_at_rest(host, lock)) {
+    // Several images may define one inline variable; the first serves.
+    const bool is_same = existing->host.begin == host.begin && existing->owner == owner &&
+                         (owner == Mapping::Owner::kImage ||
+                          (existing->device == device_address && existing->host.end == host.end));
+    return is_same
+               ? Status()
+               : fail(TGT_ERROR_MAPPING, "cannot associate {}: it overlaps {}, which is mapped",
+                      describe_range(name, host), describe_range(existing->name, existing->host));
+  }
+  Mapping &mapping = ledger_.insert(host);
+  mapping.device = device_address;
+  mapping.origin = host.begin;
+  mapping.owner = owner;
+  mapping.name = name;
+  return {};
+}
+
+Status MappingTable::disassociate(uintptr_t host_address) {
+  Lock lock = ledger_.lock();
+  Mapping *mapping = find_at_rest({host_address, host_address + 1}, lock);
+  if (!mapping || mapping->host.begin != host_address || mapping->owner != Mapping::Owner::kProgram)
+    return fail(TGT_ERROR_MAPPING, "{:#x} is not an address that was associated on {}",
+                host_address, device().label());
+  if (mapping->holds != 0)
+    return fail(TGT_ERROR_MAPPING, "{} is held by 'ompx_hold' or by a running target region",
+                describe_range(mapping->name, mapping->host));
+  ledger_.remove(*mapping);
+  return {};
+}
+
+void MappingTable::remove_image_variable(uintptr_t host_address, uintptr_t device_address) {
+  Lock lock = ledger_.lock();
+  Mapping *mapping = find_at_rest({host_address, host_address + 1}, lock);
+  if (!mapping || mapping->owner != Mapping::Owner::kImage || mapping->device != device_address)
+    return;
+  ledger_.unlist(*mapping);
+  // A region that holds it will look at it once more, and must find nothing to copy.
+  if (mapping->holds != 0)
+    mapping->host.end = mapping->host.begin;
+  else
+    ledger_.recycle(*mapping);
+}
+
+void MappingTable::clear() {
+  std::vector<Block> blocks;
+  Lock lock = ledger_.lock();
+  ledger_.begin_change(lock);
+  for (Mapping *mapping : ledger_.index().all()) {
+    if (mapping->owner == Mapping::Owner::kImage || mapping->users != 0 || mapping->holds != 0)
+      continue;
+    if (mapping->owner == Mapping::Owner::kReferences)
+      blocks.push_back(mapping->block);
+    ledger_.remove(*mapping);
+  }
+  lock.unlock();
+  for (const Block block : blocks)
+    device().pool().release(block);
+}
+
+void MappingTable::use_unified_memory() {
+  Lock lock = ledger_.lock();
+  ledger_.begin_change(lock);
+  ledger_.set_unified();
+}
+
+void MappingTable::forget_names_in(const LoadedObject &object) {
+  const Lock lock = ledger_.lock();
+  for (Mapping *mapping : ledger_.index().all()) {
+    if (object.contains(mapping->name))
+      mapping->name = nullptr;
+    if (object.contains(mapping->site))
+      mapping->site = nullptr;
+  }
+}
+
+std::string MappingTable::describe() {
+  std::string text;
+  const Lock lock = ledger_.lock();
+  for (const Mapping *mapping : ledger_.index().all()) {
+    if (mapping->is_busy)
+      continue;
+    const std::string site = site_text(mapping->site);
+    const std::string counts =
+        mapping->owner == Mapping::Owner::kReferences
+            ? fmt::format("references {}, holds {}", mapping->references, mapping->holds)
+            : "permanent";
+    text += fmt::format("\n  {}: host {:#x}, device {:#x}, {}{}",
+                        describe_range(mapping->name, mapping->host), mapping->host.begin,
+                        mapping->device, counts, site.empty() ? "" : ", mapped at " + site);
+  }
+  return fmt::format("mappings on {}:{}", device().label(), text.empty() ? " none" : text);
+}
+
+} // namespace libtarget

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "mapping/ledger.h"
+#include "support/loaded_object.h"
+
+namespace libtarget {
+
+/// The host ranges that have storage on one device. Safe to call from any thread.
+///
+/// Constructs on the same data act as if they ran one at a time, and one that fails leaves the
+/// table as it was. No driver is called under the table's lock.
+class MappingTable final : public ForkParticipant {
+public:
+  static MappingTable &of(Device &device);
+  /// Visits the tables that exist.
+  template <typename Visit> static void for_each(Visit visit) {
+    for (const Lazy<MappingTable> &slot : tables_) {
+      if (MappingTable *table = slot.peek())
+        visit(*table);
+    }
+  }
+
+  explicit MappingTable(Device &device) : ledger_(device) {}
+
+  Device &device() const { return ledger_.device(); }
+  BorrowedWorkspace borrow_workspace() { return {ledger_, device().id()}; }
+
+  /// Fails if an item would extend an existing mapping, or must be present and is not.
+  Status enter(const Construct &construct);
+  Status exit(const Construct &construct);
+  Status update(const Construct &construct) {
+    return construct.items.count == 1 && update_in_place(construct) ? Status()
+                                                                    : update_by_plan(construct);
+  }
+
+  /// The device address of a mapped byte, or null.
+  void *find(const void *host_address);
+
+  /// The mapped range that holds the address; empty if there is none.
+  Range extent_around(uintptr_t host_address);
+
+  /// Maps a range to storage that the table does not own. Doing so twice is no error.
+  Status associate(Range host, uintptr_t device_address, Mapping::Owner owner, const char *name);
+  /// Undoes `associate` by the program.
+  Status disassociate(uintptr_t host_address);
+  /// Undoes `associate` by an image, unless another image's variable is mapped there.
+  void remove_image_variable(uintptr_t host_address, uintptr_t device_address);
+  /// Drops all mapped data that nothing holds, without copying it back.
+  void clear();
+  /// From now on, data that is not mapped is used where it is.
+  void use_unified_memory();
+  /// Lets go of the names and sites that lie in a library which has been unloaded.
+  void forget_names_in(const LoadedObject &object);
+  /// One line for each mapping.
+  std::string describe();
+
+  void on_fork(tgt_fork_phase phase) override { ledger_.on_fork(phase); }
+
+private:
+  friend class Region;
+
+  /// For a few bytes that the host can reach, a copy under the lock beats planning one.
+  bool update_in_place(const Construct &construct) {
+    constexpr uint64_t kMostBytes = 1024;
+    const MapItem item = construct.items[0];
+    if (!item.is_data() || !item.has(kMapTo | kMapFrom) ||
+        static_cast<uint64_t>(item.size) > kMostBytes || construct.stream ||
+        !device().is_addressable() || Observer::any())
+      return false;
+    const Lock lock = ledger_.lock();
+    const Mapping *mapping = ledger_.index().containing(item.range());
+    if (!mapping || mapping->users != 0 || mapping->attachments || !item.base)
+      return false;
+    auto *there = reinterpret_cast<void *>(mapping->translate(item.range().begin));
+    item.has(kMapFrom) ? std::memmove(item.begin, there, item.size)
+                       : std::memmove(there, item.begin, item.size);
+    return true;
+  }
+
+  Status update_by_plan(const Construct &construct);
+  /// The mapping that overlaps `range`, once no construct is working on it.
+  Mapping *find_at_rest(Range range, Lock &lock);
+
+  static std::array<Lazy<MappingTable>, kMaxDevices> tables_;
+
+  Ledger ledger_;
+};
+
+} // namespace libtarget

@@ -1,0 +1,47 @@
+#include "mapping/messages.h"
+#include "mapping/steps.h"
+
+namespace libtarget {
+namespace {
+
+Status plan_update(const Ledger &ledger, const MapItem &item, Plan &plan) {
+  if (!item.is_data() || !item.has(kMapTo | kMapFrom | kMapPresent))
+    return {};
+  TGT_TRY(check_size(item));
+  const Range range = item.range();
+  Mapping *mapping = item.size == 0 ? ledger.index().match_pointer(range.begin)
+                                    : ledger.index().first_overlap(range);
+  if (!mapping)
+    return item.has(kMapPresent) && !ledger.is_unified() ? absence_failure(item, ledger.device())
+                                                         : Status();
+  plan.touch(*mapping);
+  if (item.size == 0 || !item.has(kMapTo | kMapFrom))
+    return {};
+  if (!mapping->host.contains(range) && !item.has(kMapImplicit))
+    return extension_failure("update", item, *mapping);
+  plan.add_transfer(*mapping, item, item.has(kMapFrom) ? TGT_COPY_TO_HOST : TGT_COPY_TO_DEVICE);
+  return {};
+}
+
+} // namespace
+
+Status update_data(Ledger &ledger, Workspace &workspace, const Construct &construct, Lock &lock) {
+  Plan &plan = workspace.plan;
+  Status planned;
+  for (ledger.begin_change(lock);; ledger.wait_for_progress(lock)) {
+    plan.clear();
+    planned = Status();
+    for (size_t i = 0; i < construct.items.count && planned.ok(); ++i)
+      planned = plan_update(ledger, construct.items[i], plan);
+    if (!plan.must_wait())
+      break;
+  }
+  if (!planned.ok() || plan.transfers.empty())
+    return planned;
+  return ledger.carry_out(plan, lock, [&] {
+    const Queue queue{&ledger.device(), construct.stream};
+    return finish(queue, plan.submit_transfers(queue, construct.site));
+  });
+}
+
+} // namespace libtarget

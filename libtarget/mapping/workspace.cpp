@@ -1,0 +1,33 @@
+#include "mapping/workspace.h"
+
+#include "mapping/ledger.h"
+#include "support/thread_exit.h"
+
+namespace libtarget {
+
+void Workspace::shrink() {
+  placed = std::vector<Mapping *>();
+  plan = Plan();
+  list = MapListStorage();
+}
+
+Workspace &BorrowedWorkspace::find_spare(Ledger &ledger, int device_id) {
+  if (!mine_) {
+    mine_ = new ByDevice();
+    at_thread_exit(nullptr, [](void *) {
+      const std::unique_ptr<ByDevice> all(std::exchange(mine_, nullptr));
+      for (Workspace *workspace : *all) {
+        while (workspace)
+          workspace->ledger->take_back(*std::exchange(workspace, workspace->nested));
+      }
+    });
+  }
+  Workspace **link = &(*mine_)[device_id];
+  while (*link && (*link)->is_in_use)
+    link = &(*link)->nested;
+  if (!*link)
+    *link = &ledger.lend_workspace(mine_);
+  return **link;
+}
+
+} // namespace libtarget

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "mapping/plan.h"
+
+namespace libtarget {
+
+class Ledger;
+
+/// What one thread needs to run a construct on one table. It is kept for the next construct, so
+/// that a warm one allocates nothing.
+struct alignas(64) Workspace {
+  /// A lease lets a thread read the table without its lock, since whoever changes the table takes
+  /// every lease back first. Only `kIdle`, `kReading` and `kPinning` change without the lock.
+  enum class Lease : uint8_t {
+    kNone,
+    kIdle,
+    kReading,
+    /// A region is running on `placed`. Whoever takes the lease back counts those holds for it.
+    kPinning,
+  };
+
+  /// The answer to one lookup, good while no mapping has been made or removed.
+  struct Memo {
+    const void *begin;
+    int64_t size;
+    uint64_t generation;
+    Mapping *mapping;
+  };
+
+  std::atomic<Lease> lease = Lease::kNone;
+  bool is_in_use = false;
+  bool has_counted_holds = false; ///< Each of `placed` has a hold from this workspace's region.
+  /// The mapping of each item or null, then those of the pointers that were attached to them.
+  std::vector<Mapping *> placed;
+  std::array<Memo, 64> memos{};
+  Plan plan;
+  /// For the layers above: a list that they build, a kernel's arguments and its private copies.
+  MapListStorage list;
+  std::vector<tgt_arg> args;
+  std::vector<Block> private_blocks;
+
+  Ledger *ledger = nullptr;
+  const void *thread = nullptr;
+  Workspace *nested = nullptr; ///< For a construct that runs inside this one's kernel.
+
+  /// Gives back the memory of a very large construct.
+  void shrink();
+};
+
+/// The calling thread's workspace for a table, for as long as this lives.
+class BorrowedWorkspace {
+public:
+  BorrowedWorkspace(Ledger &ledger, int device_id) {
+    workspace_ = mine_ ? (*mine_)[device_id] : nullptr;
+    if (!workspace_ || workspace_->is_in_use) [[unlikely]]
+      workspace_ = &find_spare(ledger, device_id);
+    workspace_->is_in_use = true;
+  }
+  BorrowedWorkspace(const BorrowedWorkspace &) = delete;
+  ~BorrowedWorkspace() {
+    constexpr size_t kMostItemsKept = size_t{1} << 16U;
+    if (workspace_->placed.size() + workspace_->list.size() > kMostItemsKept) [[unlikely]]
+      workspace_->shrink();
+    workspace_->is_in_use = false;
+  }
+
+  Workspace &operator*() const { return *workspace_; }
+  Workspace *operator->() const { return workspace_; }
+
+  /// What `Workspace::thread` is for the calling thread's workspaces.
+  static const void *this_thread() { return mine_; }
+
+private:
+  using ByDevice = std::array<Workspace *, kMaxDevices>;
+
+  static Workspace &find_spare(Ledger &ledger, int device_id);
+
+  // Eight bytes fit the room that the loader keeps for libraries that are opened late.
+  [[gnu::tls_model("initial-exec")]] constinit static inline thread_local ByDevice *mine_ = nullptr;
+
+  Workspace *workspace_;
+};
+
+} // namespace libtarget

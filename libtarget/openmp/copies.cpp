@@ -1,0 +1,114 @@
+#include "openmp/copies.h"
+
+#include "core/queue.h"
+
+#include <absl/container/inlined_vector.h>
+
+namespace libtarget::openmp {
+namespace {
+
+bool is_addressable(Place place) { return !place.device || place.device->is_addressable(); }
+
+Status copy_through_host(Place to, Place from, size_t bytes) {
+  constexpr size_t kStagingBytes = size_t{4} << 20U;
+  std::vector<char> staging(std::min(bytes, kStagingBytes));
+  for (size_t done = 0; done < bytes; done += staging.size()) {
+    const size_t part = std::min(staging.size(), bytes - done);
+    TGT_TRY(copy_bytes({nullptr, staging.data()}, from + done, part));
+    TGT_TRY(copy_bytes(to + done, {nullptr, staging.data()}, part));
+  }
+  return {};
+}
+
+/// One dimension of a rectangle, with its steps in bytes.
+struct Axis {
+  size_t count;
+  size_t to_step;
+  size_t from_step;
+};
+
+/// With the size a constant, each row is one load and one store.
+template <size_t Bytes> void copy_short_rows(char *to, const char *from, Axis axis) {
+  for (size_t i = 0; i < axis.count; ++i)
+    std::memmove(to + i * axis.to_step, from + i * axis.from_step, Bytes);
+}
+
+Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> axes) {
+  if (axes.empty())
+    return copy_bytes(to, from, row_bytes);
+  const Axis axis = axes.back();
+  if (axes.size() == 1 && is_addressable(to) && is_addressable(from)) {
+    const auto copy = row_bytes == 4    ? copy_short_rows<4>
+                      : row_bytes == 8  ? copy_short_rows<8>
+                      : row_bytes == 16 ? copy_short_rows<16>
+                                        : nullptr;
+    if (copy) {
+      copy(to.address, from.address, axis);
+      return {};
+    }
+  }
+  for (size_t i = 0; i < axis.count; ++i)
+    TGT_TRY(copy_rows(to + i * axis.to_step, from + i * axis.from_step, row_bytes,
+                      axes.first(axes.size() - 1)));
+  return {};
+}
+
+} // namespace
+
+Status copy_bytes(Place to, Place from, size_t bytes) {
+  if (to.device && to.device == from.device)
+    return Queue{to.device}.copy(TGT_COPY_ON_DEVICE, to.address, from.address, bytes);
+  if (to.device && is_addressable(from))
+    return Queue{to.device}.copy(TGT_COPY_TO_DEVICE, to.address, from.address, bytes);
+  if (from.device && is_addressable(to))
+    return Queue{from.device}.copy(TGT_COPY_TO_HOST, to.address, from.address, bytes);
+  if (to.device)
+    return copy_through_host(to, from, bytes);
+  std::memmove(to.address, from.address, bytes);
+  return {};
+}
+
+Status check_rectangle(const Rectangle &side, size_t element_bytes,
+                       std::span<const size_t> volume) {
+  if (std::ranges::count(volume, 0) != 0)
+    return {};
+  size_t last_element = 0;
+  for (size_t i = 0; i < volume.size(); ++i) {
+    // The outermost extent enters no address, and programs are careless with it.
+    if (i != 0 && (side.offsets[i] > side.shape[i] || volume[i] > side.shape[i] - side.offsets[i]))
+      return fail(TGT_ERROR_INVALID_ARGUMENT,
+                  "{} elements at offset {} do not fit dimension {}, which has {}", volume[i],
+                  side.offsets[i], i, side.shape[i]);
+    last_element = last_element * side.shape[i] + side.offsets[i] + volume[i] - 1;
+  }
+  const Place array = side.array;
+  return array.device ? array.device->allocations().check_range(array.address,
+                                                                (last_element + 1) * element_bytes)
+                      : Status();
+}
+
+Status copy_rectangle(const Rectangle &to, const Rectangle &from, size_t element_bytes,
+                      std::span<const size_t> volume) {
+  if (std::ranges::count(volume, 0) != 0)
+    return {};
+  // Innermost first. Dimensions that continue a row on both sides become part of it.
+  absl::InlinedVector<Axis, 4> axes;
+  size_t row_bytes = element_bytes;
+  Axis axis{0, element_bytes, element_bytes};
+  Place first_to = to.array;
+  Place first_from = from.array;
+  for (size_t i = volume.size(); i-- > 0;) {
+    axis.count = volume[i];
+    first_to = first_to + to.offsets[i] * axis.to_step;
+    first_from = first_from + from.offsets[i] * axis.from_step;
+    if (axes.empty() && axis.to_step == row_bytes && axis.from_step == row_bytes)
+      row_bytes *= axis.count;
+    else if (axis.count != 1)
+      axes.push_back(axis);
+    axis.to_step *= to.shape[i];
+    axis.from_step *= from.shape[i];
+  }
+  return copy_rows(first_to, first_from, row_bytes, axes);
+}
+
+} // namespace libtarget::openmp

@@ -1,0 +1,102 @@
+// target data, target enter data, target exit data and target update.
+#include "openmp/failure.h"
+#include "openmp/info.h"
+#include "openmp/map_expansion.h"
+#include "openmp/targets.h"
+
+using namespace libtarget;
+using namespace libtarget::openmp;
+
+namespace {
+
+using Step = Status (MappingTable::*)(const Construct &);
+
+[[gnu::noinline]] Status map_with_mappers(MappingTable &table, Step step,
+                                          const Construct &construct, const Mapper *mappers) {
+  const BorrowedWorkspace workspace = table.borrow_workspace();
+  const MapList expanded = expand_mappers(construct.items, mappers, workspace->list);
+  TGT_TRY((table.*step)({expanded, construct.site}));
+  for (size_t i = 0; i < construct.items.count; ++i) {
+    if (construct.items[i].has(kMapReturn))
+      construct.items.bases[i] = expanded.bases[i];
+  }
+  return {};
+}
+
+[[gnu::noinline]] Status update_expanded(MappingTable &table, const Construct &construct,
+                                         const Mapper *mappers) {
+  const BorrowedWorkspace workspace = table.borrow_workspace();
+  TGT_TRY_VALUE(expanded, expand_motion(construct.items, mappers, table, workspace->list));
+  return table.update({expanded, construct.site});
+}
+
+/// Calls `act(table, construct)`, unless the construct is for the host.
+template <typename Act>
+void run(const char *kind, int64_t device, const Construct &construct, Act act) {
+  Target *target = Targets::for_construct(device, construct.site);
+  if (!target)
+    return;
+  if (Observer::any()) [[unlikely]]
+    print_items_if_asked(kind, construct);
+  stop_if_failed(construct.site, act(target->table));
+}
+
+void map(const char *kind, Step step, int64_t device, const Construct &construct,
+         const Mapper *mappers) {
+  run(kind, device, construct, [&](MappingTable &table) {
+    return has_mappers(construct.items, mappers) ? map_with_mappers(table, step, construct, mappers)
+                                                 : (table.*step)(construct);
+  });
+}
+
+} // namespace
+
+#define TGT_CONSTRUCT                                                                              \
+  Construct {                                                                                      \
+    {static_cast<size_t>(std::max(count, 0)), bases, begins, sizes, flags, names},                 \
+        site_of(location)                                                                          \
+  }
+
+void __tgt_target_data_begin_mapper(TGT_DATA_PARAMETERS) {
+  map("enter data", &MappingTable::enter, device, TGT_CONSTRUCT, mappers);
+}
+
+void __tgt_target_data_end_mapper(TGT_DATA_PARAMETERS) {
+  map("exit data", &MappingTable::exit, device, TGT_CONSTRUCT, mappers);
+}
+
+void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
+  const Construct construct = TGT_CONSTRUCT;
+  run("target update", device, construct, [&](MappingTable &table) {
+    return mappers || has_strided_sections(construct.items)
+               ? update_expanded(table, construct, mappers)
+               : table.update(construct);
+  });
+}
+
+// With `nowait`, the compiler has made the construct a task already, so it may block that task.
+// Since clang 17 four parameters follow, for dependences that the task has too.
+
+TGT_OMP_API void __tgt_target_data_begin_nowait_mapper(TGT_DATA_PARAMETERS) {
+  __tgt_target_data_begin_mapper(location, device, count, bases, begins, sizes, flags, names,
+                                 mappers);
+}
+
+TGT_OMP_API void __tgt_target_data_end_nowait_mapper(TGT_DATA_PARAMETERS) {
+  __tgt_target_data_end_mapper(location, device, count, bases, begins, sizes, flags, names,
+                               mappers);
+}
+
+TGT_OMP_API void __tgt_target_data_update_nowait_mapper(TGT_DATA_PARAMETERS) {
+  __tgt_target_data_update_mapper(location, device, count, bases, begins, sizes, flags, names,
+                                  mappers);
+}
+
+// libomp's hooks for target tasks that outlive their call, which ours never do.
+
+TGT_OMP_API void __tgt_target_nowait_query(void **handle) {
+  if (handle)
+    *handle = nullptr;
+}
+
+TGT_OMP_API void __tgt_target_sync(const Location *, int, void *, void *) {}

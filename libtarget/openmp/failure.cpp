@@ -1,0 +1,64 @@
+#include "openmp/failure.h"
+
+#include "openmp/info.h"
+#include "support/log.h"
+#include "support/settings.h"
+#include "support/source_location.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+namespace libtarget::openmp {
+namespace {
+
+std::string at_site(const char *site, std::string_view message) {
+  const std::string place = site_text(site);
+  return place.empty() ? std::string(message) : fmt::format("{}: {}", place, message);
+}
+
+} // namespace
+
+void stop_program(const char *site, const Status &failure) {
+  // `exit` may be called only once: not by two threads, nor again from one of its handlers.
+  constinit static std::atomic<pid_t> stopping_process = 0;
+  constinit static thread_local bool is_stopping_thread = false;
+  const bool is_first = stopping_process.exchange(getpid()) != getpid();
+  if (is_first || is_stopping_thread) {
+    const bool lacks_debug_info = site_text(site).empty();
+    log_line("error",
+             at_site(site, failure.message()) +
+                 (lacks_debug_info ? "\n  Build with -g to see variable names and lines." : ""));
+    print_tables_if_asked();
+  }
+  if (is_first) {
+    is_stopping_thread = true;
+    std::exit(EXIT_FAILURE);
+  }
+  // The first thread's exit handlers may be waiting for this one, so it does not wait for ever.
+  if (!is_stopping_thread)
+    sleep(2);
+  std::fflush(nullptr);
+  _exit(EXIT_FAILURE);
+}
+
+void fall_back_to_host(const char *site, const Status &reason) {
+  if (settings().offload == OffloadPolicy::kMandatory)
+    stop_program(site, fail(reason.code(),
+                            "{}\n  OMP_TARGET_OFFLOAD=mandatory forbids running on "
+                            "the host instead.",
+                            reason.message()));
+  warn_once(reason.message(), at_site(site, reason.message()) +
+                                  "\n  Running on the host instead. Set "
+                                  "OMP_TARGET_OFFLOAD=mandatory to make this an error.");
+}
+
+bool succeeded(const char *routine, const Status &status) {
+  if (!status.ok())
+    warn_once(status.within(fmt::format("{} failed", routine)).message());
+  return status.ok();
+}
+
+} // namespace libtarget::openmp

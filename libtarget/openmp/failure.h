@@ -1,0 +1,23 @@
+/// What a program is told when something fails.
+#pragma once
+
+#include "support/status.h"
+
+namespace libtarget::openmp {
+
+/// A construct has no way to return an error, so this prints it and ends the program with status 1.
+[[noreturn, gnu::cold]] void stop_program(const char *site, const Status &failure);
+
+inline void stop_if_failed(const char *site, const Status &status) {
+  if (!status.ok()) [[unlikely]]
+    stop_program(site, status);
+}
+
+/// For a construct that no device can run. Says once that the host runs it, or stops the program
+/// if offloading is mandatory.
+[[gnu::cold]] void fall_back_to_host(const char *site, const Status &reason);
+
+/// For an `omp_*` routine, which returns its failure value and lets the program go on.
+bool succeeded(const char *routine, const Status &status);
+
+} // namespace libtarget::openmp

@@ -1,0 +1,110 @@
+#include "openmp/libomp.h"
+
+#include "support/lazy.h"
+#include "support/setting_values.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <vector>
+
+namespace libtarget::openmp::libomp {
+namespace {
+
+/// `kmp_task_t`.
+struct Task {
+  std::function<void()> **shared;
+  void *routine;
+  int32_t part;
+  std::array<void *, 2> compiler_data;
+};
+using TaskEntry = int32_t (*)(int32_t thread, Task *task);
+
+template <typename Function> Function *find(const char *name) {
+  void *symbol = dlsym(RTLD_DEFAULT, name);
+  // A library that was opened with RTLD_LOCAL may have brought it. The handle stays open for good.
+  for (const char *library : {"libomp.so.5", "libomp.so"}) {
+    if (void *handle = symbol ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD))
+      symbol = dlsym(handle, name);
+  }
+  return reinterpret_cast<Function *>(symbol);
+}
+
+struct TaskFunctions {
+  int32_t (*thread_number)(const Location *) =
+      find<int32_t(const Location *)>("__kmpc_global_thread_num");
+
+  using Allocate = Task *(const Location *, int32_t thread, int32_t flags, size_t task_bytes,
+                          size_t shared_bytes, TaskEntry, int64_t device);
+  Allocate *allocate = find<Allocate>("__kmpc_omp_target_task_alloc");
+
+  using Submit = int32_t(const Location *, int32_t thread, Task *, int32_t count, Dependence *,
+                         int32_t unaliased_count, Dependence *);
+  Submit *submit = find<Submit>("__kmpc_omp_task_with_deps");
+
+  using Wait = void(const Location *, int32_t thread, int32_t count, Dependence *,
+                    int32_t unaliased_count, Dependence *);
+  Wait *wait = find<Wait>("__kmpc_omp_wait_deps");
+};
+
+/// Null while no libomp is loaded.
+const TaskFunctions *task_functions() {
+  constinit static Lazy<TaskFunctions> known;
+  if (const TaskFunctions *functions = known.peek())
+    return functions;
+  auto found = std::make_unique<TaskFunctions>();
+  const bool is_complete = found->thread_number && found->allocate && found->submit && found->wait;
+  return is_complete ? &known.publish(std::move(found)) : nullptr;
+}
+
+int default_device_from_environment() {
+  static const int number = [] {
+    const char *value = std::getenv("OMP_DEFAULT_DEVICE");
+    return static_cast<int>(
+        std::min<uint64_t>(parse_number(value ? value : "").value_or(0), INT32_MAX));
+  }();
+  return number;
+}
+
+int find_and_get_default_device() {
+  int (*function)() = find<int()>("omp_get_default_device");
+  detail::get_default_device = function ? function : default_device_from_environment;
+  return default_device();
+}
+
+} // namespace
+
+constinit std::atomic<int (*)()> detail::get_default_device = find_and_get_default_device;
+
+void wait_for_dependences(const Location *location, int32_t thread,
+                          std::span<Dependence> dependences) {
+  if (const TaskFunctions *functions = dependences.empty() ? nullptr : task_functions())
+    functions->wait(location, thread, static_cast<int32_t>(dependences.size()), dependences.data(),
+                    0, nullptr);
+}
+
+void run_as_task(std::function<void()> work, std::span<Dependence *const> objects, int device) {
+  const TaskFunctions *functions = task_functions();
+  if (!functions)
+    return work();
+
+  // A depend object is an array whose length is kept in the element before it.
+  std::vector<Dependence> dependences;
+  for (const Dependence *object : objects)
+    dependences.insert(dependences.end(), object, object + object[-1].address);
+
+  constexpr int32_t kTied = 1;
+  const TaskEntry entry = [](int32_t, Task *task) {
+    const std::unique_ptr<std::function<void()>> owned(*task->shared);
+    (*owned)();
+    return 0;
+  };
+  const int32_t thread = functions->thread_number(nullptr);
+  Task *task =
+      functions->allocate(nullptr, thread, kTied, sizeof(Task), sizeof(void *), entry, device);
+  *task->shared = new std::function<void()>(std::move(work));
+  functions->submit(nullptr, thread, task, static_cast<int32_t>(dependences.size()),
+                    dependences.data(), 0, nullptr);
+}
+
+} // namespace libtarget::openmp::libomp

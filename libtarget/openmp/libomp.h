@@ -1,0 +1,26 @@
+/// What we use of the host's OpenMP runtime. It is looked up when needed, so that programs without
+/// OpenMP do not load it; without it there are no tasks, and so nothing to wait for.
+#pragma once
+
+#include "openmp/abi.h"
+
+#include <atomic>
+#include <functional>
+#include <span>
+
+namespace libtarget::openmp::libomp {
+
+namespace detail {
+extern std::atomic<int (*)()> get_default_device;
+} // namespace detail
+
+/// The calling task's default-device-var.
+inline int default_device() { return detail::get_default_device.load(std::memory_order_relaxed)(); }
+
+void wait_for_dependences(const Location *location, int32_t thread,
+                          std::span<Dependence> dependences);
+
+/// Runs `work` as a target task that follows the given `depobj` objects.
+void run_as_task(std::function<void()> work, std::span<Dependence *const> objects, int device);
+
+} // namespace libtarget::openmp::libomp

@@ -1,0 +1,119 @@
+#include "openmp/module_format.h"
+
+#include "openmp/descriptor.h"
+#include "openmp/targets.h"
+
+namespace libtarget::openmp {
+namespace {
+
+// A kernel's threads carry no mark of their device, so each device has functions of its own.
+
+[[gnu::noinline]] void *find_device_function(void *host_function, int number) {
+  void *there = Targets::opened(number)->table.find(host_function);
+  return there ? there : host_function;
+}
+
+struct DeviceRoutines {
+  int (*device_number)();
+  void *(*indirect_call_lookup)(void *);
+};
+
+template <int... Number>
+DeviceRoutines routines_for(int number, std::integer_sequence<int, Number...>) {
+  // Comparisons, since a table of pointers would need relocating each time a program starts.
+  DeviceRoutines routines{};
+  const auto choose = [&]<int Candidate>() {
+    if (number == Candidate)
+      routines = {[] { return Candidate; },
+                  [](void *function) { return find_device_function(function, Candidate); }};
+  };
+  (choose.template operator()<Number>(), ...);
+  return routines;
+}
+
+int is_initial_device() { return 0; }
+
+template <typename Function> tgt_import import(const char *name, Function *function) {
+  return {name, reinterpret_cast<void (*)()>(function)};
+}
+
+bool is_mapped(const LoadedModule::Export &each) {
+  return each.device_address && (each.symbol.kind == Symbol::Kind::kVariable ||
+                                 each.symbol.kind == Symbol::Kind::kIndirect);
+}
+
+Status bind_export(MappingTable &table, LoadedModule::Export &each) {
+  const Queue queue{&table.device()};
+  if (each.symbol.kind == Symbol::Kind::kIndirect) {
+    TGT_TRY(
+        queue.copy(TGT_COPY_TO_HOST, &each.device_address, each.device_address, sizeof(void *)));
+  } else if (Targets::requires_unified_memory() && each.name.ends_with("_decl_tgt_ref_ptr")) {
+    // The image reaches the variable through this pointer, and is to use the host's copy.
+    TGT_TRY(
+        queue.copy(TGT_COPY_TO_DEVICE, each.device_address, each.symbol.address, each.symbol.size));
+  }
+  const auto host = reinterpret_cast<uintptr_t>(each.symbol.address);
+  return table.associate({host, host + each.symbol.size},
+                         reinterpret_cast<uintptr_t>(each.device_address), Mapping::Owner::kImage,
+                         each.name.c_str());
+}
+
+class OffloadFormat final : public ModuleFormat {
+  Status read(const void *descriptor, ModuleContents &contents) const override {
+    return read_descriptor(*static_cast<const Descriptor *>(descriptor), contents);
+  }
+
+  std::vector<tgt_import> imports(Device &device) const override {
+    const int number = Targets::number_of(device);
+    if (number < 0)
+      return {};
+    const DeviceRoutines routines =
+        routines_for(number, std::make_integer_sequence<int, kMaxDevices>());
+    return {import("omp_get_device_num", routines.device_number),
+            import("omp_get_device_num_", routines.device_number),
+            import("omp_is_initial_device", is_initial_device),
+            import("omp_is_initial_device_", is_initial_device),
+            import("__llvm_omp_indirect_call_lookup", routines.indirect_call_lookup)};
+  }
+
+  Status bind(LoadedModule &module) const override {
+    for (LoadedModule::Export &each : module.exports()) {
+      if (is_mapped(each))
+        TGT_TRY(bind_export(MappingTable::of(module.device()), each));
+    }
+    return {};
+  }
+
+  void unbind(LoadedModule &module) const override {
+    MappingTable::for_each([&](MappingTable &table) {
+      for (const LoadedModule::Export &each : module.exports()) {
+        if (&table.device() == &module.device() && is_mapped(each))
+          table.remove_image_variable(reinterpret_cast<uintptr_t>(each.symbol.address),
+                                      reinterpret_cast<uintptr_t>(each.device_address));
+      }
+    });
+  }
+
+  void forget(const LoadedObject &object) const override {
+    MappingTable::for_each([&](MappingTable &table) { table.forget_names_in(object); });
+  }
+};
+
+} // namespace
+
+const ModuleFormat &module_format() {
+  static constexpr OffloadFormat kFormat;
+  return kFormat;
+}
+
+bool adopt_modules_of(const std::optional<LoadedObject> &object) {
+  bool has_adopted = false;
+  if (object) {
+    for (const Descriptor *descriptor : find_descriptors(*object))
+      has_adopted |= !has_native_entries(*descriptor) &&
+                     Registry::instance().adopt(descriptor, module_format());
+  }
+  return has_adopted;
+}
+
+} // namespace libtarget::openmp

@@ -1,0 +1,32 @@
+// The calls that modules make as they are loaded and unloaded.
+#include "openmp/descriptor.h"
+#include "openmp/module_format.h"
+#include "openmp/targets.h"
+
+using namespace libtarget;
+using namespace libtarget::openmp;
+
+TGT_OMP_API void __tgt_register_lib(const Descriptor *descriptor) {
+  if (descriptor)
+    Registry::instance().add(descriptor, module_format());
+}
+
+TGT_OMP_API void __tgt_unregister_lib(const Descriptor *descriptor) {
+  if (!descriptor)
+    return;
+  using Departure = Registry::Departure;
+  const std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
+  Departure departure = Departure::kAtOnce;
+  if (object && is_contained_in(*descriptor, *object))
+    departure =
+        has_native_entries(*descriptor) ? Departure::kLastDestructor : Departure::kFromExitHandler;
+  Registry::instance().remove(descriptor, departure);
+}
+
+/// Up to clang 18, which calls it before it registers its module.
+TGT_OMP_API void __tgt_register_requires(uint64_t requirements) { Targets::require(requirements); }
+
+// Any entry point starts what it needs, and nothing is ever shut down.
+TGT_OMP_API void __tgt_rtl_init() {}
+TGT_OMP_API void __tgt_rtl_deinit() {}
+TGT_OMP_API void __tgt_init_all_rtls() {}

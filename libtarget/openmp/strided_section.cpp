@@ -1,0 +1,131 @@
+#include "openmp/strided_section.h"
+
+#include "openmp/abi.h"
+
+#include <absl/container/inlined_vector.h>
+
+namespace libtarget::openmp {
+namespace {
+
+/// One subscript, outermost first. The last stands for the element, as {0, 1, its size}.
+struct Dimension {
+  uint64_t lower_bound; ///< In rows of this dimension.
+  uint64_t count;
+  uint64_t step; ///< In bytes: the section's stride times the size of a row.
+};
+using Dimensions = absl::InlinedVector<Dimension, 8>;
+
+/// The item's size is the number of dimensions; but if the last length is not a constant, clang
+/// leaves that length there, in bytes.
+Result<Dimensions> read_dimensions(const MapItem &item) {
+  constexpr size_t kMostDimensions = 64;
+  const auto *list = static_cast<const Dimension *>(item.begin);
+  const auto size = static_cast<uint64_t>(item.size);
+  for (size_t last = 1; last < kMostDimensions; ++last) {
+    const Dimension element = list[last];
+    if (element.lower_bound == 0 && element.count == 1 &&
+        (size == last + 1 || size == list[last - 1].count * element.step))
+      return Dimensions(list, list + last + 1);
+  }
+  return fail(TGT_ERROR_UNSUPPORTED, "a strided section is described in a form that is not known");
+}
+
+/// The bytes from the first element of a section to the end of its last.
+uint64_t extent_of(std::span<const Dimension> dimensions) {
+  uint64_t extent = dimensions.back().step;
+  for (const Dimension &dimension : dimensions)
+    extent += (dimension.count - 1) * dimension.step;
+  return extent;
+}
+
+/// Clang passes a step, but neither the stride nor the row size that it is the product of. The row
+/// size is a multiple of the next dimension's, holds that dimension's part of the section, and
+/// divides the mapped array. Of the sizes that fit, the largest means the smallest stride.
+uint64_t row_size(const Dimension &dimension, uint64_t inner_row, uint64_t inner_end, Range array) {
+  for (uint64_t stride = 1; stride <= dimension.step / inner_end; ++stride) {
+    const uint64_t row = dimension.step / stride;
+    const uint64_t end =
+        dimension.lower_bound * row + (dimension.count - 1) * dimension.step + inner_end;
+    if (dimension.step % stride == 0 && row % inner_row == 0 && array.begin % row == 0 &&
+        array.end % row == 0 && end <= array.end)
+      return row;
+  }
+  return dimension.step;
+}
+
+/// From the array's start to the section's first element. `array` is the mapped part, as offsets.
+uint64_t first_offset(std::span<const Dimension> dimensions, Range array) {
+  uint64_t row = dimensions.back().step;
+  uint64_t offset = dimensions[dimensions.size() - 2].lower_bound * row;
+  for (size_t i = dimensions.size() - 2; i-- > 0;) {
+    row = row_size(dimensions[i], row, offset + extent_of(dimensions.subspan(i + 1)), array);
+    offset += dimensions[i].lower_bound * row;
+  }
+  return offset;
+}
+
+Result<uintptr_t> first_element(const MapList &items, size_t index, const Dimensions &dimensions,
+                                MappingTable &table) {
+  const MapItem item = items[index];
+  const uint64_t parent = item.flags >> kMemberOfShift;
+  if (parent == 0 || item.has(kMapPointerAndObject)) {
+    const uintptr_t origin = item.origin();
+    Range mapped = table.extent_around(origin);
+    if (mapped.empty())
+      mapped = table.extent_around(origin + first_offset(dimensions, {}));
+    const Range array = mapped.empty()
+                            ? Range()
+                            : Range{std::max(mapped.begin, origin) - origin, mapped.end - origin};
+    return origin + first_offset(dimensions, array);
+  }
+  // For a member, `base` is the struct. Only the struct's own item tells where the section starts,
+  // and only if the section is the one member that it lists.
+  const auto is_sibling = [&](uint64_t flags) { return flags >> kMemberOfShift == parent; };
+  if (parent > items.count ||
+      std::count_if(items.flags, items.flags + items.count, is_sibling) != 1)
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "the compiler does not say where a strided section of a struct's member starts "
+                "when the construct names other members too.\n  Give it a 'target update' of its "
+                "own.");
+  return items[parent - 1].range().begin;
+}
+
+void visit_runs(std::span<const Dimension> dimensions, MapItem run,
+                const std::function<void(const MapItem &)> &visit) {
+  if (dimensions.empty())
+    return visit(run);
+  for (uint64_t i = 0; i < dimensions[0].count; ++i) {
+    visit_runs(dimensions.subspan(1), run, visit);
+    run.begin = static_cast<char *>(run.begin) + dimensions[0].step;
+  }
+}
+
+} // namespace
+
+Status for_each_run(const MapList &items, size_t index, MappingTable &table,
+                    const std::function<void(const MapItem &)> &visit) {
+  MapItem run = items[index];
+  TGT_TRY_VALUE(dimensions, read_dimensions(run));
+  for (const Dimension &dimension : dimensions) {
+    if (dimension.count == 0)
+      return {};
+    // Clang widens a negative `int` length without its sign.
+    if (dimension.count > INT32_MAX || static_cast<int64_t>(dimension.step) <= 0)
+      return fail(TGT_ERROR_INVALID_ARGUMENT, "a strided section has a negative length, or a "
+                                              "stride that is not positive");
+  }
+  TGT_TRY_VALUE(first, first_element(items, index, dimensions, table));
+
+  uint64_t bytes = dimensions.back().step;
+  while (!dimensions.empty() && (dimensions.back().step == bytes || dimensions.back().count == 1)) {
+    bytes *= dimensions.back().count;
+    dimensions.pop_back();
+  }
+  run.begin = reinterpret_cast<void *>(first);
+  run.size = static_cast<int64_t>(bytes);
+  run.flags &= ~kMapNonContiguous;
+  visit_runs(dimensions, run, visit);
+  return {};
+}
+
+} // namespace libtarget::openmp

@@ -1,0 +1,156 @@
+// The target construct.
+#include "core/launch.h"
+#include "openmp/failure.h"
+#include "openmp/info.h"
+#include "openmp/map_expansion.h"
+#include "openmp/module_format.h"
+#include "openmp/private_copies.h"
+#include "openmp/targets.h"
+
+namespace libtarget::openmp {
+namespace {
+
+constexpr int kRanOnDevice = 0;
+constexpr int kRunOnHost = -1;
+
+/// A launch, whichever compiler version asked for it.
+struct Request {
+  Construct construct;
+  const Mapper *mappers;
+  tgt_grid grid;
+  tgt_calling_convention convention;
+  /// Clang 19 to 22 give kernels a first parameter that no item stands for.
+  bool has_leading_environment;
+};
+
+bool is_known_version(uint32_t version) { return (version >= 1 && version <= 3) || version == 5; }
+
+/// The program's own wishes, with 1 where it has none.
+tgt_dim3 extents(const std::array<uint32_t, 3> &given) {
+  const auto or_one = [](uint32_t value) { return static_cast<int32_t>(value) > 0 ? value : 1; };
+  return {or_one(given[0]), or_one(given[1]), or_one(given[2])};
+}
+
+Request read_request(const KernelArguments &arguments, const char *site, uint32_t teams,
+                     uint32_t threads) {
+  const bool is_short = arguments.version == 1;
+  return {{{arguments.count, arguments.bases, arguments.begins, arguments.sizes, arguments.flags,
+            arguments.names},
+           site},
+          arguments.mappers,
+          {sizeof(tgt_grid), is_short ? 0 : arguments.group_memory_bytes,
+           extents(is_short ? std::array{teams, 1U, 1U} : arguments.teams),
+           extents(is_short ? std::array{threads, 1U, 1U} : arguments.threads)},
+          arguments.version == 5 ? TGT_CALL_WORD_POINTERS : TGT_CALL_WORDS,
+          arguments.version == 3};
+}
+
+Status launch(Device &device, const Kernel &kernel, const Request &request,
+              std::span<const tgt_arg> args) {
+  return launch_words({&device}, kernel, request.convention, request.grid, args,
+                      request.construct.site);
+}
+
+Status launch_in_region(Device &device, const Kernel &kernel, const Request &request,
+                        const Region &region, Workspace &workspace) {
+  const MapList items = request.construct.items;
+  if (workspace.args.size() <= items.count)
+    workspace.args.resize(items.count + 1);
+  tgt_arg *const first = workspace.args.data();
+  tgt_arg *next = first;
+  if (request.has_leading_environment)
+    *next++ = {};
+  for (size_t i = 0; i < items.count; ++i) {
+    const uint64_t flags = items.flags[i];
+    if ((flags & kMapParameter) == 0)
+      continue;
+    void *word = (flags & kMapLiteral) != 0 ? items.bases[i] : region.device_address(i);
+    if ((flags & (kMapPrivate | kMapLiteral)) == kMapPrivate) [[unlikely]] {
+      TGT_TRY_VALUE(copy, make_private_copy({&device}, items[i], word, workspace.private_blocks));
+      word = copy;
+    }
+    *next++ = {word, 0};
+  }
+  return launch(device, kernel, request, {first, next});
+}
+
+Status run(Target &target, const Kernel &kernel, const Request &request) {
+  if (request.construct.items.count == 0) {
+    static constexpr tgt_arg kNoEnvironment{};
+    return launch(target.device, kernel, request,
+                  {&kNoEnvironment, request.has_leading_environment ? 1U : 0U});
+  }
+  const BorrowedWorkspace workspace = target.table.borrow_workspace();
+  Construct construct = request.construct;
+  if (has_mappers(construct.items, request.mappers)) [[unlikely]]
+    construct.items = expand_mappers(construct.items, request.mappers, workspace->list);
+
+  Region region(target.table, *workspace, construct);
+  TGT_TRY(region.enter());
+  Status launched = launch_in_region(target.device, kernel, request, region, *workspace);
+  for (const Block block : workspace->private_blocks)
+    target.device.pool().release(block);
+  workspace->private_blocks.clear();
+  Status left = region.exit(launched.ok());
+  return launched.ok() ? std::move(left) : std::move(launched);
+}
+
+/// The host would work on its own copy of such an item, and the device's would later replace it.
+bool has_mapped_item(MappingTable &table, const MapList &items) {
+  for (size_t i = 0; i < items.count; ++i) {
+    if (items[i].is_data() && table.find(items[i].begin))
+      return true;
+  }
+  return false;
+}
+
+/// Null if the host is to run the region.
+[[gnu::noinline]] const Kernel *load_kernel(Target &target, const void *region,
+                                            const Construct &construct) {
+  Result<const Kernel *> kernel = Registry::instance().resolve_kernel(target.device, region);
+  Status status = kernel.take_status();
+  if (status.code() == TGT_ERROR_INVALID_HANDLE &&
+      adopt_modules_of(LoadedObject::containing(region)))
+    return load_kernel(target, region, construct);
+  if (status.ok())
+    return *kernel;
+  if (status.code() != TGT_ERROR_NO_IMAGE)
+    stop_program(construct.site, status.within("cannot run the target region"));
+  if (has_mapped_item(target.table, construct.items))
+    stop_program(construct.site, fail(status.code(),
+                                      "{}.\n  The host cannot run the region instead, since its "
+                                      "data is mapped on that device.",
+                                      status.message()));
+  fall_back_to_host(construct.site, fail(status.code(), "{}.", status.message()));
+  return nullptr;
+}
+
+} // namespace
+} // namespace libtarget::openmp
+
+using namespace libtarget;
+using namespace libtarget::openmp;
+
+int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams, int32_t threads,
+                        const void *region, const KernelArguments *arguments) {
+  const char *site = site_of(location);
+  Target *target = Targets::for_construct(device, site);
+  if (!target) [[unlikely]]
+    return kRunOnHost;
+  if (!is_known_version(arguments->version)) [[unlikely]]
+    stop_program(site, fail(TGT_ERROR_UNSUPPORTED,
+                            "the compiler passed kernel arguments of version {}; this libtarget "
+                            "reads versions 1, 2, 3 and 5.\n  Update libtarget.",
+                            arguments->version));
+  const Request request = read_request(*arguments, site, teams, threads);
+
+  const Kernel *kernel = target->device.kernels().find(region);
+  if (!kernel) [[unlikely]]
+    kernel = load_kernel(*target, region, request.construct);
+  if (!kernel) [[unlikely]]
+    return kRunOnHost;
+  if (Observer::any()) [[unlikely]]
+    print_items_if_asked("target", request.construct);
+  stop_if_failed(site, run(*target, *kernel, request));
+  return kRanOnDevice;
+}

@@ -1,0 +1,17 @@
+/// The subcommands. Each returns the process's exit status.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace libtarget::tool {
+
+int print_info();
+
+/// Becomes `command`, with libtarget in place of libomptarget. Returns only on failure.
+int run_program(const std::vector<std::string> &command);
+
+/// Becomes the program that has LLVM, which `tgt` itself must run without.
+int run_codegen_tool(const std::vector<std::string> &arguments);
+
+} // namespace libtarget::tool

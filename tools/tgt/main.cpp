@@ -1,0 +1,56 @@
+#include "commands.h"
+
+#include <CLI/CLI.hpp>
+
+namespace {
+
+using namespace libtarget::tool;
+
+constexpr std::pair<std::string_view, const char *> kCodegenCommands[] = {
+    {"compile", "Compile kernels into an object that registers them"},
+    {"wrap", "Embed ready-made device images in such an object"},
+    {"inspect", "Show the images, kernels and signatures in a file"},
+};
+
+int dispatch(int argc, char **argv) {
+  CLI::App app("Compiles and runs offloaded programs.", "tgt");
+  app.set_version_flag("--version", "libtarget " TGT_VERSION);
+  app.add_subcommand("info", "List the plugins and their devices");
+  std::vector<std::string> command;
+  CLI::App *run = app.add_subcommand("run", "Run an OpenMP program on libtarget");
+  run->add_option("PROGRAM", "The program and its arguments, after --");
+  for (const auto &[name, description] : kCodegenCommands) {
+    if (argc > 1 && name == argv[1])
+      return run_codegen_tool({argv + 1, argv + argc});
+    app.add_subcommand(std::string(name), description);
+  }
+
+  // The program's own arguments must reach it untouched, so they are not parsed at all.
+  int own_count = argc;
+  if (argc > 1 && argv[1] == std::string_view("run")) {
+    char **program = std::find_if(argv + 2, argv + argc, [](std::string_view word) {
+      return word == "--" || !word.starts_with('-');
+    });
+    own_count = static_cast<int>(program - argv);
+    command.assign(program + (own_count < argc && *program == std::string_view("--") ? 1 : 0),
+                   argv + argc);
+  }
+  CLI11_PARSE(app, own_count, argv);
+
+  if (app.got_subcommand("info"))
+    return print_info();
+  if (!command.empty())
+    return run_program(command);
+  std::cerr << (run->parsed() ? "tgt: error: name a program, as in: tgt run -- ./program\n"
+                              : app.help());
+  return EXIT_FAILURE;
+}
+
+} // namespace
+
+int main(int argc, char **argv) try {
+  return dispatch(argc, argv);
+} catch (const std::exception &error) {
+  std::cerr << "tgt: error: " << error.what() << '\n';
+  return EXIT_FAILURE;
+}

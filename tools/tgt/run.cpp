@@ -1,0 +1,61 @@
+#include "commands.h"
+#include "prefix.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <iostream>
+
+namespace libtarget::tool {
+namespace {
+
+// The statuses with which shells say the same.
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+int complain(const std::string &message, int status = EXIT_FAILURE) {
+  std::cerr << "tgt: error: " << message << '\n';
+  return status;
+}
+
+int become(const std::vector<std::string> &command) {
+  std::vector<char *> words;
+  words.reserve(command.size() + 1);
+  for (const std::string &word : command)
+    words.push_back(const_cast<char *>(word.c_str()));
+  words.push_back(nullptr);
+  execvp(words[0], words.data());
+  const int cause = errno;
+  return complain("cannot run '" + command[0] + "': " + std::strerror(cause),
+                  cause == ENOENT ? kNotFound : kCannotExecute);
+}
+
+void prepend_to(const char *variable, const std::string &entry) {
+  const char *old = std::getenv(variable);
+  setenv(variable, (old && *old ? entry + ":" + old : entry).c_str(), 1);
+}
+
+} // namespace
+
+int run_program(const std::vector<std::string> &command) {
+  const std::string compat = private_library_dir() / "compat";
+  // The loader would pass over a folder that it cannot use, and find LLVM's runtime instead.
+  if (!std::filesystem::exists(compat + "/libomptarget.so"))
+    return complain("the installation is incomplete: " + compat + " has no libomptarget.so");
+  if (compat.find_first_of(":;") != std::string::npos)
+    return complain("LD_LIBRARY_PATH cannot name " + compat + ", which has a ':' or ';' in it");
+  prepend_to("LD_LIBRARY_PATH", compat);
+  return become(command);
+}
+
+int run_codegen_tool(const std::vector<std::string> &arguments) {
+  std::vector<std::string> command = arguments;
+  command.insert(command.begin(), private_library_dir() / "tgt-codegen");
+  if (!std::filesystem::exists(command[0]))
+    return complain("'tgt " + arguments[0] + "' needs the codegen library, and " + command[0] +
+                    " is not installed");
+  return become(command);
+}
+
+} // namespace libtarget::tool
