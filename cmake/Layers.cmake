@@ -11,5 +11,7 @@ function(tgt_add_layer name)
   add_library(tgt_${name} STATIC ${layer_SOURCES})
   target_include_directories(tgt_${name} PUBLIC "${root}")
   target_link_libraries(tgt_${name} PUBLIC ${layer_USES})
-  target_compile_options(tgt_${name} PRIVATE -ffunction-sections -fdata-sections -fno-plt)
+  # A wide load of fields that were just stored one by one stalls, and launches do little else.
+  target_compile_options(tgt_${name} PRIVATE
+    -ffunction-sections -fdata-sections -fno-plt -fno-tree-slp-vectorize)
 endfunction()

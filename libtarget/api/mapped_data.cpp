@@ -100,9 +100,9 @@ tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const 
     const Construct construct{workspace->list.view(), nullptr, queue.stream};
     Region region(table, *workspace, construct);
     TGT_TRY(region.enter());
-    workspace->args.assign(args, args + arg_count);
+    workspace->args.resize(arg_count);
     for (size_t i = 0; i < arg_count; ++i)
-      workspace->args[i].data = region.device_address(i);
+      workspace->args[i] = {region.device_address(i), args[i].size};
     Status launched = launch_checked(queue, *found, *grid, workspace->args);
     Status left = region.exit(launched.ok());
     return launched.ok() ? std::move(left) : std::move(launched);

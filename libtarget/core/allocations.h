@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/memory_pool.h"
-
-#include <absl/container/btree_map.h>
+#include "support/btree_map.h"
 
 namespace libtarget {
 

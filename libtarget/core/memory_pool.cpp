@@ -139,7 +139,7 @@ void MemoryPool::sweep_slabs(std::vector<Block> &unused) {
     return std::prev(std::ranges::upper_bound(in_use, address, {}, &Slab::address))->cut_bytes;
   };
   for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
-    for (const std::vector<uintptr_t> &list : small_[size_class].free) {
+    for (const ScratchVector<uintptr_t> &list : small_[size_class].free) {
       for (const uintptr_t address : list)
         bytes_in_use(address) -= kMinAlignment << size_class;
     }
@@ -147,8 +147,11 @@ void MemoryPool::sweep_slabs(std::vector<Block> &unused) {
 
   free_small_bytes_ = 0;
   for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
-    for (const std::vector<uintptr_t> &list : std::exchange(small_[size_class], {}).free) {
-      for (const uintptr_t address : list) {
+    small_[size_class].stocked_levels = 0;
+    for (ScratchVector<uintptr_t> &list : small_[size_class].free) {
+      const std::vector<uintptr_t> addresses(list.begin(), list.end());
+      list.trim(0);
+      for (const uintptr_t address : addresses) {
         if (bytes_in_use(address) != 0)
           put_small(address, size_class);
       }

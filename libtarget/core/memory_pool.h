@@ -2,6 +2,7 @@
 
 #include "core/driver.h"
 #include "support/mutex.h"
+#include "support/scratch_vector.h"
 
 #include <array>
 #include <bit>
@@ -44,13 +45,24 @@ public:
 
   /// The device has finished with the block.
   void release(Block block) {
-    if (block.capacity > largest_small_) [[unlikely]]
+    if (!is_small(block)) [[unlikely]]
       return release_large(block);
     Lock lock(mutex_);
     put_small(block.address, class_of(block.capacity));
     if (free_small_bytes_ > sweep_threshold_) [[unlikely]]
       shrink(limits_.kept_bytes, lock);
   }
+
+  /// These two never call the driver. The first gives an empty block if none fits; the second
+  /// takes a small block.
+  Block take_in_stock(size_t bytes, size_t alignment) {
+    return bytes <= largest_small_ ? take_small(class_of(bytes), level_of(alignment)) : Block();
+  }
+  void restock(Block block) {
+    const Lock lock(mutex_);
+    put_small(block.address, class_of(block.capacity));
+  }
+  bool is_small(Block block) const { return block.capacity <= largest_small_; }
 
   /// Gives the driver all that is not in use.
   void trim();
@@ -62,7 +74,7 @@ private:
 
   struct SmallClass {
     unsigned stocked_levels = 0; ///< One bit for each list that is not empty.
-    std::array<std::vector<uintptr_t>, kLevels> free;
+    std::array<ScratchVector<uintptr_t>, kLevels> free;
   };
   struct LargeClass {
     size_t capacity;
@@ -86,8 +98,7 @@ private:
     if (fitting == 0)
       return {};
     level += std::countr_zero(fitting);
-    const Block block{stock.free[level].back(), kMinAlignment << size_class};
-    stock.free[level].pop_back();
+    const Block block{stock.free[level].pop_back(), kMinAlignment << size_class};
     stock.stocked_levels ^= unsigned{stock.free[level].empty()} << level;
     free_small_bytes_ -= block.capacity;
     return block;

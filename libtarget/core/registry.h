@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/loaded_module.h"
-
-#include <absl/container/btree_map.h>
+#include "support/btree_map.h"
 
 #include <functional>
 #include <thread>

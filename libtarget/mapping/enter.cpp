@@ -245,8 +245,8 @@ private:
   Ledger &ledger_;
   Workspace &workspace_;
   Plan &plan_;
-  std::vector<Mapping *> &placed_;
-  const MapList items_;
+  ScratchVector<Mapping *> &placed_;
+  const MapList &items_;
   const Construct &construct_;
   const Scope scope_;
   Mapping *recent_holder_ = nullptr;

@@ -50,8 +50,9 @@ public:
 private:
   Status find_items() {
     plan_.clear();
-    placed_.assign(items_.count, nullptr);
+    placed_.resize(items_.count);
     for (size_t i = 0; i < items_.count; ++i) {
+      placed_[i] = nullptr;
       if (const MapItem item = items_[i]; item.is_data() && !item.only_returns_address())
         TGT_TRY(find_item(item, placed_[i]));
     }
@@ -173,8 +174,8 @@ private:
   Ledger &ledger_;
   Workspace &workspace_;
   Plan &plan_;
-  std::vector<Mapping *> &placed_;
-  const MapList items_;
+  ScratchVector<Mapping *> &placed_;
+  const MapList &items_;
   const Construct &construct_;
   bool has_leaving_ = false;
   bool met_busy_mapping_ = false;

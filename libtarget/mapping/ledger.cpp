@@ -4,15 +4,6 @@ namespace libtarget {
 
 using Lease = Workspace::Lease;
 
-void Ledger::recycle(Mapping &mapping) {
-  constexpr size_t kMostSpare = 1024;
-  std::unique_ptr<Mapping> owned(&mapping);
-  if (spare_.size() < kMostSpare) {
-    mapping = Mapping();
-    spare_.push_back(std::move(owned));
-  }
-}
-
 void Ledger::revoke_each_lease() {
   for (Workspace *workspace : leased_) {
     for (Backoff backoff; !try_replace(workspace->lease, Lease::kIdle, Lease::kNone);

@@ -51,7 +51,7 @@ public:
   }
 
   Mapping &insert(Range host) {
-    Mapping *mapping = spare_.empty() ? new Mapping : take_spare();
+    auto *mapping = spare_.empty() ? new Mapping : new (spare_.pop_back()) Mapping;
     mapping->host = host;
     index_.insert(*mapping);
     ++generation_;
@@ -62,7 +62,13 @@ public:
     index_.erase(mapping);
     ++generation_;
   }
-  void recycle(Mapping &mapping);
+  void recycle(Mapping &mapping) {
+    constexpr size_t kMostSpare = 1024;
+    if (spare_.size() < kMostSpare && !mapping.attachments) [[likely]]
+      spare_.push_back(&mapping);
+    else
+      delete &mapping;
+  }
   void remove(Mapping &mapping) {
     unlist(mapping);
     recycle(mapping);
@@ -80,12 +86,6 @@ public:
   void on_fork(tgt_fork_phase phase);
 
 private:
-  Mapping *take_spare() {
-    Mapping *mapping = spare_.back().release();
-    spare_.pop_back();
-    return mapping;
-  }
-
   void revoke_leases() {
     if (!leased_.empty())
       revoke_each_lease();
@@ -104,7 +104,7 @@ private:
   bool is_forking_ = false;
   unsigned plans_in_flight_ = 0;
   std::vector<Workspace *> leased_;
-  std::vector<std::unique_ptr<Mapping>> spare_;
+  ScratchVector<Mapping *> spare_;
   std::vector<std::unique_ptr<Workspace>> workspaces_;
   std::vector<Workspace *> spare_workspaces_;
 };

@@ -1,11 +1,12 @@
 /// What one construct asks to have mapped.
 #pragma once
 
+#include "support/scratch_vector.h"
+
 #include <libtarget/plugin.h>
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
 namespace libtarget {
 
@@ -33,6 +34,9 @@ enum MapFlag : uint64_t {
   /// Ours alone: finds the item's device address, after its mapper has mapped some part of it.
   kMapLookup = uint64_t{1} << 40U,
 };
+
+// Linux keeps this page unmapped, so an address in it is an offset from a null pointer.
+constexpr uintptr_t kNullPageEnd = 4096;
 
 /// Host addresses [begin, end).
 struct Range {
@@ -96,6 +100,14 @@ struct MapList {
 
 /// The arrays of a list that no compiler made.
 class MapListStorage {
+  template <typename Visit> void for_each_array(Visit visit) {
+    visit(bases_);
+    visit(begins_);
+    visit(sizes_);
+    visit(flags_);
+    visit(names_);
+  }
+
 public:
   void push_back(const MapItem &item) {
     bases_.push_back(item.base);
@@ -109,19 +121,18 @@ public:
     return {size(), bases_.data(), begins_.data(), sizes_.data(), flags_.data(), names_.data()};
   }
   void clear() {
-    bases_.clear();
-    begins_.clear();
-    sizes_.clear();
-    flags_.clear();
-    names_.clear();
+    for_each_array([](auto &array) { array.clear(); });
+  }
+  void trim(size_t count) {
+    for_each_array([&](auto &array) { array.trim(count); });
   }
 
 private:
-  std::vector<void *> bases_;
-  std::vector<void *> begins_;
-  std::vector<int64_t> sizes_;
-  std::vector<uint64_t> flags_;
-  std::vector<const char *> names_;
+  ScratchVector<void *> bases_;
+  ScratchVector<void *> begins_;
+  ScratchVector<int64_t> sizes_;
+  ScratchVector<uint64_t> flags_;
+  ScratchVector<const char *> names_;
 };
 
 struct Construct {

@@ -2,8 +2,7 @@
 
 #include "core/memory_pool.h"
 #include "mapping/map_list.h"
-
-#include <absl/container/btree_map.h>
+#include "support/btree_map.h"
 
 #include <memory>
 

@@ -22,7 +22,7 @@ Status Placement::place_overlapping(const MapItem &item, Mapping *&mapping) {
 
   // Items of one construct that overlap share one mapping, which covers them all.
   uint16_t alignment = 0;
-  std::vector<Plan::Touch> &touches = workspace_.plan.touches;
+  ScratchVector<Plan::Touch> &touches = workspace_.plan.touches;
   while (Mapping *other = ledger_.index().first_overlap(merged)) {
     alignment = std::max(alignment, other->alignment);
     touches.back().mapping->touch = other->touch;

@@ -5,9 +5,6 @@
 namespace libtarget {
 namespace {
 
-// Linux keeps this page unmapped, so such an address is an offset from a null pointer.
-constexpr uintptr_t kNullPageEnd = 4096;
-
 Status copy(Queue queue, const Plan::Transfer &transfer, Range range) {
   auto *host = reinterpret_cast<void *>(range.begin);
   auto *device = reinterpret_cast<void *>(transfer.mapping->translate(range.begin));

@@ -36,9 +36,9 @@ struct Plan {
     uintptr_t value; ///< The host's until the pointee has storage, then the device's.
   };
 
-  std::vector<Touch> touches;
-  std::vector<Transfer> transfers;
-  std::vector<Attachment> attachments;
+  ScratchVector<Touch> touches;
+  ScratchVector<Transfer> transfers;
+  ScratchVector<Attachment> attachments;
 
   void clear() {
     touches.clear();
@@ -47,11 +47,10 @@ struct Plan {
   }
 
   Touch &touch(Mapping &mapping) {
-    if (mapping.touch >= touches.size() || touches[mapping.touch].mapping != &mapping) {
-      mapping.touch = static_cast<uint32_t>(touches.size());
-      touches.push_back({&mapping});
-    }
-    return touches[mapping.touch];
+    if (mapping.touch < touches.size() && touches[mapping.touch].mapping == &mapping)
+      return touches[mapping.touch];
+    mapping.touch = static_cast<uint32_t>(touches.size());
+    return touches.push_back({&mapping});
   }
 
   /// Copies the part of the item that the mapping has.

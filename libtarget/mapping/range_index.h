@@ -2,21 +2,26 @@
 
 #include "mapping/mapping.h"
 
+#include <array>
+
 namespace libtarget {
 
 /// Mappings in the order of their host ranges, which never overlap.
+///
+/// A B+ tree that frees a node once it is empty and never merges two. With Abseil's B-tree in its
+/// place, a construct that maps three fresh arrays takes 1,000 more instructions.
 class RangeIndex {
 public:
-  // With an empty mapping at each end, every address has two neighbours and the root node stays.
-  RangeIndex() : tree_{{0, &lowest_}, {UINTPTR_MAX, &highest_}} {}
+  RangeIndex();
   RangeIndex(const RangeIndex &) = delete;
+  ~RangeIndex();
 
   /// The lowest mapping that shares a byte with `range`.
   Mapping *first_overlap(Range range) const {
-    const auto [below, above] = neighbours(range.begin);
+    const auto [below, above, above_begin] = neighbours(range.begin);
     if (range.begin < below->host.end)
       return below;
-    return above->host.begin < range.end ? above : nullptr;
+    return above_begin < range.end && above != &highest_ ? above : nullptr;
   }
 
   Mapping *containing(Range range) const {
@@ -27,33 +32,117 @@ public:
   /// The mapping that a pointer refers to: one that holds the address, or else one whose extended
   /// address range does (OpenMP 5.2, 5.8.6).
   Mapping *match_pointer(uintptr_t address) const {
-    const auto [below, above] = neighbours(address);
+    const auto [below, above, above_begin] = neighbours(address);
     if (address < below->host.end || address < below->origin)
       return below;
-    return address >= above->origin && above != &highest_ && address != 0 ? above : nullptr;
+    return above != &highest_ && address != 0 && address >= above->origin ? above : nullptr;
   }
 
-  void insert(Mapping &mapping) { tree_.emplace(key(mapping.host.begin), &mapping); }
-  void erase(const Mapping &mapping) { tree_.erase(key(mapping.host.begin)); }
-
-  std::vector<Mapping *> all() const {
-    std::vector<Mapping *> mappings;
-    for (auto each = std::next(tree_.begin()); each->second != &highest_; ++each)
-      mappings.push_back(each->second);
-    return mappings;
+  void insert(Mapping &mapping) {
+    const uintptr_t key = key_of(mapping.host.begin);
+    if (Node &leaf = leaf_for(key); leaf.count < kFanOut) [[likely]]
+      leaf.insert_in_order(key, &mapping);
+    else
+      insert_and_split(key, mapping);
   }
+
+  void erase(const Mapping &mapping) {
+    const uintptr_t key = key_of(mapping.host.begin);
+    if (Node &leaf = leaf_for(key); leaf.count > 1) [[likely]]
+      leaf.erase_at(leaf.rank(key, 0) - 1);
+    else
+      erase_leaf(key);
+  }
+
+  std::vector<Mapping *> all() const;
 
 private:
-  static uintptr_t key(uintptr_t address) { return std::min(address, UINTPTR_MAX - 2) + 1; }
+  static constexpr size_t kFanOut = 32;
 
-  std::pair<Mapping *, Mapping *> neighbours(uintptr_t address) const {
-    const auto above = tree_.upper_bound(key(address));
-    return {std::prev(above)->second, above->second};
+  /// A leaf's values are mappings. An inner node's are nodes, and its first key has no meaning.
+  struct Node {
+    size_t count = 0;
+    std::array<uintptr_t, kFanOut> keys;
+    std::array<void *, kFanOut> values;
+    Node *previous = nullptr; ///< Among the leaves.
+    Node *next = nullptr;
+
+    /// The index of the first key above `key`, not looking at those before `first`.
+    size_t rank(uintptr_t key, size_t first) const {
+      if (count <= kFanOut / 4) {
+        while (first < count && keys[first] <= key)
+          ++first;
+        return first;
+      }
+      // Without branches on the keys, since scattered addresses would mispredict half of them.
+      size_t length = count - first;
+      for (; length > 1; length -= length / 2)
+        first += (keys[first + length / 2 - 1] <= key ? SIZE_MAX : 0) & length / 2;
+      return first + (keys[first] <= key ? 1 : 0);
+    }
+    size_t child_for(uintptr_t key) const { return rank(key, 1) - 1; }
+    Node &child(size_t index) const { return *static_cast<Node *>(values[index]); }
+    Mapping *mapping(size_t index) const { return static_cast<Mapping *>(values[index]); }
+
+    void insert_in_order(uintptr_t key, void *value, size_t first = 0) {
+      size_t index = count++;
+      for (; index > first && keys[index - 1] > key; --index) {
+        keys[index] = keys[index - 1];
+        values[index] = values[index - 1];
+      }
+      keys[index] = key;
+      values[index] = value;
+    }
+
+    void erase_at(size_t index) {
+      // Swapping keeps the compiler from calling memmove twice for a handful of words.
+      for (--count; index < count; ++index) {
+        std::swap(keys[index], keys[index + 1]);
+        std::swap(values[index], values[index + 1]);
+      }
+    }
+  };
+
+  struct Neighbours {
+    Mapping *below; ///< The last that begins at or before the address.
+    Mapping *above;
+    uintptr_t above_begin;
+  };
+
+  /// Leaves the lowest and the highest key to the two empty mappings at the ends.
+  static uintptr_t key_of(uintptr_t address) { return std::min(address, UINTPTR_MAX - 2) + 1; }
+
+  Node &leaf_for(uintptr_t key) const {
+    Node *node = root_;
+    for (unsigned level = height_; level != 0; --level)
+      node = &node->child(node->child_for(key));
+    return *node;
   }
 
+  Neighbours neighbours(uintptr_t address) const {
+    const uintptr_t key = key_of(address);
+    const Node &leaf = leaf_for(key);
+    const size_t rank = leaf.rank(key, 0);
+    Mapping *below =
+        rank != 0 ? leaf.mapping(rank - 1) : leaf.previous->mapping(leaf.previous->count - 1);
+    if (rank == leaf.count)
+      return {below, leaf.next->mapping(0), leaf.next->keys[0] - 1};
+    return {below, leaf.mapping(rank), leaf.keys[rank] - 1};
+  }
+
+  void insert_and_split(uintptr_t key, Mapping &mapping);
+  /// Returns the node's new right half, if it had to split.
+  static Node *insert_below(Node &node, unsigned level, uintptr_t key, void *value);
+  void erase_leaf(uintptr_t key);
+  /// Returns whether the node is gone.
+  static bool erase_below(Node &node, unsigned level, uintptr_t key);
+  static void destroy(Node &node, unsigned level);
+
+  Node *root_;
+  unsigned height_ = 0;
+  // With these at the ends, every address has two neighbours.
   Mapping lowest_;
-  Mapping highest_{.host = {UINTPTR_MAX, UINTPTR_MAX}};
-  absl::btree_map<uintptr_t, Mapping *> tree_;
+  Mapping highest_;
 };
 
 } // namespace libtarget

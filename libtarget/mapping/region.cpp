@@ -13,7 +13,7 @@ Mapping *look_up(const RangeIndex &index, const MapItem &item) {
 bool Region::find_resident() {
   if (Observer::any()) [[unlikely]]
     return false;
-  const MapList items = construct_.items;
+  const MapList &items = construct_.items;
   workspace_.placed.resize(items.count);
   // A compiler lays the constructs' flags end to end, so neighbours get different memos.
   const size_t first_memo = reinterpret_cast<uintptr_t>(items.flags) / sizeof *items.flags;
@@ -55,7 +55,7 @@ bool Region::is_attached(const MapItem &item, const Mapping *pointee) {
 Status Region::enter_without_lease() {
   Lock lock = ledger_.lock();
   if (ledger_.is_forking() || !find_resident())
-    return enter_by_plan(std::move(lock));
+    return enter_and_change(std::move(lock));
   ledger_.grant_lease(workspace_);
   return {};
 }

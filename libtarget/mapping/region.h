@@ -20,7 +20,7 @@ public:
       const bool is_resident = find_resident();
       workspace_.lease.store(is_resident ? Lease::kPinning : Lease::kIdle,
                              std::memory_order_release);
-      return is_resident ? Status() : enter_by_plan(ledger_.lock());
+      return is_resident ? Status() : enter_and_change(ledger_.lock());
     }
     return enter_without_lease();
   }
@@ -36,6 +36,9 @@ public:
     if (try_replace(workspace_.lease, Lease::kPinning, Lease::kIdle)) [[likely]]
       return {};
     Lock lock = ledger_.lock();
+    ledger_.begin_change(lock);
+    if (may_be_small() && exit_small(copies_back))
+      return {};
     return exit_region(ledger_, workspace_, construct_, copies_back, lock);
   }
 
@@ -46,9 +49,19 @@ private:
   bool find_resident();
   bool is_attached(const MapItem &item, const Mapping *pointee);
   Status enter_without_lease();
-  Status enter_by_plan(Lock lock) {
+  Status enter_and_change(Lock lock) {
+    ledger_.begin_change(lock);
+    if (may_be_small() && enter_small())
+      return {};
     return enter_construct(ledger_, workspace_, construct_, Scope::kRegion, lock);
   }
+
+  // small_region.cpp. Both steps return false, having changed nothing, for any other region.
+  bool may_be_small() const;
+  bool enter_small();
+  bool exit_small(bool copies_back);
+  Mapping *make_small_mapping(const MapItem &item);
+  void remove_small_mapping(Mapping &mapping);
 
   Ledger &ledger_;
   Workspace &workspace_;

@@ -28,7 +28,7 @@ public:
   /// Fails if an item would extend an existing mapping, or must be present and is not.
   Status enter(const Construct &construct);
   Status exit(const Construct &construct);
-  Status update(const Construct &construct) {
+  [[gnu::always_inline]] Status update(const Construct &construct) {
     return construct.items.count == 1 && update_in_place(construct) ? Status()
                                                                     : update_by_plan(construct);
   }
@@ -60,7 +60,7 @@ private:
   friend class Region;
 
   /// For a few bytes that the host can reach, a copy under the lock beats planning one.
-  bool update_in_place(const Construct &construct) {
+  [[gnu::always_inline]] bool update_in_place(const Construct &construct) {
     constexpr uint64_t kMostBytes = 1024;
     const MapItem item = construct.items[0];
     if (!item.is_data() || !item.has(kMapTo | kMapFrom) ||

@@ -6,9 +6,11 @@
 namespace libtarget {
 
 void Workspace::shrink() {
-  placed = std::vector<Mapping *>();
-  plan = Plan();
-  list = MapListStorage();
+  placed.trim(kMostItemsKept);
+  plan.touches.trim(kMostItemsKept);
+  plan.transfers.trim(kMostItemsKept);
+  plan.attachments.trim(kMostItemsKept);
+  list.trim(kMostItemsKept);
 }
 
 Workspace &BorrowedWorkspace::find_spare(Ledger &ledger, int device_id) {

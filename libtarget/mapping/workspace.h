@@ -31,18 +31,19 @@ struct alignas(64) Workspace {
   bool is_in_use = false;
   bool has_counted_holds = false; ///< Each of `placed` has a hold from this workspace's region.
   /// The mapping of each item or null, then those of the pointers that were attached to them.
-  std::vector<Mapping *> placed;
+  ScratchVector<Mapping *> placed;
   std::array<Memo, 64> memos{};
   Plan plan;
   /// For the layers above: a list that they build, a kernel's arguments and its private copies.
   MapListStorage list;
-  std::vector<tgt_arg> args;
-  std::vector<Block> private_blocks;
+  ScratchVector<tgt_arg> args;
+  ScratchVector<Block> private_blocks;
 
   Ledger *ledger = nullptr;
   const void *thread = nullptr;
   Workspace *nested = nullptr; ///< For a construct that runs inside this one's kernel.
 
+  static constexpr size_t kMostItemsKept = size_t{1} << 16U;
   /// Gives back the memory of a very large construct.
   void shrink();
 };
@@ -58,8 +59,8 @@ public:
   }
   BorrowedWorkspace(const BorrowedWorkspace &) = delete;
   ~BorrowedWorkspace() {
-    constexpr size_t kMostItemsKept = size_t{1} << 16U;
-    if (workspace_->placed.size() + workspace_->list.size() > kMostItemsKept) [[unlikely]]
+    if (workspace_->placed.size() + workspace_->list.size() > Workspace::kMostItemsKept)
+        [[unlikely]]
       workspace_->shrink();
     workspace_->is_in_use = false;
   }

@@ -60,15 +60,32 @@ const TaskFunctions *task_functions() {
 int default_device_from_environment() {
   static const int number = [] {
     const char *value = std::getenv("OMP_DEFAULT_DEVICE");
-    return static_cast<int>(
-        std::min<uint64_t>(parse_number(value ? value : "").value_or(0), INT32_MAX));
+    const uint64_t parsed = parse_number(value ? value : "").value_or(0);
+    return static_cast<int>(std::min<uint64_t>(parsed, INT32_MAX));
   }();
   return number;
 }
 
+constinit std::atomic<int32_t (*)(const Location *)> count_threads = nullptr;
+constinit std::atomic<int (*)()> ask_libomp = nullptr;
+
+/// Asking would start libomp, which takes longer than a whole short program. Until it has a thread,
+/// nobody can have set another default.
+int default_device_if_started() {
+  if (count_threads.load(std::memory_order_relaxed)(nullptr) == 0)
+    return 0;
+  detail::get_default_device = ask_libomp.load();
+  return default_device();
+}
+
 int find_and_get_default_device() {
-  int (*function)() = find<int()>("omp_get_default_device");
-  detail::get_default_device = function ? function : default_device_from_environment;
+  int (*function)() = ask_libomp = find<int()>("omp_get_default_device");
+  count_threads = find<int32_t(const Location *)>("__kmpc_global_num_threads");
+  if (!function)
+    function = default_device_from_environment;
+  else if (count_threads && !std::getenv("OMP_DEFAULT_DEVICE"))
+    function = default_device_if_started;
+  detail::get_default_device = function;
   return default_device();
 }
 

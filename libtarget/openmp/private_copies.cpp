@@ -5,7 +5,7 @@
 namespace libtarget::openmp {
 
 Result<void *> make_private_copy(Queue queue, const MapItem &item, void *pointee,
-                                 std::vector<Block> &blocks) {
+                                 ScratchVector<Block> &blocks) {
   // With kMapAttach the item is a pointer or a descriptor at `base`, and `begin` is its target.
   const bool is_pointer = item.has(kMapAttach);
   const MapItem source{item.base, is_pointer ? item.base : item.begin, item.size, 0, item.name};

@@ -53,9 +53,8 @@ Status launch(Device &device, const Kernel &kernel, const Request &request,
 
 Status launch_in_region(Device &device, const Kernel &kernel, const Request &request,
                         const Region &region, Workspace &workspace) {
-  const MapList items = request.construct.items;
-  if (workspace.args.size() <= items.count)
-    workspace.args.resize(items.count + 1);
+  const MapList &items = request.construct.items;
+  workspace.args.resize(items.count + 1);
   tgt_arg *const first = workspace.args.data();
   tgt_arg *next = first;
   if (request.has_leading_environment)
@@ -74,14 +73,14 @@ Status launch_in_region(Device &device, const Kernel &kernel, const Request &req
   return launch(device, kernel, request, {first, next});
 }
 
-Status run(Target &target, const Kernel &kernel, const Request &request) {
+Status run(Target &target, const Kernel &kernel, Request &request) {
   if (request.construct.items.count == 0) {
     static constexpr tgt_arg kNoEnvironment{};
     return launch(target.device, kernel, request,
                   {&kNoEnvironment, request.has_leading_environment ? 1U : 0U});
   }
   const BorrowedWorkspace workspace = target.table.borrow_workspace();
-  Construct construct = request.construct;
+  Construct &construct = request.construct;
   if (has_mappers(construct.items, request.mappers)) [[unlikely]]
     construct.items = expand_mappers(construct.items, request.mappers, workspace->list);
 
@@ -142,7 +141,7 @@ int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams,
                             "the compiler passed kernel arguments of version {}; this libtarget "
                             "reads versions 1, 2, 3 and 5.\n  Update libtarget.",
                             arguments->version));
-  const Request request = read_request(*arguments, site, teams, threads);
+  Request request = read_request(*arguments, site, teams, threads);
 
   const Kernel *kernel = target->device.kernels().find(region);
   if (!kernel) [[unlikely]]

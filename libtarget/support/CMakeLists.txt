@@ -1,10 +1,15 @@
 find_path(TGT_FMT_INCLUDE_DIR fmt/format-inl.h REQUIRED)
+# Only Abseil's header-only containers are used, so none of its libraries is linked.
+find_path(TGT_ABSEIL_INCLUDE_DIR absl/container/btree_map.h REQUIRED)
 
 tgt_add_layer(support
   SOURCES elf_file.cpp format.cpp image.cpp loaded_object.cpp log.cpp mutex.cpp settings.cpp
           setting_values.cpp source_location.cpp status.cpp thread_exit.cpp
   USES tgt_headers ${CMAKE_DL_LIBS})
 
-# {fmt} is compiled into format.cpp, without the locales that would slow every program's start.
-target_include_directories(tgt_support SYSTEM PUBLIC "${TGT_FMT_INCLUDE_DIR}")
-target_compile_definitions(tgt_support PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','")
+# {fmt} is compiled into format.cpp, without locales and floating point: libstdc++'s share of the
+# one and libm for the other would slow every program's start.
+target_include_directories(tgt_support SYSTEM PUBLIC
+  "${TGT_FMT_INCLUDE_DIR}" "${TGT_ABSEIL_INCLUDE_DIR}")
+target_compile_definitions(tgt_support PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','"
+  FMT_USE_FLOAT=0 FMT_USE_DOUBLE=0 FMT_USE_LONG_DOUBLE=0)

@@ -1,0 +1,86 @@
+#include "mapping/range_index.h"
+
+namespace libtarget {
+
+RangeIndex::RangeIndex() : root_(new Node) {
+  root_->insert_in_order(0, &lowest_);
+  root_->insert_in_order(UINTPTR_MAX, &highest_);
+}
+
+RangeIndex::~RangeIndex() { destroy(*root_, height_); }
+
+void RangeIndex::destroy(Node &node, unsigned level) {
+  for (size_t i = 0; level != 0 && i < node.count; ++i)
+    destroy(node.child(i), level - 1);
+  delete &node;
+}
+
+void RangeIndex::insert_and_split(uintptr_t key, Mapping &mapping) {
+  Node *right = insert_below(*root_, height_, key, &mapping);
+  if (!right)
+    return;
+  Node *left = std::exchange(root_, new Node);
+  root_->insert_in_order(0, left);
+  root_->insert_in_order(right->keys[0], right);
+  ++height_;
+}
+
+RangeIndex::Node *RangeIndex::insert_below(Node &node, unsigned level, uintptr_t key, void *value) {
+  if (level != 0) {
+    Node *half = insert_below(node.child(node.child_for(key)), level - 1, key, value);
+    if (!half)
+      return nullptr;
+    key = half->keys[0];
+    value = half;
+  }
+  Node *right = nullptr;
+  if (node.count == kFanOut) {
+    right = new Node;
+    node.count = right->count = kFanOut / 2;
+    std::copy_n(&node.keys[kFanOut / 2], kFanOut / 2, right->keys.begin());
+    std::copy_n(&node.values[kFanOut / 2], kFanOut / 2, right->values.begin());
+    if (level == 0) {
+      right->previous = &node;
+      right->next = std::exchange(node.next, right);
+      if (right->next)
+        right->next->previous = right;
+    }
+  }
+  (right && key >= right->keys[0] ? *right : node).insert_in_order(key, value, level == 0 ? 0 : 1);
+  return right;
+}
+
+void RangeIndex::erase_leaf(uintptr_t key) {
+  erase_below(*root_, height_, key);
+  for (; height_ != 0 && root_->count == 1; --height_)
+    delete std::exchange(root_, &root_->child(0));
+}
+
+bool RangeIndex::erase_below(Node &node, unsigned level, uintptr_t key) {
+  if (level == 0) {
+    // The leaves at the ends are never empty.
+    node.previous->next = node.next;
+    node.next->previous = node.previous;
+  } else {
+    const size_t index = node.child_for(key);
+    if (erase_below(node.child(index), level - 1, key))
+      node.erase_at(index);
+    if (node.count != 0)
+      return false;
+  }
+  delete &node;
+  return true;
+}
+
+std::vector<Mapping *> RangeIndex::all() const {
+  std::vector<Mapping *> mappings;
+  for (const Node *leaf = &leaf_for(0); leaf; leaf = leaf->next) {
+    for (size_t i = 0; i < leaf->count; ++i) {
+      if (leaf->mapping(i) != &lowest_ && leaf->mapping(i) != &highest_)
+        mappings.push_back(leaf->mapping(i));
+    }
+  }
+  return mappings;
+}
+
+} // namespace libtarget
