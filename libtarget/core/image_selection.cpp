@@ -1,5 +1,7 @@
 #include "core/image_selection.h"
 
+#include "core/jit.h"
+
 #include <algorithm>
 
 namespace libtarget {
@@ -15,12 +17,15 @@ bool is_recognised(const Image &image) {
 } // namespace
 
 bool is_meant_for(const Plugin &plugin, std::span<const Image> images) {
-  return std::ranges::any_of(images, [&](const Image &image) { return plugin.accepts(image); });
+  return std::ranges::any_of(images, [&](const Image &image) {
+    return plugin.accepts(image) || can_compile(image, plugin.name());
+  });
 }
 
 bool can_run(const Plugin &plugin, int index, std::span<const Image> images) {
-  return std::ranges::any_of(images,
-                             [&](const Image &image) { return plugin.rank(index, image) != 0; });
+  return std::ranges::any_of(images, [&](const Image &image) {
+    return plugin.rank(index, image) != 0 || can_compile(image, plugin.name());
+  });
 }
 
 Status check_formats(std::span<const Image> images) {
@@ -31,9 +36,12 @@ Status check_formats(std::span<const Image> images) {
 }
 
 Result<OwnedImage> select_image(const Device &device, std::span<const Image> images) {
-  const auto best =
-      std::ranges::max_element(images, {}, [&](const Image &image) { return device.rank(image); });
-  if (best != images.end() && device.rank(*best) != 0) {
+  // Any image that is ready comes before bitcode.
+  const auto rank = [&](const Image &image) {
+    return std::pair(device.rank(image), can_compile(image, device.properties().plugin));
+  };
+  const auto best = std::ranges::max_element(images, {}, rank);
+  if (best != images.end() && rank(*best) != std::pair(0U, false)) {
     OwnedImage selected{{best->bytes.begin(), best->bytes.end()}, *best};
     selected.image.bytes = selected.storage;
     return selected;
@@ -43,9 +51,12 @@ Result<OwnedImage> select_image(const Device &device, std::span<const Image> ima
               device.properties().architecture, describe_images(images));
 }
 
-Status prepare_image(const Device &, OwnedImage &selected) {
-  if (selected.image.is_bitcode())
-    return fail(TGT_ERROR_UNSUPPORTED, "the image is LLVM bitcode, which must be compiled first");
+Status prepare_image(const Device &device, OwnedImage &selected) {
+  if (!selected.image.is_bitcode() || device.rank(selected.image) != 0)
+    return {};
+  TGT_TRY_VALUE(compiled, compile_bitcode(selected.image.bytes, device.properties().architecture));
+  selected.storage = std::move(compiled);
+  selected.image = {selected.storage};
   return {};
 }
 

@@ -70,6 +70,15 @@ constexpr Variable kVariables[] = {
        return store(settings.pool_limit, parse_bytes(value));
      }},
     {"TGT_PLUGINS", "paths with colons between them", read_plugin_paths},
+    {"TGT_JIT_CACHE", "a folder",
+     [](std::string_view value, Settings &settings) {
+       settings.jit_cache = value;
+       return true;
+     }},
+    {"TGT_JIT_CACHE_LIMIT", kSizeForms,
+     [](std::string_view value, Settings &settings) {
+       return store(settings.jit_cache_limit, parse_bytes(value));
+     }},
     {"OMP_TARGET_OFFLOAD", "default, mandatory or disabled", read_offload_policy},
     {"LIBOMPTARGET_INFO", "a mask like 16 or 0x30, or all, on or off", read_info},
     {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", kSizeForms,

@@ -17,6 +17,8 @@ struct Settings {
   uint64_t pool_limit = uint64_t{512} << 20U;
   uint64_t largest_pooled = UINT64_MAX;
   std::vector<std::string> plugin_paths;
+  std::string jit_cache; ///< Empty for the user's own folder of caches.
+  uint64_t jit_cache_limit = uint64_t{256} << 20U;
   OffloadPolicy offload = OffloadPolicy::kDefault;
   uint32_t info = 0;
 

@@ -1,0 +1,95 @@
+#include "core/jit.h"
+
+#include "core/jit_cache.h"
+#include "support/loaded_object.h"
+
+#include <libtarget/codegen.h>
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <climits>
+
+namespace libtarget {
+namespace {
+
+/// Beside this library, wherever the prefix has moved to; or else where the loader looks.
+std::string codegen_path() {
+  const auto runtime = LoadedObject::containing(reinterpret_cast<const void *>(&codegen_path));
+  char resolved[PATH_MAX];
+  if (runtime && realpath(runtime->path().c_str(), resolved)) {
+    const std::string_view own = resolved;
+    std::string beside = fmt::format("{}/{}", own.substr(0, own.rfind('/')), TGT_CODEGEN_SONAME);
+    if (struct stat file{}; stat(beside.c_str(), &file) == 0)
+      return beside;
+  }
+  return TGT_CODEGEN_SONAME;
+}
+
+/// Everything that the compiled image depends on. A rebuilt compiler makes the old entries stale.
+std::string cache_key(Bytes bitcode, const std::string &architecture, const std::string &compiler) {
+  struct stat file{};
+  stat(compiler.c_str(), &file);
+  return fmt::format("{} {} {} {}\n{}", TGT_VERSION, file.st_size, file.st_mtime, architecture,
+                     as_text(bitcode));
+}
+
+Result<std::vector<std::byte>> run_codegen(const std::string &path, Bytes bitcode,
+                                           const std::string &architecture) {
+  // Never closed: LLVM cannot be unloaded.
+  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "the image is LLVM bitcode, and compiling it needs libtarget-codegen: {}",
+                dlerror());
+#define TGT_FIND(function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
+  const auto compile = TGT_FIND(tgt_compile);
+  const auto message = TGT_FIND(tgt_codegen_message);
+  const auto bytes_of = TGT_FIND(tgt_output_bytes);
+  const auto size_of = TGT_FIND(tgt_output_size);
+  const auto release = TGT_FIND(tgt_output_release);
+#undef TGT_FIND
+  if (!compile || !message || !bytes_of || !size_of || !release)
+    return fail(TGT_ERROR_UNSUPPORTED, "{} is not libtarget's codegen library", path);
+
+  const tgt_input input = {bitcode.data(), bitcode.size(), "the image"};
+  const tgt_codegen_options options = {
+      .size = sizeof options, .format = TGT_OUTPUT_IMAGE, .targets = architecture.c_str()};
+  tgt_output *output = nullptr;
+  if (const tgt_status status = compile(&input, &options, &output); status != TGT_SUCCESS)
+    return fail(status == TGT_ERROR_INVALID_ARGUMENT ? TGT_ERROR_INVALID_IMAGE : status,
+                "cannot compile the bitcode for {}: {}", architecture, message());
+  // PTX keeps the zero that follows it, as it has in an image that was compiled beforehand.
+  const size_t size = size_of(output) + (architecture.starts_with("sm_") ? 1 : 0);
+  const auto *first = static_cast<const std::byte *>(bytes_of(output));
+  std::vector<std::byte> image(first, first + size);
+  release(output);
+  return image;
+}
+
+} // namespace
+
+bool can_compile(const Image &image, std::string_view plugin) {
+  if (!image.is_bitcode())
+    return false;
+  constexpr std::pair<std::string_view, std::string_view> kTriples[] = {
+      {"host", "x86_64-"}, {"cuda", "nvptx64-"}, {"amd", "amdgcn-"}};
+  // Clang's images have no container, but their triple is in the bitcode's string table.
+  const std::string_view triple = image.triple.empty() ? as_text(image.bytes) : image.triple;
+  for (const auto &[name, prefix] : kTriples)
+    if (plugin == name)
+      return image.architecture == "jit" || triple.find(prefix) != std::string_view::npos;
+  return false;
+}
+
+Result<std::vector<std::byte>> compile_bitcode(Bytes bitcode, const std::string &architecture) {
+  const std::string compiler = codegen_path();
+  const JitCacheEntry entry(cache_key(bitcode, architecture, compiler));
+  if (std::optional<std::vector<std::byte>> cached = entry.read())
+    return std::move(*cached);
+  TGT_TRY_VALUE(image, run_codegen(compiler, bitcode, architecture));
+  entry.write(image);
+  return std::move(image);
+}
+
+} // namespace libtarget

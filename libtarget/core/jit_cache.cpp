@@ -1,0 +1,128 @@
+#include "core/jit_cache.h"
+
+#include "support/log.h"
+#include "support/settings.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+namespace libtarget {
+namespace {
+
+/// Drafts have it too, so that those of a process that died are trimmed away in time.
+constexpr std::string_view kSuffix = ".tgt-image";
+
+/// FNV-1a, as 16 digits.
+std::string hash_of(std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const unsigned char byte : text)
+    hash = (hash ^ byte) * 0x100000001B3;
+  return fmt::format("{:016x}", hash);
+}
+
+/// The cache holds code, so a set-uid program must not take its place from the environment.
+std::string cache_folder() {
+  if (settings().jit_cache_limit == 0 || getauxval(AT_SECURE) != 0)
+    return {};
+  if (!settings().jit_cache.empty())
+    return settings().jit_cache;
+  if (const char *caches = getenv("XDG_CACHE_HOME"); caches && *caches == '/')
+    return fmt::format("{}/libtarget", caches);
+  const char *home = getenv("HOME");
+  return home && *home ? fmt::format("{}/.cache/libtarget", home) : "";
+}
+
+/// Returns 0, or the errno of the failure.
+int write_whole(const std::string &folder, const std::string &path, std::string_view contents) {
+  for (size_t end = 0; end != std::string::npos;) {
+    end = folder.find('/', end + 1);
+    mkdir(folder.substr(0, end).c_str(), S_IRWXU);
+  }
+  std::string draft = fmt::format("{}/draft-XXXXXX{}", folder, kSuffix);
+  const int file = mkostemps(draft.data(), static_cast<int>(kSuffix.size()), O_CLOEXEC);
+  if (file < 0)
+    return errno;
+  ssize_t written = 0;
+  while (!contents.empty() &&
+         (written = TEMP_FAILURE_RETRY(write(file, contents.data(), contents.size()))) > 0)
+    contents.remove_prefix(written);
+  int cause = contents.empty() ? 0 : errno;
+  if ((close(file) != 0 || (cause == 0 && rename(draft.c_str(), path.c_str()) != 0)) && cause == 0)
+    cause = errno;
+  if (cause != 0)
+    unlink(draft.c_str());
+  return cause;
+}
+
+/// Removes the entries that were used longest ago, until the rest fit.
+void trim(const std::string &folder, uint64_t limit) {
+  struct Entry {
+    std::pair<time_t, long> used;
+    uint64_t bytes;
+    std::string name;
+  };
+  const std::unique_ptr<DIR, int (*)(DIR *)> listing(opendir(folder.c_str()), closedir);
+  if (!listing)
+    return;
+  std::vector<Entry> entries;
+  while (const dirent *item = readdir(listing.get()))
+    if (struct stat file{}; std::string_view(item->d_name).ends_with(kSuffix) &&
+                            fstatat(dirfd(listing.get()), item->d_name, &file, 0) == 0)
+      entries.push_back({{file.st_mtim.tv_sec, file.st_mtim.tv_nsec},
+                         static_cast<uint64_t>(file.st_size),
+                         item->d_name});
+  std::ranges::sort(entries, std::greater(), &Entry::used);
+  uint64_t total = 0;
+  for (const Entry &entry : entries) {
+    total += entry.bytes;
+    if (total > limit)
+      unlinkat(dirfd(listing.get()), entry.name.c_str(), 0);
+  }
+}
+
+} // namespace
+
+JitCacheEntry::JitCacheEntry(std::string key)
+    : key_(std::move(key)), folder_(cache_folder()),
+      path_(fmt::format("{}/{}{}", folder_, hash_of(key_), kSuffix)) {}
+
+std::optional<std::vector<std::byte>> JitCacheEntry::read() const {
+  const int file = folder_.empty() ? -1 : open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return std::nullopt;
+  struct stat status{};
+  const bool is_own = fstat(file, &status) == 0 && status.st_uid == geteuid();
+  std::vector<std::byte> contents(is_own ? status.st_size : 0);
+  const bool is_read = ::read(file, contents.data(), contents.size()) == status.st_size;
+  futimens(file, nullptr);
+  close(file);
+
+  const size_t header = key_.size() + hash_of("").size();
+  const std::string_view text = as_text(contents);
+  if (!is_read || text.size() <= header || !text.starts_with(key_ + hash_of(text.substr(header))))
+    return std::nullopt;
+  contents.erase(contents.begin(), contents.begin() + static_cast<ptrdiff_t>(header));
+  return contents;
+}
+
+void JitCacheEntry::write(Bytes image) const {
+  const std::string contents = fmt::format("{}{}{}", key_, hash_of(as_text(image)), as_text(image));
+  if (folder_.empty() || contents.size() > settings().jit_cache_limit)
+    return;
+  if (const int cause = write_whole(folder_, path_, contents))
+    warn_once(
+        fmt::format("cannot keep compiled kernels in {}: {}. Set TGT_JIT_CACHE to another folder.",
+                    folder_, strerror(cause)));
+  else
+    trim(folder_, settings().jit_cache_limit);
+}
+
+} // namespace libtarget
