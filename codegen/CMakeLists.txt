@@ -3,6 +3,8 @@ include(CodegenDependencies)
 add_library(tgt_codegen SHARED
   api/codegen.cpp
   api/compilation.cpp
+  api/emitter.cpp
+  api/message.cpp
   embed/container.cpp
   embed/ready_made.cpp
   embed/registration.cpp

@@ -1,5 +1,6 @@
 // The functions of <libtarget/codegen.h>.
 #include "api/compilation.h"
+#include "api/message.h"
 #include "support/options_lock.h"
 #include "support/recovery.h"
 
@@ -11,25 +12,6 @@ struct tgt_output {
 
 namespace libtarget::codegen {
 namespace {
-
-/// Has no destructor, so that a compilation can run while its thread or its process ends.
-thread_local std::array<char, 4096> message;
-
-void set_message(StringRef text) {
-  *copy(text.trim().take_front(message.size() - 1), message.begin()) = '\0';
-}
-
-tgt_status report(Error error) {
-  tgt_status status = TGT_SUCCESS;
-  handleAllErrors(std::move(error), [&](const ErrorInfoBase &cause) {
-    set_message(cause.message());
-    const std::error_code code = cause.convertToErrorCode();
-    status = code == std::errc::not_supported ? TGT_ERROR_UNSUPPORTED
-             : code == std::errc::io_error    ? TGT_ERROR_SYSTEM
-                                              : TGT_ERROR_INVALID_ARGUMENT;
-  });
-  return status;
-}
 
 Error copy_strings(const char *const *strings, size_t count, StringRef what,
                    std::vector<std::string> &copies) {
@@ -149,8 +131,6 @@ size_t tgt_output_size(const tgt_output *output) {
 }
 
 void tgt_output_release(tgt_output *output) { delete output; }
-
-const char *tgt_codegen_message(void) { return message.data(); }
 
 tgt_status tgt_llvm_lock(const char *const *llvm_options, size_t count) {
   return report(lock(llvm_options, count));

@@ -57,8 +57,9 @@ Expected<std::string> compile_as_it_is(Module &module, const Target &target,
     Expected<Image> image = finish_host_image(module, target.architecture, settings);
     return image ? Expected<std::string>(std::move(image->bytes)) : image.takeError();
   }
-  if (!(target.backend == Backend::Nvidia && triple.isNVPTX()) &&
-      !(target.backend == Backend::Amd && triple.isAMDGCN()))
+  const bool suits = (target.backend == Backend::Nvidia && triple.isNVPTX()) ||
+                     (target.backend == Backend::Amd && triple.isAMDGCN());
+  if (!suits)
     return invalid("the module has no kernel, and is built for '" + triple.str() + "', not for " +
                    target.architecture);
   Expected<std::vector<Image>> images = compile_for_gpu_or_jit(module, target, settings);

@@ -189,8 +189,8 @@ private:
   }
 
   uint64_t stride_of(const AllocaInst &variable) const {
-    return alignTo(*variable.getAllocationSize(group_.function.getDataLayout()),
-                   variable.getAlign());
+    const auto size = variable.getAllocationSize(group_.function.getDataLayout());
+    return alignTo(size.value_or(TypeSize::getZero()), variable.getAlign());
   }
 
   void give_work_items_own_variables() {

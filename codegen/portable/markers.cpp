@@ -65,7 +65,7 @@ std::string blame(GlobalValue &value) {
   const SetVector<GlobalValue *> dependents = dependents_of(value);
   const bool has_code = isa<Function>(value) && !value.isDeclaration();
   const GlobalValue *culprit = has_code || dependents.empty() ? &value : dependents.front();
-  const std::string name = "'" + demangle(culprit->getName()) + "'";
+  std::string name = "'" + demangle(culprit->getName()) + "'";
   for (GlobalValue *dependent : dependents)
     if (is_kernel(*dependent))
       return blame(*dependent) + (dependent == culprit ? "" : ", through " + name + ",");

@@ -97,7 +97,9 @@ Error lock_llvm_options(std::vector<std::string> options) {
 }
 
 void unlock_llvm_options() {
-  if (depth != 0 && --depth == 0)
+  if (depth == 0)
+    return;
+  if (--depth == 0)
     the_lock().unlock();
 }
 

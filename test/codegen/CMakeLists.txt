@@ -23,3 +23,28 @@ foreach(file IN LISTS lit_tests)
   set_tests_properties(codegen.${name} PROPERTIES
     LABELS codegen SKIP_REGULAR_EXPRESSION "UNSUPPORTED: codegen")
 endforeach()
+
+add_executable(codegen_library_test emitter_test.cpp library_test.cpp)
+target_link_libraries(codegen_library_test PRIVATE libtarget::codegen libtarget::llvm tgt_test_main)
+add_test(NAME codegen.library COMMAND codegen_library_test)
+set_tests_properties(codegen.library PROPERTIES LABELS codegen)
+
+# The same checks run on kernels that were compiled in each way.
+add_library(codegen_kernel_checks OBJECT barriers_test.cpp kernels_test.cpp language_test.cpp)
+target_link_libraries(codegen_kernel_checks PUBLIC libtarget::runtime tgt_test_main)
+file(GLOB kernels CONFIGURE_DEPENDS ../kernels/*.c)
+
+function(add_kernel_test name)
+  add_executable(codegen_${name}_test)
+  target_link_libraries(codegen_${name}_test PRIVATE codegen_kernel_checks)
+  tgt_add_kernels(codegen_${name}_test ${kernels} barriers.c language.cpp ${ARGN})
+  add_test(NAME codegen.${name} COMMAND codegen_${name}_test)
+  set_tests_properties(codegen.${name} PROPERTIES
+    LABELS codegen ENVIRONMENT TGT_JIT_CACHE_LIMIT=0)
+endfunction()
+
+add_kernel_test(best_variant TARGETS host)
+add_kernel_test(up_to_v3 TARGETS x86-64 x86-64-v3 OPTIONS -g)
+add_kernel_test(baseline TARGETS x86-64)
+add_kernel_test(unoptimised TARGETS x86-64 OPTIONS -O0 -g)
+add_kernel_test(just_in_time TARGETS jit)

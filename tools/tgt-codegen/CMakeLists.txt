@@ -1,13 +1,16 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(tgt-codegen build.cpp clang.cpp files.cpp main.cpp)
+add_executable(tgt-codegen
+  build.cpp clang.cpp devices.cpp files.cpp inspect.cpp listing.cpp main.cpp)
 add_executable(libtarget::tgt-codegen ALIAS tgt-codegen)
-target_link_libraries(tgt-codegen PRIVATE libtarget::codegen CLI11::CLI11)
+target_link_libraries(tgt-codegen PRIVATE
+  libtarget::codegen libtarget::runtime libtarget::llvm CLI11::CLI11)
 target_compile_definitions(tgt-codegen PRIVATE TGT_CLANG="${TGT_LLVM_BIN_DIR}/clang")
 # Nothing here is hot, and CLI11 takes three times as long to compile with the optimiser.
 target_compile_options(tgt-codegen PRIVATE -O0)
 set_target_properties(tgt-codegen PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/libtarget" INSTALL_RPATH "$ORIGIN/..")
+include(libtargetKernels)
 
 install(TARGETS tgt-codegen EXPORT libtarget-targets RUNTIME DESTINATION lib/libtarget)
 install(FILES "${PROJECT_SOURCE_DIR}/cmake/libtargetKernels.cmake" DESTINATION lib/cmake/libtarget)

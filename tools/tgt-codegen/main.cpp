@@ -1,5 +1,6 @@
 // The subcommands of `tgt` that need LLVM. `tgt` runs this program with its own arguments.
 #include "build.h"
+#include "inspect.h"
 
 #include <CLI/CLI.hpp>
 
@@ -101,12 +102,23 @@ void add_wrap(CLI::App &app, BuildOptions &options) {
   command.callback([&options] { wrap(options); });
 }
 
+void add_inspect(CLI::App &app, std::vector<std::string> &paths) {
+  CLI::App &command =
+      *app.add_subcommand("inspect", "Show the images and kernels in a file, and where they run");
+  command.add_option("files", paths, "Objects, archives, libraries or programs")
+      ->type_name("FILE")
+      ->required();
+  const CLI::Option *as_json = command.add_flag("--json")->description("Print JSON, for scripts");
+  command.callback([&paths, as_json] { inspect(paths, as_json->count() != 0); });
+}
+
 int run(int argc, char **argv) {
   CLI::App app("Compiles, wraps and inspects device code.", "tgt");
   app.require_subcommand(1);
   BuildOptions options;
   add_compile(app, options);
   add_wrap(app, options);
+  add_inspect(app, options.inputs);
   CLI11_PARSE(app, argc, argv);
   return 0;
 }

@@ -1,0 +1,8 @@
+# The examples that need the codegen library. The tests run them from this folder of the build tree.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+# Optimising LLVM's headers would double the time that these take to build.
+add_compile_options(-O0)
+
+add_subdirectory(arrays)
+add_subdirectory(orc)
+add_subdirectory(saxpy)

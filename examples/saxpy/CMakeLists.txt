@@ -1,0 +1,2 @@
+add_executable(example_saxpy main.c)
+tgt_add_kernels(example_saxpy kernel.c)

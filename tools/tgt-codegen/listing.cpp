@@ -1,0 +1,146 @@
+#include "listing.h"
+
+#include "devices.h"
+#include "files.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/Magic.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Object/ELFObjectFile.h>
+#include <llvm/Object/OffloadBinary.h>
+#include <llvm/Support/CRC.h>
+
+namespace libtarget::tool {
+namespace {
+
+using namespace llvm;
+
+/// Everything that can be learnt from the bytes of an image.
+struct Contents {
+  std::string format = "unknown";
+  bool is_linked = true;
+  std::vector<std::string> kernels;
+};
+
+/// The functions that clang outlines from a kernel have its name, and a suffix.
+bool is_openmp_kernel(StringRef name) {
+  return name.starts_with("__omp_offloading_") && !name.contains("omp_outlined") &&
+         !name.contains('.') && !name.contains("_debug__");
+}
+
+Contents read_elf(MemoryBufferRef image, bool is_openmp) {
+  const auto file = expectedToOptional(object::ObjectFile::createELFObjectFile(image));
+  if (!file)
+    return {};
+  const auto &elf = cast<object::ELFObjectFileBase>(**file);
+  Contents contents{elf.getEMachine() == ELF::EM_CUDA     ? "cubin"
+                    : elf.getEMachine() == ELF::EM_AMDGPU ? "code object"
+                                                          : "ELF",
+                    !elf.isRelocatableObject()};
+  const bool is_stripped = elf.symbols().empty();
+  for (const object::ELFSymbolRef &symbol :
+       is_stripped ? elf.getDynamicSymbolIterators() : elf.symbols()) {
+    const StringRef name = expectedToOptional(symbol.getName()).value_or("");
+    if (symbol.getELFType() == ELF::STT_FUNC && symbol.getBinding() != ELF::STB_LOCAL &&
+        symbol.getSize() != 0 && (!is_openmp || is_openmp_kernel(name)))
+      contents.kernels.push_back(name.str());
+  }
+  return contents;
+}
+
+Contents read_bitcode(MemoryBufferRef image) {
+  LLVMContext context;
+  const auto module = expectedToOptional(getLazyBitcodeModule(image, context));
+  if (!module)
+    return {};
+  Contents contents{"bitcode"};
+  for (const Function &function : **module)
+    if (is_openmp_kernel(function.getName()) || function.hasKernelCallingConv())
+      contents.kernels.push_back(function.getName().str());
+  return contents;
+}
+
+Contents read_ptx(StringRef text) {
+  Contents contents{"PTX"};
+  for (const StringRef rest : drop_begin(split(text, ".entry ")))
+    contents.kernels.push_back(rest.split('(').first.trim().str());
+  return contents;
+}
+
+Contents read_contents(const object::OffloadBinary &container) {
+  const std::unique_ptr<MemoryBuffer> aligned =
+      MemoryBuffer::getMemBufferCopy(container.getImage());
+  const StringRef bytes = aligned->getBuffer();
+  if (bytes.starts_with(ELF::ElfMagic))
+    return read_elf(*aligned, container.getOffloadKind() == object::OFK_OpenMP);
+  if (identify_magic(bytes) == file_magic::bitcode)
+    return read_bitcode(*aligned);
+  return bytes.contains(".target") ? read_ptx(bytes) : Contents();
+}
+
+/// Why no device runs the image, whatever its architecture; or empty.
+std::string problem_of(const object::OffloadBinary &container, const Contents &contents) {
+  uint32_t checksum = 0;
+  if (!container.getString("crc32").getAsInteger(16, checksum) &&
+      checksum != crc32(arrayRefFromStringRef(container.getImage())))
+    return "damaged: its checksum is wrong";
+  if (contents.format == "unknown")
+    return "damaged, or of an unknown format";
+  return contents.is_linked ? "" : "not linked yet";
+}
+
+json::Object describe(const object::OffloadBinary &container) {
+  const Contents contents = read_contents(container);
+  json::Object image{{"kernels", json::Array()}, {"globals", json::Array()}};
+  const auto interface = expectedToOptional(json::parse(container.getString("interface")));
+  if (interface && interface->getAsObject() != nullptr)
+    for (const auto &[key, value] : *interface->getAsObject())
+      image[key] = value;
+  else
+    for (const std::string &name : contents.kernels)
+      image.getArray("kernels")->push_back(json::Object{{"name", json::fixUTF8(name)}});
+
+  std::string problem = problem_of(container, contents);
+  std::vector<int> devices;
+  if (problem.empty())
+    devices = devices_that_run(container.getTriple(), container.getArch(), contents.format);
+  if (problem.empty() && devices.empty())
+    problem = "no device of this machine runs it";
+  image["triple"] = json::fixUTF8(container.getTriple());
+  image["architecture"] = json::fixUTF8(container.getArch());
+  image["format"] = contents.format;
+  image["bytes"] = container.getImage().size();
+  image["can_run"] = !devices.empty();
+  image["devices"] = devices;
+  image["problem"] = problem;
+  return image;
+}
+
+/// LLVM's reader trusts the offsets in a container.
+bool is_intact(const object::OffloadBinary &container) {
+  const StringRef all = container.getData();
+  const StringRef image = container.getImage();
+  return image.begin() >= all.begin() && image.begin() <= all.end() &&
+         image.size() <= static_cast<size_t>(all.end() - image.begin());
+}
+
+} // namespace
+
+json::Array list_images(const std::string &path) {
+  const std::unique_ptr<MemoryBuffer> file = MemoryBuffer::getMemBufferCopy(read_file(path), path);
+  if (identify_magic(file->getBuffer()) == file_magic::unknown)
+    throw std::runtime_error(path + " is no object, archive, library or program");
+  SmallVector<object::OffloadFile> containers;
+  if (Error error = object::extractOffloadBinaries(*file, containers))
+    throw std::runtime_error(path + " is damaged: " + toString(std::move(error)));
+  json::Array images;
+  for (const object::OffloadFile &container : containers) {
+    if (!is_intact(*container.getBinary()))
+      throw std::runtime_error(path + " is damaged: an image reaches beyond its container");
+    images.push_back(describe(*container.getBinary()));
+  }
+  return images;
+}
+
+} // namespace libtarget::tool
