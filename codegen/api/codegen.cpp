@@ -29,8 +29,7 @@ Expected<tgt_codegen_options> read_options(const tgt_codegen_options *given) {
   if (given->size < offsetof(tgt_codegen_options, format) + sizeof(options.format))
     return invalid("the options' `size` must be sizeof(tgt_codegen_options)");
   std::memcpy(&options, given, std::min<size_t>(given->size, sizeof options));
-  if (options.format > TGT_OUTPUT_DEVICE_TEXT ||
-      options.flags >= 2 * TGT_CODEGEN_KEEP_ERROR_HANDLER)
+  if (options.format > TGT_OUTPUT_DEVICE_TEXT || options.flags >= 2 * TGT_CODEGEN_HIDE_IMAGES)
     return invalid("the options have a format or a flag that this library does not know");
   if (!is_contained({0U, 4U, 5U, 6U}, options.code_object_version))
     return invalid("code object version " + Twine(options.code_object_version) +
@@ -43,6 +42,7 @@ Expected<Request> make_request(const tgt_codegen_options &options) {
   request.format = static_cast<tgt_output_format>(options.format);
   if (options.targets != nullptr)
     request.targets = options.targets;
+  request.hide_images = (options.flags & TGT_CODEGEN_HIDE_IMAGES) != 0;
   Settings &settings = request.settings;
   settings.optimize = (options.flags & TGT_CODEGEN_NO_OPTIMIZATION) == 0;
   settings.make_cubin = (options.flags & TGT_CODEGEN_NO_CUBIN) == 0;

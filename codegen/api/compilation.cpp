@@ -67,16 +67,16 @@ Expected<std::string> compile_as_it_is(Module &module, const Target &target,
 }
 
 Expected<std::string> write_host_module(ArrayRef<Image> images, const Interface &interface,
-                                        tgt_output_format format, LLVMContext &context) {
+                                        const Request &request, LLVMContext &context) {
   Expected<Machine> machine = Machine::create(kHostTriple, "x86-64");
   if (!machine)
     return machine.takeError();
   Module module("libtarget", context);
   machine->adopt(module);
-  embed_images(module, images, interface);
-  if (format == TGT_OUTPUT_OBJECT)
+  embed_images(module, images, interface, request.hide_images ? ".tgt.images" : ".llvm.offloading");
+  if (request.format == TGT_OUTPUT_OBJECT)
     return machine->emit(module);
-  return format == TGT_OUTPUT_BITCODE ? to_bitcode(module) : to_text(module);
+  return request.format == TGT_OUTPUT_BITCODE ? to_bitcode(module) : to_text(module);
 }
 
 } // namespace
@@ -111,7 +111,7 @@ Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLV
   for (Image &image : *images)
     if (image.kind == Image::Kind::Ptx)
       image.bytes += '\0';
-  return write_host_module(*images, *interface, request.format, context);
+  return write_host_module(*images, *interface, request, context);
 }
 
 Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Request &request,
@@ -134,7 +134,7 @@ Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Reques
       return image.takeError();
     images.push_back(std::move(*image));
   }
-  return write_host_module(images, interface, request.format, context);
+  return write_host_module(images, interface, request, context);
 }
 
 } // namespace libtarget::codegen

@@ -11,6 +11,7 @@ struct Request {
   tgt_output_format format = TGT_OUTPUT_OBJECT;
   std::string targets = "host";
   std::vector<std::string> kernels;
+  bool hide_images = false;
   Settings settings;
 };
 

@@ -17,7 +17,7 @@ class Embedder {
 public:
   explicit Embedder(Module &module) : module_(module), constants_(module.getContext()) {}
 
-  void embed(ArrayRef<Image> images, const Interface &interface) {
+  void embed(ArrayRef<Image> images, const Interface &interface, StringRef section) {
     const bool is_openmp = interface.kernels.empty();
     const auto [first_entry, end_of_entries] =
         is_openmp ? openmp_entries() : own_entries(interface);
@@ -27,7 +27,7 @@ public:
       GlobalVariable *bytes = make_constant(
           module_, ConstantDataArray::getString(module_.getContext(), container, false),
           "tgt.image");
-      bytes->setSection(".llvm.offloading");
+      bytes->setSection(section);
       bytes->setAlignment(Align(8));
       // LLVM's libomptarget wants the bare image. It is last in its container, before the padding.
       const size_t start = is_openmp ? container.rfind(image.bytes) : 0;
@@ -155,8 +155,9 @@ private:
 
 } // namespace
 
-void embed_images(Module &module, ArrayRef<Image> images, const Interface &interface) {
-  Embedder(module).embed(images, interface);
+void embed_images(Module &module, ArrayRef<Image> images, const Interface &interface,
+                  StringRef section) {
+  Embedder(module).embed(images, interface, section);
 }
 
 } // namespace libtarget::codegen

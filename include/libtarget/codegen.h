@@ -28,6 +28,9 @@ typedef enum tgt_codegen_flag {
   /// there
   /// while it compiles, to turn a fatal error into a status, and leaves none.
   TGT_CODEGEN_KEEP_ERROR_HANDLER = 8,
+  /// Keeps the images out of the section where LLVM's tools look. Needed where clang links the
+  /// object with offloading code of its own, as it takes all that it finds there for its own.
+  TGT_CODEGEN_HIDE_IMAGES = 16,
 } tgt_codegen_flag;
 
 /// Every field but `size` may be zero.

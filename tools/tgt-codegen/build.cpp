@@ -56,7 +56,8 @@ void build(const BuildOptions &options, const std::vector<std::string> &contents
       .format = format_of(options),
       .flags = flag(!options.clang.optimize, TGT_CODEGEN_NO_OPTIMIZATION) |
                flag(options.no_cubin, TGT_CODEGEN_NO_CUBIN) |
-               flag(options.keep_ir, TGT_CODEGEN_KEEP_IR),
+               flag(options.keep_ir, TGT_CODEGEN_KEEP_IR) |
+               flag(options.hide_images, TGT_CODEGEN_HIDE_IMAGES),
       .code_object_version = options.code_object_version,
       .targets = options.targets.empty() ? nullptr : targets.c_str(),
       .kernels = kernels.data(),

@@ -10,6 +10,7 @@ struct BuildOptions {
   std::string output;
   std::vector<std::string> kernels;
   bool emit_llvm = false;
+  bool hide_images = false;
 
   // The rest is for `tgt compile` alone.
   std::vector<std::string> targets;

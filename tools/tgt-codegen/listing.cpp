@@ -6,7 +6,9 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Object/Archive.h>
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Object/OffloadBinary.h>
 #include <llvm/Support/CRC.h>
@@ -117,28 +119,89 @@ json::Object describe(const object::OffloadBinary &container) {
   return image;
 }
 
-/// LLVM's reader trusts the offsets in a container.
-bool is_intact(const object::OffloadBinary &container) {
-  const StringRef all = container.getData();
-  const StringRef image = container.getImage();
-  return image.begin() >= all.begin() && image.begin() <= all.end() &&
-         image.size() <= static_cast<size_t>(all.end() - image.begin());
+/// LLVM's reader trusts the offsets in a container, so they are checked first.
+bool is_intact(StringRef bytes) {
+  using Binary = object::OffloadBinary;
+  const auto holds = [&](uint64_t offset, uint64_t count, uint64_t size) {
+    return offset <= bytes.size() && count <= (bytes.size() - offset) / size;
+  };
+  const auto read = [&](auto &record, uint64_t offset) {
+    return holds(offset, 1, sizeof record) &&
+           std::memcpy(&record, bytes.data() + offset, sizeof record) != nullptr;
+  };
+  Binary::Header header;
+  Binary::Entry entry;
+  if (!read(header, 0) || !read(entry, header.EntryOffset) ||
+      !holds(entry.ImageOffset, entry.ImageSize, 1))
+    return false;
+  Binary::StringEntry pair;
+  for (uint64_t index = 0; index < entry.NumStrings; ++index)
+    if (!read(pair, entry.StringOffset + index * sizeof pair) ||
+        bytes.find('\0', std::max(pair.KeyOffset, pair.ValueOffset)) == StringRef::npos)
+      return false;
+  return true;
+}
+
+template <class T> T checked(Expected<T> result) {
+  if (!result)
+    throw std::runtime_error(toString(result.takeError()));
+  return std::move(*result);
+}
+
+/// Containers follow one another, with zeros between where a linker aligned them.
+void list_containers(StringRef section, json::Array &images) {
+  while (!(section = section.ltrim('\0')).empty()) {
+    const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(section);
+    if (!is_intact(section))
+      throw std::runtime_error("part of an image lies outside its container");
+    const auto container = checked(object::OffloadBinary::create(*aligned));
+    images.push_back(describe(*container));
+    section = section.substr(container->getSize());
+  }
+}
+
+void list_file(MemoryBufferRef bytes, json::Array &images) {
+  const std::unique_ptr<MemoryBuffer> file =
+      MemoryBuffer::getMemBufferCopy(bytes.getBuffer(), bytes.getBufferIdentifier());
+  const file_magic magic = identify_magic(file->getBuffer());
+  if (magic == file_magic::archive) {
+    const auto archive = checked(object::Archive::create(*file));
+    Error error = Error::success();
+    for (const object::Archive::Child &member : archive->children(error))
+      list_file(checked(member.getMemoryBufferRef()), images);
+    if (error)
+      throw std::runtime_error(toString(std::move(error)));
+  } else if (file->getBuffer().starts_with(ELF::ElfMagic)) {
+    const auto elf = checked(object::ObjectFile::createELFObjectFile(*file));
+    for (const object::SectionRef &section : elf->sections())
+      if (const StringRef name = checked(section.getName());
+          name.starts_with(".llvm.offloading") || name == ".tgt.images")
+        list_containers(checked(section.getContents()), images);
+  } else if (magic == file_magic::bitcode) {
+    LLVMContext context;
+    const auto module = checked(getLazyBitcodeModule(*file, context));
+    for (const GlobalVariable &variable : module->globals())
+      if (const auto *data = variable.hasInitializer()
+                                 ? dyn_cast<ConstantDataArray>(variable.getInitializer())
+                                 : nullptr;
+          data != nullptr && identify_magic(data->getRawDataValues()) == file_magic::offload_binary)
+        list_containers(data->getRawDataValues(), images);
+  } else if (magic == file_magic::offload_binary) {
+    list_containers(file->getBuffer(), images);
+  }
 }
 
 } // namespace
 
 json::Array list_images(const std::string &path) {
-  const std::unique_ptr<MemoryBuffer> file = MemoryBuffer::getMemBufferCopy(read_file(path), path);
-  if (identify_magic(file->getBuffer()) == file_magic::unknown)
+  const std::string bytes = read_file(path);
+  if (identify_magic(bytes) == file_magic::unknown)
     throw std::runtime_error(path + " is no object, archive, library or program");
-  SmallVector<object::OffloadFile> containers;
-  if (Error error = object::extractOffloadBinaries(*file, containers))
-    throw std::runtime_error(path + " is damaged: " + toString(std::move(error)));
   json::Array images;
-  for (const object::OffloadFile &container : containers) {
-    if (!is_intact(*container.getBinary()))
-      throw std::runtime_error(path + " is damaged: an image reaches beyond its container");
-    images.push_back(describe(*container.getBinary()));
+  try {
+    list_file({bytes, path}, images);
+  } catch (const std::runtime_error &error) {
+    throw std::runtime_error(path + " is damaged: " + error.what());
   }
   return images;
 }

@@ -20,6 +20,8 @@ CLI::Option *add_output_options(CLI::App &command, BuildOptions &options) {
       .add_option("-o,--output", options.output, "The object to write, or - for standard output")
       ->type_name("FILE")
       ->required();
+  command.add_flag("--hide-images", options.hide_images,
+                   "For an object that clang links with offloading code of its own");
   return command.add_flag("--emit-llvm", options.emit_llvm,
                           "Write the module as LLVM IR; as bitcode if the output ends in .bc");
 }
