@@ -27,6 +27,7 @@ add_library(tgt_codegen SHARED
   support/linker.cpp
   support/machine.cpp
   support/memory_file.cpp
+  support/narrow_counters.cpp
   support/options_lock.cpp
   support/recovery.cpp
   support/settings.cpp)

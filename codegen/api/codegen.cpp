@@ -98,9 +98,10 @@ Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *give
   };
   if (Error error = lock(options->llvm_options, options->llvm_option_count))
     return error;
-  Error error = (options->flags & TGT_CODEGEN_KEEP_ERROR_HANDLER) != 0
-                    ? in_own_context()
-                    : recover_from_fatal_errors(in_own_context);
+  std::optional<ErrorHandlers> handlers;
+  if ((options->flags & TGT_CODEGEN_KEEP_ERROR_HANDLERS) == 0)
+    handlers.emplace();
+  Error error = recover_from_fatal_errors(in_own_context);
   unlock_llvm_options();
   return error;
 }

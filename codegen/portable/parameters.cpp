@@ -71,9 +71,9 @@ Expected<std::vector<SourceParameter>> source_parameters(Function &kernel) {
       return invalid(blame(kernel) + " cannot take parameter " + Twine(argument.getArgNo()) +
                      ", of type '" + to_text(*type) + "'");
     const AllocaInst *variable = from_clang ? reassembled_struct(argument) : nullptr;
-    // Clang marks every parameter `noundef` but the pieces of a struct.
+    // Clang marks every parameter `noundef` but the pieces of a struct. An unused one may lose it.
     const bool is_unexplained = from_clang && variable == nullptr && !argument.hasByValAttr() &&
-                                !argument.hasAttribute(Attribute::NoUndef);
+                                !argument.hasAttribute(Attribute::NoUndef) && !argument.use_empty();
     if (is_unexplained && (previous_is_unexplained || type->isPointerTy()))
       return unsupported(blame(kernel) + " takes a small struct by value, whose layout was lost " +
                          "when the module was optimised; give it unoptimised, as from clang " +

@@ -1,6 +1,7 @@
 #include "support/linker.h"
 
 #include "support/memory_file.h"
+#include "support/recovery.h"
 
 #include <lld/Common/Driver.h>
 #include <llvm/Support/Parallel.h>
@@ -31,9 +32,14 @@ Error run_lld(ArrayRef<const char *> arguments) {
   const SaveAndRestore callers_threads(parallel::strategy);
   std::string log;
   raw_string_ostream stream(log);
-  const lld::Result result = lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
-  usable = result.canRunAgain;
-  return result.retCode == 0 ? Error::success() : unsupported(StringRef(log).trim());
+  usable = false;
+  // Here, so that a crash does not leave the mutex locked.
+  return recover_from_fatal_errors([&]() -> Error {
+    const lld::Result result =
+        lld::lldMain(arguments, stream, stream, {{lld::Gnu, &lld::elf::link}});
+    usable = result.canRunAgain;
+    return result.retCode == 0 ? Error::success() : unsupported(StringRef(log).trim());
+  });
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "support/machine.h"
 
+#include "support/narrow_counters.h"
 #include "support/recovery.h"
 
 #include <llvm/IR/LegacyPassManager.h>
@@ -67,6 +68,8 @@ void Machine::run(Module &module, StringRef pipeline) const {
   PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
   PassBuilder builder(machine_.get(), tuning);
+  builder.registerVectorizerStartEPCallback(
+      [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(HideNarrowCounters()); });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graph);
   builder.registerFunctionAnalyses(functions);

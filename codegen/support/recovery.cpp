@@ -2,50 +2,80 @@
 
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <csetjmp>
-#include <mutex>
+#include <csignal>
+
+#include <unistd.h>
 
 namespace libtarget::codegen {
 namespace {
 
-thread_local std::jmp_buf *recovery_point = nullptr;
-thread_local std::string fatal_reason;
-
-void on_fatal_error(void * /*data*/, const char *reason, bool /*is_crash*/) {
-  if (recovery_point == nullptr) {
-    // The caller's own use of LLVM, on another thread. LLVM ends the process when this returns.
-    errs() << "LLVM ERROR: " << reason << "\n";
-    return;
-  }
-  fatal_reason = reason;
-  std::longjmp(*recovery_point, 1);
-}
-
-/// LLVM has one handler for the process, so it is ours while any thread compiles.
-class SharedHandler {
-public:
-  SharedHandler() {
-    const std::lock_guard guard(mutex_);
-    if (users_++ == 0) {
-      remove_fatal_error_handler();
-      install_fatal_error_handler(on_fatal_error);
-    }
-  }
-
-  ~SharedHandler() {
-    recovery_point = nullptr;
-    const std::lock_guard guard(mutex_);
-    if (--users_ == 0)
-      remove_fatal_error_handler();
-  }
-
-private:
-  static inline std::mutex mutex_;
-  static inline unsigned users_ = 0;
+struct RecoveryPoint {
+  sigjmp_buf place;
+  std::array<char, 512> reason;
 };
 
+thread_local RecoveryPoint *recovery_point = nullptr;
+
+/// LLVM's bitcode reader, for one, crashes on some damaged files.
+constexpr std::array kCrashSignals = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+std::array<struct sigaction, NSIG> process_actions;
+
+[[noreturn]] void recover(StringRef reason) {
+  *copy(reason.take_front(recovery_point->reason.size() - 1), recovery_point->reason.begin()) = 0;
+  siglongjmp(recovery_point->place, 1);
+}
+
+void on_fatal_error(void * /*data*/, const char *reason, bool /*is_crash*/) {
+  if (recovery_point != nullptr)
+    recover(reason);
+  // The caller's own use of LLVM, on another thread. LLVM ends the process when this returns.
+  errs() << "LLVM ERROR: " << reason << "\n";
+}
+
+void on_crash(int signal, siginfo_t *details, void *registers) {
+  const bool is_from_outside = details->si_code <= 0 && details->si_pid != getpid();
+  if (recovery_point != nullptr && !is_from_outside)
+    recover("it crashed, so the input may be damaged");
+  const struct sigaction &action = process_actions[signal];
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+    sigaction(signal, &action, nullptr);
+    raise(signal);
+  } else if ((action.sa_flags & SA_SIGINFO) != 0) {
+    action.sa_sigaction(signal, details, registers);
+  } else {
+    action.sa_handler(signal);
+  }
+}
+
 } // namespace
+
+ErrorHandlers::ErrorHandlers() {
+  const std::lock_guard guard(mutex_);
+  if (users_++ != 0)
+    return;
+  remove_fatal_error_handler();
+  install_fatal_error_handler(on_fatal_error);
+  struct sigaction own{};
+  own.sa_sigaction = on_crash;
+  own.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : kCrashSignals)
+    sigaction(signal, &own, &process_actions[signal]);
+}
+
+ErrorHandlers::~ErrorHandlers() {
+  const std::lock_guard guard(mutex_);
+  if (--users_ != 0)
+    return;
+  remove_fatal_error_handler();
+  // A handler that the process has set in the meantime stays.
+  for (const int signal : kCrashSignals)
+    if (struct sigaction now{};
+        sigaction(signal, nullptr, &now) == 0 && now.sa_sigaction == on_crash)
+      sigaction(signal, &process_actions[signal], nullptr);
+}
 
 QuietContext::QuietContext() { setDiagnosticHandlerCallBack(collect, this); }
 
@@ -69,11 +99,10 @@ Error QuietContext::take_error() {
 }
 
 Error recover_from_fatal_errors(function_ref<Error()> work) {
-  const SharedHandler handler;
-  std::jmp_buf point;
-  if (setjmp(point) != 0)
-    return unsupported("LLVM cannot compile the module: " + StringRef(fatal_reason).trim());
-  recovery_point = &point;
+  RecoveryPoint point{};
+  const SaveAndRestore outer(recovery_point, &point);
+  if (sigsetjmp(point.place, /*savemask=*/1) != 0)
+    return unsupported("LLVM cannot compile the module: " + StringRef(point.reason.data()).trim());
   return work();
 }
 

@@ -24,10 +24,10 @@ typedef enum tgt_codegen_flag {
   TGT_CODEGEN_NO_CUBIN = 2,
   /// Gives each GPU image the variable `tgt_device_ir`: the bitcode that its back end was given.
   TGT_CODEGEN_KEEP_IR = 4,
-  /// Leaves the caller's LLVM fatal-error handler in place. Otherwise the library puts its own
-  /// there
-  /// while it compiles, to turn a fatal error into a status, and leaves none.
-  TGT_CODEGEN_KEEP_ERROR_HANDLER = 8,
+  /// Leaves LLVM's fatal-error handler and the signal handlers alone. Otherwise the library has its
+  /// own while it compiles, to turn a fatal error or a crash inside LLVM into a status; afterwards
+  /// the signal handlers are as they were, and LLVM has no handler.
+  TGT_CODEGEN_KEEP_ERROR_HANDLERS = 8,
   /// Keeps the images out of the section where LLVM's tools look. Needed where clang links the
   /// object with offloading code of its own, as it takes all that it finds there for its own.
   TGT_CODEGEN_HIDE_IMAGES = 16,

@@ -80,6 +80,12 @@ TGT_KERNEL void private_arrays_without_barriers(int *data) {
   data[i] = own[data[i] % 4];
 }
 
+/// The index into the table wraps round many times in a group.
+TGT_KERNEL void small_table(int *data) {
+  static const int kTable[4] = {1, 2, 3, 4};
+  data[(uint32_t)tgt_global_id(0)] += kTable[tgt_local_id(0) % 4];
+}
+
 /// Reverses a three-dimensional group.
 TGT_KERNEL void mirror(int *data) {
   int *shared = tgt_shared_memory();

@@ -8,6 +8,7 @@ TGT_DECLARE_KERNEL(until_all_agree);
 TGT_DECLARE_KERNEL(leaving_early);
 TGT_DECLARE_KERNEL(private_arrays);
 TGT_DECLARE_KERNEL(private_arrays_without_barriers);
+TGT_DECLARE_KERNEL(small_table);
 TGT_DECLARE_KERNEL(mirror);
 TGT_DECLARE_KERNEL(guards);
 
@@ -105,6 +106,14 @@ TEST_CASE("each work-item has local arrays of its own") {
     const auto expected =
         by_item(size, [&](int i, int) { return data[i] % 4 == i % 4 ? data[i] : data[i] % 4 + 1; });
     launch(tgt_kernel_private_arrays_without_barriers, grid, data);
+    CHECK(data == expected);
+  });
+}
+
+TEST_CASE("an index that wraps round is not taken for a consecutive one") {
+  for_each_size([](const tgt_grid &grid, int size, std::vector<int> &data) {
+    const auto expected = by_item(size, [&](int i, int) { return data[i] + i % size % 4 + 1; });
+    launch(tgt_kernel_small_table, grid, data);
     CHECK(data == expected);
   });
 }

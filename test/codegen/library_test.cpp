@@ -6,10 +6,12 @@
 #include <doctest/doctest.h>
 
 #include <atomic>
+#include <csignal>
 #include <fstream>
 #include <future>
 #include <latch>
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace {
@@ -151,6 +153,23 @@ TEST_CASE("the library works on after a fatal error inside LLVM") {
     })";
   CHECK(compile({"-force-vector-width=2"}, needs_aes, "host").starts_with("error: LLVM cannot"));
   CHECK((compile({}) == before));
+}
+
+TEST_CASE("a crash while reading is an error, and the process keeps its signal handlers") {
+  // Input that ends in a page that cannot be read, as a mapped file does once it has been cut
+  // short.
+  const size_t page = getpagesize();
+  void *memory = mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(mprotect(static_cast<char *>(memory) + page, page, PROT_NONE) == 0);
+  struct sigaction before{}, after{};
+  sigaction(SIGSEGV, nullptr, &before);
+  for (int round = 0; round < 2; ++round)
+    CHECK(compile({}, {static_cast<char *>(memory), 2 * page}).find("it crashed") !=
+          std::string::npos);
+  sigaction(SIGSEGV, nullptr, &after);
+  CHECK((before.sa_handler == after.sa_handler));
+  CHECK(is_object(compile({})));
+  munmap(memory, 2 * page);
 }
 
 TEST_CASE("null pointers and wrong sizes get a message") {
