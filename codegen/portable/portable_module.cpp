@@ -49,7 +49,7 @@ Error check_module(Module &module) {
 
 bool is_in_interface(const GlobalVariable &variable) {
   return variable.hasExternalLinkage() && variable.hasInitializer() && !is_shared(variable) &&
-         is_identifier(variable.getName());
+         is_identifier(variable.getName()) && !variable.getValueType()->isEmptyTy();
 }
 
 /// A kernel that is also called becomes two functions, as its signature is about to change.

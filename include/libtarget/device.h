@@ -1,6 +1,6 @@
 /// What kernels in C and C++ can use. Other front ends declare the same functions in their IR.
 ///
-/// Kernels may also call the functions of <math.h> that take and return only numbers.
+/// Kernels may also call the usual functions of <math.h>, for float and double.
 #ifndef LIBTARGET_DEVICE_H
 #define LIBTARGET_DEVICE_H
 

@@ -70,5 +70,10 @@ TGT_KERNEL void fail_at(int *passed, int item, int code) {
   passed[tgt_global_id(0)] = 1;
 }
 
+TGT_KERNEL void always_fail(int code) {
+  tgt_barrier();
+  tgt_fail(code);
+}
+
 /// A kernel may call another, as a function.
 TGT_KERNEL void call_a_kernel(double step) { use_globals(2 * step); }

@@ -50,4 +50,14 @@ template <class Real, class Use> void for_each_maths_result(Real x, Use use) {
                           static_cast<Real>(lround(9 * x))};
   for (const Real result : results)
     use(result);
+
+  int exponent = 0;
+  use(frexp(40 * x, &exponent));
+  use(exponent);
+  Real whole = 0;
+  use(modf(-9 * x, &whole));
+  use(whole);
+  double sine = 0, cosine = 0;
+  sincos(x, &sine, &cosine);
+  use(sine - 2 * cosine);
 }

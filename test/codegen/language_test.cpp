@@ -9,6 +9,7 @@ TGT_DECLARE_KERNEL(use_maths);
 TGT_DECLARE_KERNEL(use_function_pointers);
 TGT_DECLARE_KERNEL(use_atomics);
 TGT_DECLARE_KERNEL(fail_at);
+TGT_DECLARE_KERNEL(always_fail);
 TGT_DECLARE_KERNEL(call_a_kernel);
 TGT_DECLARE_GLOBAL(offset);
 TGT_DECLARE_GLOBAL(totals);
@@ -88,6 +89,8 @@ TEST_CASE("a failure reaches the launch, and stops its group at the next barrier
   CHECK(try_launch(tgt_kernel_fail_at, grid, passed, 0, 0) == TGT_ERROR_KERNEL_FAILED);
   CHECK(message_has("-1"));
   CHECK(try_launch(tgt_kernel_fail_at, grid, passed, -2, 0) == TGT_ERROR_KERNEL_FAILED);
+  CHECK(try_launch(tgt_kernel_always_fail, grid, 31337) == TGT_ERROR_KERNEL_FAILED);
+  CHECK(message_has("31337"));
   launch(tgt_kernel_fail_at, grid, passed, -1, 0);
   CHECK(passed == std::vector<int>(200, 1));
 }

@@ -7,6 +7,8 @@ define void @intrinsics(ptr %out, <2 x float> %pair, half %small, double %x, i32
   %power = call double @llvm.powi.f64.i32(double %x, i32 %n)
   %rest = frem double %power, %x
   store volatile double %rest, ptr %out
+  %both = call { double, double } @llvm.sincos.f64(double %x)
+  store volatile { double, double } %both, ptr %out
   %square = mul i128 %wide, %wide
   %quotient = sdiv i128 %square, 12345
   store volatile i128 %quotient, ptr %out
