@@ -75,8 +75,13 @@ Result<Block> MemoryPool::allocate_large(size_t bytes) {
     }
   }
   Result<Block> block = allocate_from_driver(capacity);
+  if (block.ok())
+    return block;
   // On a device that is nearly full, the rounding may be what does not fit.
-  return block.ok() || capacity == bytes ? std::move(block) : allocate_from_driver(bytes);
+  Status failure = block.take_status();
+  if (failure.code() != TGT_ERROR_OUT_OF_MEMORY || capacity == bytes)
+    return failure;
+  return allocate_from_driver(bytes);
 }
 
 void MemoryPool::release_large(Block block) {

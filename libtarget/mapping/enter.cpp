@@ -90,12 +90,13 @@ private:
                          : ledger_.index().match_pointer(item.range().begin);
     if (!found)
       return;
-    if (item.has(kMapLookup | kMapPrivate)) {
+    // A capture may be in a private copy of its lambda, which the caller fills in.
+    if (item.has(kMapLookup | kMapPrivate) || item.is_capture()) {
       mapping = found;
       plan_.touch(*mapping).holds += scope_ == Scope::kRegion ? 1 : 0;
-    } else if (Mapping *holder = find_holder(item)) {
-      plan_attachment(item, *holder, found);
     }
+    if (Mapping *holder = item.has(kMapLookup | kMapPrivate) ? nullptr : find_holder(item))
+      plan_attachment(item, *holder, found);
   }
 
   Mapping *find_holder(const MapItem &item) {

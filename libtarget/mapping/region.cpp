@@ -46,7 +46,7 @@ bool Region::find_resident() {
 bool Region::is_attached(const MapItem &item, const Mapping *pointee) {
   Mapping *holder = ledger_.index().containing(item.pointer_range());
   if (!holder)
-    return ledger_.is_unified();
+    return ledger_.is_unified() || item.is_capture();
   workspace_.placed.push_back(holder);
   return !holder->is_busy && (!pointee || holder->is_attached(item.pointer_range().begin,
                                                               pointee->translate(item.origin())));

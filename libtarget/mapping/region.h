@@ -25,6 +25,8 @@ public:
     return enter_without_lease();
   }
 
+  const MapList &items() const { return construct_.items; }
+
   /// Where the kernel reaches an item from. Only between `enter` and `exit`.
   void *device_address(size_t index) const {
     return device_origin(construct_.items[index], workspace_.placed[index]);

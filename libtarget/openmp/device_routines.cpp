@@ -58,6 +58,8 @@ TGT_OMP_API int tgt_pause_resource(int kind, int device) {
   constexpr int kSoft = 1;
   constexpr int kHard = 2;
   constexpr int kAllDevices = -11;
+  // libomp goes on to pause itself, and counts it as a failure if it has never started.
+  libomp::start();
   Status status;
   if (kind != kSoft && kind != kHard) {
     status = fail(TGT_ERROR_INVALID_ARGUMENT, "a device knows only soft and hard pauses");

@@ -93,6 +93,11 @@ int find_and_get_default_device() {
 
 constinit std::atomic<int (*)()> detail::get_default_device = find_and_get_default_device;
 
+void start() {
+  if (const TaskFunctions *functions = task_functions())
+    functions->thread_number(nullptr);
+}
+
 void wait_for_dependences(const Location *location, int32_t thread,
                           std::span<Dependence> dependences) {
   if (const TaskFunctions *functions = dependences.empty() ? nullptr : task_functions())

@@ -17,6 +17,8 @@ extern std::atomic<int (*)()> get_default_device;
 /// The calling task's default-device-var.
 inline int default_device() { return detail::get_default_device.load(std::memory_order_acquire)(); }
 
+void start();
+
 void wait_for_dependences(const Location *location, int32_t thread,
                           std::span<Dependence> dependences);
 

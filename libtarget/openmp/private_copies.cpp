@@ -3,9 +3,20 @@
 #include "mapping/messages.h"
 
 namespace libtarget::openmp {
+namespace {
 
-Result<void *> make_private_copy(Queue queue, const MapItem &item, void *pointee,
+Status write_pointer(Queue queue, uintptr_t place, void *value) {
+  TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, reinterpret_cast<void *>(place),
+                     static_cast<void *>(&value), sizeof value));
+  return queue.wait();
+}
+
+} // namespace
+
+Result<void *> make_private_copy(Queue queue, const Region &region, size_t index,
                                  ScratchVector<Block> &blocks) {
+  const MapList &items = region.items();
+  const MapItem item = items[index];
   // With kMapAttach the item is a pointer or a descriptor at `base`, and `begin` is its target.
   const bool is_pointer = item.has(kMapAttach);
   const MapItem source{item.base, is_pointer ? item.base : item.begin, item.size, 0, item.name};
@@ -23,14 +34,19 @@ Result<void *> make_private_copy(Queue queue, const MapItem &item, void *pointee
                                                   queue.device->label()));
   blocks.push_back(*block);
 
-  auto *copy = reinterpret_cast<void *>(block->address + padding);
+  const uintptr_t copy = block->address + padding;
   if (item.has(kMapTo) || is_pointer)
-    TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, copy, source.begin, range.size()));
-  if (is_pointer) {
-    TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, copy, &pointee, std::min(sizeof pointee, range.size())));
-    TGT_TRY(queue.wait());
+    TGT_TRY(
+        queue.copy(TGT_COPY_TO_DEVICE, reinterpret_cast<void *>(copy), source.begin, range.size()));
+  if (is_pointer && range.contains(item.pointer_range()))
+    TGT_TRY(write_pointer(queue, copy, region.device_address(index)));
+  // A lambda's captures follow it.
+  for (size_t i = index + 1; i < items.count && !items[i].has(kMapParameter); ++i) {
+    if (const Range field = items[i].pointer_range();
+        items[i].is_capture() && range.contains(field))
+      TGT_TRY(write_pointer(queue, copy + (field.begin - range.begin), region.device_address(i)));
   }
-  return reinterpret_cast<void *>(block->address + padding - (range.begin - source.origin()));
+  return reinterpret_cast<void *>(copy - (range.begin - source.origin()));
 }
 
 } // namespace libtarget::openmp

@@ -4,9 +4,9 @@
 
 namespace libtarget::openmp {
 
-/// Makes the device's copy of a `firstprivate` aggregate, adds its block to `blocks`, and returns
-/// the address that the kernel is to get. `pointee` is for a pointer that is to be translated.
-Result<void *> make_private_copy(Queue queue, const MapItem &item, void *pointee,
+/// Makes the device's copy of the `firstprivate` aggregate that is the region's item `index`, adds
+/// its block to `blocks`, and returns the address that the kernel is to get.
+Result<void *> make_private_copy(Queue queue, const Region &region, size_t index,
                                  ScratchVector<Block> &blocks);
 
 } // namespace libtarget::openmp

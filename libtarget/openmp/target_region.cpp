@@ -65,7 +65,7 @@ Status launch_in_region(Device &device, const Kernel &kernel, const Request &req
       continue;
     void *word = (flags & kMapLiteral) != 0 ? items.bases[i] : region.device_address(i);
     if ((flags & (kMapPrivate | kMapLiteral)) == kMapPrivate) [[unlikely]] {
-      TGT_TRY_VALUE(copy, make_private_copy({&device}, items[i], word, workspace.private_blocks));
+      TGT_TRY_VALUE(copy, make_private_copy({&device}, region, i, workspace.private_blocks));
       word = copy;
     }
     *next++ = {word, 0};
