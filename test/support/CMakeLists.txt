@@ -5,3 +5,8 @@ target_link_libraries(tgt_test_main PUBLIC doctest::doctest)
 # Tests compile in half the time, and run no slower to speak of.
 target_compile_options(tgt_test_main PUBLIC -O0)
 target_compile_definitions(tgt_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_include_directories(tgt_test_main PUBLIC .)
+
+add_library(tgt_allocation_counter OBJECT allocation_counter.cpp)
+target_include_directories(tgt_allocation_counter PUBLIC .)
+target_compile_definitions(tgt_allocation_counter PRIVATE $<$<BOOL:${TGT_SANITIZE}>:TGT_SANITIZED>)

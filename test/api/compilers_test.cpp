@@ -1,0 +1,223 @@
+// The descriptors and calls of the compilers that CI does not have, built by hand.
+#include "allocation_counter.h"
+#include "hand_built_module.h"
+#include "offload_binary.h"
+
+using namespace libtarget::test;
+
+namespace {
+
+/// An offload entry of clang 19 and earlier.
+struct ShortEntry {
+  const void *address;
+  const char *name;
+  uint64_t size = 0;
+  uint32_t flags = 0;
+  uint32_t data = 0;
+};
+
+struct Items {
+  std::array<void *, 3> bases;
+  std::array<void *, 3> begins;
+  std::array<int64_t, 3> sizes;
+  std::array<uint64_t, 3> flags;
+};
+
+struct KernelArguments {
+  uint32_t version;
+  uint32_t count;
+  std::array<const void *, 6> arrays;
+  uint64_t trip_count = 0;
+  uint64_t flags = 0;
+  std::array<uint32_t, 7> grid{};
+};
+
+} // namespace
+
+#define DATA_PARAMETERS                                                                            \
+  int32_t count, const void *bases, const void *begins, const void *sizes, const void *flags,      \
+      const void *names, const void *mappers
+#define DATA_ARGUMENTS(items, count)                                                               \
+  count, &(items).bases, &(items).begins, &(items).sizes, &(items).flags, nullptr, nullptr
+
+extern "C" {
+int __tgt_target_kernel(void *, int64_t, int32_t, int32_t, const void *, const void *);
+int __tgt_target_kernel_nowait(void *, int64_t, int32_t, int32_t, const void *, const void *);
+int __tgt_target_mapper(void *, int64_t, const void *region, DATA_PARAMETERS);
+int __tgt_target_teams_nowait_mapper(void *, int64_t, const void *region, DATA_PARAMETERS, int,
+                                     int);
+void __tgt_target_data_begin_mapper(void *, int64_t, DATA_PARAMETERS);
+void __tgt_target_data_end_mapper(void *, int64_t, DATA_PARAMETERS);
+void __tgt_register_requires(int64_t);
+void __tgt_init_all_rtls();
+int __tgt_activate_record_replay();
+int omp_target_is_present(const void *, int);
+}
+
+namespace {
+
+// Only their addresses matter.
+const std::array<char, 2> regions{};
+const char &region = regions[0];
+int host_counter = 100;
+
+constexpr int kValue = 5;
+/// After the image's own constructor.
+constexpr int kCounter = 101;
+
+/// `map(tofrom: sum) firstprivate(value)`, then clang 23's slot for the environment.
+Items items_for(int &sum) {
+  void *value = reinterpret_cast<void *>(kValue);
+  return {{&sum, value, nullptr}, {&sum, value, nullptr}, {4, 4, 0}, {0x23, 0x120, 0x120}};
+}
+
+KernelArguments arguments_for(uint32_t version, const Items &items) {
+  return {
+      version, version == 5 ? 3U : 2U, {&items.bases, &items.begins, &items.sizes, &items.flags}};
+}
+
+/// The sum, or -1 if the host was asked to run the region.
+int launch(uint32_t version) {
+  int sum = 0;
+  const Items items = items_for(sum);
+  const KernelArguments arguments = arguments_for(version, items);
+  return __tgt_target_kernel(nullptr, -1, -1, 0, &region, &arguments) == 0 ? sum : -1;
+}
+
+HandBuiltModule module_with(const char *kernel, std::string image = test_image()) {
+  return {{std::move(image)}, std::vector<Entry>{{.address = &region, .name = kernel}}};
+}
+
+} // namespace
+
+// First, since a device that has been listed stays listed.
+TEST_CASE("a program with no image for any device says so once, and runs on the host") {
+  const ChildOutcome child = in_child([] {
+    const auto module =
+        module_with("add_words", offload_binary(1, ".target sm_20", "nvptx64", "sm_20"));
+    return launch(2) == -1 && launch(2) == -1;
+  });
+  CHECK(child.status == 0);
+  CHECK_MENTIONS(child.errors, "warning: no device can run this program: it has images for sm_20.");
+  CHECK_MENTIONS(child.errors, "The host device needs an image for x86-64");
+  CHECK(child.errors.find("Running on the host") == child.errors.rfind("Running on the host"));
+}
+
+TEST_CASE("a damaged image is an error, not a reason to run on the host") {
+  const ChildOutcome child = in_child([] {
+    const auto module = module_with("add_words", "JUNK");
+    return launch(2) == -1;
+  });
+  CHECK(child.status == 1);
+  CHECK_MENTIONS(child.errors, "error: an image is damaged");
+}
+
+TEST_CASE("clang 14: short entries, constructor entries and the mapper calls") {
+  __tgt_register_requires(1);
+  const HandBuiltModule module({test_image()},
+                               std::vector<ShortEntry>{{&host_counter, "counter", 4},
+                                                       {&regions[1], "constructor_entry", 0, 2},
+                                                       {&region, "add_words"}});
+  int sum = 0;
+  const Items items = items_for(sum);
+  CHECK(__tgt_target_mapper(nullptr, -1, &region, DATA_ARGUMENTS(items, 2)) == 0);
+  CHECK(__tgt_target_teams_nowait_mapper(nullptr, 1, &region, DATA_ARGUMENTS(items, 2), 0, 0) == 0);
+  CHECK(sum == 2 * (kValue + kCounter + 1000));
+  CHECK(omp_target_is_present(&host_counter, 0));
+}
+
+TEST_CASE("clang 15 and 16: an offload binary, and kernel arguments of versions 1 and 2") {
+  const HandBuiltModule module({offload_binary(1, test_image(), "x86_64-pc-linux-gnu", "")},
+                               std::vector<ShortEntry>{{&region, "add_words"}});
+  CHECK(launch(2) == kValue + kCounter);
+  int sum = 0;
+  const Items items = items_for(sum);
+  const KernelArguments whole = arguments_for(1, items);
+  // Version 1 is 64 bytes long, and nothing after them may be read.
+  const auto *first = reinterpret_cast<const char *>(&whole);
+  const std::vector<char> exact(first, first + 64);
+  CHECK(__tgt_target_kernel_nowait(nullptr, -1, -1, 0, &region, exact.data()) == 0);
+  CHECK(sum == kValue + kCounter);
+}
+
+TEST_CASE("clang 19: a leading 'requires' entry does not make the entries look long") {
+  const HandBuiltModule module(
+      {test_image()},
+      std::vector<ShortEntry>{{nullptr, "", 0, 0x10, 1}, {&region, "add_after_environment"}});
+  CHECK(launch(3) == kValue + kCounter);
+}
+
+TEST_CASE(
+    "clang 22: other languages' entries are passed over, and a warm launch allocates nothing") {
+  const HandBuiltModule module(
+      {test_image()}, std::vector<Entry>{{.flags = 0x10, .data = 1},
+                                         {.kind = 2, .address = &region, .name = "cuda"},
+                                         {.address = &region, .name = "add_after_environment"}});
+  CHECK(launch(3) == kValue + kCounter);
+  CHECK(allocations_during([] { launch(3); }) == 0);
+}
+
+TEST_CASE("clang 23: version 5 passes one array, with the environment last") {
+  const auto module = module_with("add_through_pointers", offload_binary(2, test_image(), "", ""));
+  CHECK(launch(5) == kValue + kCounter);
+}
+
+TEST_CASE("rustc: an empty descriptor first, and data calls around each launch") {
+  const HandBuiltModule empty({}, std::vector<Entry>());
+  __tgt_init_all_rtls();
+  const auto module = module_with("add_after_environment");
+  int sum = 1;
+  int on_stack = 0;
+  Items items = items_for(sum);
+  items.begins[1] = &on_stack;
+  items.flags = {0x1, 0x300};
+  __tgt_target_data_begin_mapper(nullptr, -1, DATA_ARGUMENTS(items, 2));
+  items.flags = {0x20, 0x320};
+  KernelArguments arguments = arguments_for(3, items);
+  arguments.flags = 0x40;
+  CHECK(__tgt_target_kernel(nullptr, -1, 1, 1, &region, &arguments) == 0);
+  CHECK(sum == 1);
+  items.flags = {0x2, 0};
+  __tgt_target_data_end_mapper(nullptr, -1, DATA_ARGUMENTS(items, 2));
+  CHECK(sum == 1 + kValue + kCounter);
+}
+
+TEST_CASE("an unknown version is refused by name") {
+  for (const uint32_t version : {0, 4, 6}) {
+    const ChildOutcome child = in_child([&] {
+      const auto module = module_with("add_words");
+      return launch(version) != 0;
+    });
+    CHECK(child.status == 1);
+    CHECK_MENTIONS(child.errors, "kernel arguments of version " + std::to_string(version));
+  }
+  const ChildOutcome child = in_child([] {
+    const HandBuiltModule module({test_image()},
+                                 std::vector<Entry>{{.version = 2, .address = &region}});
+    return launch(3) != 0;
+  });
+  CHECK(child.status == 1);
+  CHECK_MENTIONS(child.errors, "offload entries of version 2");
+}
+
+TEST_CASE("a region without an image runs on the host only if its data is there") {
+  const HandBuiltModule other({test_image()}, std::vector<Entry>());
+  const auto module =
+      module_with("add_words", offload_binary(1, ".target sm_20", "nvptx64", "sm_20"));
+  const ChildOutcome child = in_child([] {
+    int sum = 0;
+    const Items items = items_for(sum);
+    if (launch(2) == -1)
+      __tgt_target_data_begin_mapper(nullptr, -1, DATA_ARGUMENTS(items, 1));
+    return __tgt_target_mapper(nullptr, -1, &region, DATA_ARGUMENTS(items, 2)) != 0;
+  });
+  CHECK(child.status == 1);
+  CHECK_MENTIONS(child.errors, "and the binary has sm_20.\n  Running on the host instead.");
+  CHECK_MENTIONS(child.errors, "its data is mapped on that device");
+}
+
+TEST_CASE("record and replay fail with a message") {
+  const ChildOutcome child = in_child([] { return __tgt_activate_record_replay() != 0; });
+  CHECK(child.status == 0);
+  CHECK_MENTIONS(child.errors, "does not record or replay");
+}

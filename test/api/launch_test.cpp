@@ -1,0 +1,185 @@
+#include "allocation_counter.h"
+#include "hand_built_module.h"
+
+#include <deque>
+#include <mutex>
+
+using namespace libtarget::test;
+
+namespace {
+
+bool operator==(tgt_dim3 one, tgt_dim3 other) {
+  return one.x == other.x && one.y == other.y && one.z == other.z;
+}
+
+/// Lends device 0 a runner that keeps its tasks until it is told to run them.
+struct ManualRunner {
+  explicit ManualRunner(uint32_t concurrency) {
+    const tgt_task_runner runner{
+        sizeof runner, concurrency, this, [](void *self, void (*task)(void *), void *argument) {
+          static_cast<ManualRunner *>(self)->tasks.emplace_back(task, argument);
+        }};
+    tgt::check(tgt_device_set_task_runner(0, &runner));
+  }
+  ~ManualRunner() {
+    tgt_device_set_task_runner(0, nullptr);
+    run_tasks();
+  }
+  void run_tasks() {
+    for (; !tasks.empty(); tasks.pop_front())
+      tasks.front().first(tasks.front().second);
+  }
+
+  std::deque<std::pair<void (*)(void *), void *>> tasks;
+};
+
+std::vector<Sighting> sightings(tgt::StreamRef stream, const tgt_grid &grid) {
+  const auto buffer = zeroed<Sighting>(size_t{grid.groups.x} * grid.groups.y * grid.groups.z);
+  stream.launch(record, grid, buffer);
+  stream.wait();
+  return read_back(buffer);
+}
+
+} // namespace
+
+TEST_CASE_FIXTURE(WithKernels, "the caller's own array reaches the call frame") {
+  const tgt::ComputeStream stream(0);
+  const auto buffer = zeroed<Sighting>(8);
+  const tgt_arg args[] = {tgt::to_arg(buffer)};
+  for (const auto &[where, groups] :
+       {std::pair(blocking.get(), 1), std::pair(stream.get(), 1), std::pair(blocking.get(), 8)}) {
+    const tgt_grid grid = tgt_grid_1d(groups, 4);
+    REQUIRE(tgt_launch(where, &record, &grid, args, 1) == TGT_SUCCESS);
+    const Sighting last = read_back(buffer)[groups - 1];
+    CHECK(last.frame.args == args);
+    CHECK(last.frame.arg_count == 1);
+    CHECK((groups > 1 || last.thread == pthread_self()));
+  }
+}
+
+TEST_CASE_FIXTURE(WithKernels, "serial and parallel paths give each group the same coordinates") {
+  tgt_grid grid = tgt_grid_3d({7, 5, 3}, {4, 2, 8});
+  grid.shared_bytes = 1000;
+  std::vector<std::vector<Sighting>> runs = {sightings(blocking, grid),
+                                             sightings(tgt::ComputeStream(0), grid)};
+  const ManualRunner serial(1);
+  runs.push_back(sightings(blocking, grid));
+  for (const std::vector<Sighting> &run : runs) {
+    for (uint32_t i = 0; i < run.size(); ++i) {
+      const tgt_call_frame &frame = run[i].frame;
+      CHECK(run[i].calls == 1);
+      CHECK((frame.group_id == tgt_dim3{i % 7, i / 7 % 5, i / 35} && frame.groups == grid.groups &&
+             frame.group_size == grid.group_size && frame.shared_bytes == 1000 &&
+             reinterpret_cast<uintptr_t>(frame.shared_memory) % 64 == 0));
+    }
+  }
+  for (const Sighting &sighting : runs.back())
+    CHECK(sighting.thread == pthread_self());
+}
+
+TEST_CASE_FIXTURE(WithKernels, "groups run on as many threads as the device has") {
+  const uint32_t threads = tgt::device_properties(0).compute_units;
+  const auto arrivals = zeroed<uint32_t>(1);
+  blocking.launch(meet, tgt_grid_1d(threads, 1), arrivals);
+  CHECK(read_back(arrivals)[0] == threads);
+}
+
+TEST_CASE_FIXTURE(WithKernels, "an application's runner does the work, and the event tells when") {
+  ManualRunner runner(4);
+  const tgt::ComputeStream stream(0);
+  const auto data = zeroed<int>(16);
+  stream.launch(append_digit, tgt_grid_1d(16, 1), data, 7);
+  const tgt::Event done = stream.record();
+  CHECK(!done.is_complete());
+  SUBCASE("when the runner gets to it") {
+    runner.run_tasks();
+    CHECK(done.is_complete());
+  }
+  SUBCASE("or when the runner's only thread waits") { done.wait(); }
+  CHECK(read_back(data) == std::vector(16, 7));
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a runner may run its tasks on the spot") {
+  const tgt_task_runner runner{
+      sizeof runner, 2, nullptr,
+      [](void *, void (*task)(void *), void *argument) { task(argument); }};
+  tgt::check(tgt_device_set_task_runner(0, &runner));
+  CHECK(sightings(tgt::ComputeStream(0), tgt_grid_1d(9, 1))[8].thread == pthread_self());
+  tgt::check(tgt_device_set_task_runner(0, nullptr));
+  const tgt_task_runner empty{sizeof empty};
+  CHECK_FAILS(tgt_device_set_task_runner(0, &empty), TGT_ERROR_INVALID_ARGUMENT, "'submit'");
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a warm launch allocates nothing") {
+  const tgt::ComputeStream stream(0);
+  const auto data = zeroed<int>(64);
+  const auto arrivals = zeroed<uint32_t>(2);
+  // Threads start when they are first needed; this needs them all.
+  stream.launch(meet, tgt_grid_1d(tgt::device_properties(0).compute_units, 1), arrivals);
+  stream.wait();
+  for (const tgt::StreamRef where : {blocking, tgt::StreamRef(stream.get())}) {
+    for (const uint32_t groups : {1, 64}) {
+      const auto launch_many = [&] {
+        for (int i = 0; i < 1000; ++i) {
+          where.launch(append_digit, tgt_grid_1d(groups, 1), data, 0);
+          where.wait();
+        }
+      };
+      launch_many();
+      CHECK(allocations_during(launch_many) == 0);
+    }
+  }
+  CHECK(allocations_during([] { const tgt::ComputeStream cold(0); }) != 0);
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a kernel's failure is returned by the launch") {
+  for (const int group : {0, 13}) {
+    const tgt_grid grid = tgt_grid_3d({group == 0 ? 1U : 4U, group == 0 ? 1U : 5U, 1}, {1, 1, 1});
+    const tgt_arg args[] = {TGT_VALUE_ARG(group)};
+    CHECK_FAILS(tgt_launch(blocking.get(), &fail_in_group, &grid, args, 1), TGT_ERROR_KERNEL_FAILED,
+                group == 0 ? "kernel 'fail_in_group' failed with code 42 in group (0, 0, 0)"
+                           : "in group (1, 3, 0)");
+  }
+}
+
+TEST_CASE_FIXTURE(WithKernels, "arguments that do not fit are refused before the kernel runs") {
+  const auto data = zeroed<int>(4);
+  const tgt_arg buffer = tgt::to_arg(data);
+  int digit[2] = {1, 1};
+  const auto launch = [&](std::vector<tgt_arg> args) {
+    const tgt_grid grid = tgt_grid_1d(1, 1);
+    return tgt_launch(blocking.get(), &append_digit, &grid, args.data(), args.size());
+  };
+  const auto shifted = [](void *address) { return static_cast<char *>(address) + 2; };
+  constexpr tgt_status kRefused = TGT_ERROR_INVALID_ARGUMENT;
+  CHECK_FAILS(launch({buffer}), kRefused,
+              "kernel 'append_digit': it takes 2 arguments (buffer 'data', 4-byte value 'digit'), "
+              "but got 1");
+  CHECK_FAILS(launch({buffer, {digit, 8}}), kRefused,
+              "argument 1 (4-byte value 'digit') needs 4 bytes, but has 8 bytes");
+  CHECK_FAILS(launch({{buffer.data, 2}, {digit, 4}}), kRefused,
+              "argument 0 (buffer 'data') needs at least 4 bytes, but has 2 bytes");
+  CHECK_FAILS(launch({{shifted(buffer.data), 8}, {digit, 4}}), kRefused,
+              "argument 0 (buffer 'data') needs 4-byte alignment");
+  CHECK_FAILS(launch({buffer, {shifted(digit), 4}}), kRefused, "'digit') needs 4-byte alignment");
+  CHECK_FAILS(launch({buffer, {nullptr, 4}}), kRefused, "at a null address");
+  CHECK(read_back(data)[0] == 0);
+  CHECK(launch({{buffer.data, 0}, {digit, 4}}) == TGT_SUCCESS);
+}
+
+TEST_CASE_FIXTURE(WithKernels, "grids beyond the device's limits are refused by name") {
+  const int group = 0;
+  const tgt_arg args[] = {TGT_VALUE_ARG(group)};
+  const auto launch = [&](tgt_grid grid) {
+    return tgt_launch(blocking.get(), &fail_in_group, &grid, args, 1);
+  };
+  constexpr tgt_status kRefused = TGT_ERROR_INVALID_ARGUMENT;
+  CHECK_FAILS(launch(tgt_grid_3d({1, 1, 1}, {64, 32, 1})), kRefused, "at most 1024 in all");
+  CHECK_FAILS(launch(tgt_grid_3d({1, 1, 1}, {8, 0, 0})), kRefused,
+              "an unused axis has the extent 1");
+  CHECK_FAILS(launch(tgt_grid_3d({1, 70000, 1}, {1, 1, 1})), kRefused, "1 x 70000 x 1 groups");
+  CHECK_FAILS(launch({sizeof(tgt_grid), 1U << 30U, {1, 1, 1}, {1, 1, 1}}), kRefused,
+              "1 GiB of shared memory");
+  CHECK_FAILS(launch({}), kRefused, "'grid->size' is 0");
+  CHECK(launch(tgt_grid_1d(0, 1)) == TGT_SUCCESS);
+}

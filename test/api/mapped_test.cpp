@@ -1,0 +1,75 @@
+#include "allocation_counter.h"
+#include "hand_built_module.h"
+
+using namespace libtarget::test;
+
+namespace {
+
+template <typename Array>
+tgt_status append(tgt_stream stream, Array &data, uint8_t direction, int digit) {
+  const tgt_grid grid = tgt_grid_1d(2, 1);
+  const tgt_arg args[] = {TGT_VALUE_ARG(data), TGT_VALUE_ARG(digit)};
+  const uint8_t directions[] = {direction, TGT_MAP_NONE};
+  return tgt_launch_mapped(stream, &append_digit, &grid, args, directions, 2);
+}
+
+constexpr uint8_t kTo = TGT_MAP_TO;
+constexpr uint8_t kFrom = TGT_MAP_FROM;
+
+} // namespace
+
+TEST_CASE_FIXTURE(WithKernels, "a launch copies host arrays in their direction") {
+  const tgt::ComputeStream stream(0);
+  for (const tgt_stream where : {blocking.get(), stream.get()}) {
+    std::array data = {1, 2};
+    tgt::check(append(where, data, TGT_MAP_TO, 3));
+    CHECK(data == std::array{1, 2});
+    tgt::check(append(where, data, TGT_MAP_TOFROM, 4));
+    CHECK(data == std::array{14, 24});
+  }
+}
+
+TEST_CASE_FIXTURE(WithKernels, "data stays on the device between enter and exit") {
+  const tgt::CommunicationStream stream(0);
+  std::array data = {1, 2};
+  const tgt_arg range = TGT_VALUE_ARG(data);
+  tgt::check(tgt_map_enter(stream.get(), &range, &kTo, 1));
+  tgt::check(append(stream.get(), data, TGT_MAP_TOFROM, 3));
+  void *there = nullptr;
+  tgt::check(tgt_map_get_address(0, data.data(), &there));
+  CHECK(there != data.data());
+  CHECK(data == std::array{1, 2});
+  tgt::check(tgt_map_update(stream.get(), &range, &kFrom, 1));
+  CHECK(data == std::array{13, 23});
+  tgt::check(append(stream.get(), data, TGT_MAP_TOFROM, 4));
+  tgt::check(tgt_map_exit(stream.get(), &range, &kFrom, 1));
+  CHECK(data == std::array{134, 234});
+  CHECK_FAILS(tgt_map_get_address(0, data.data(), &there), TGT_ERROR_MAPPING, "is not mapped");
+  CHECK_FAILS(tgt_map_exit(stream.get(), &range, &kFrom, 1), TGT_ERROR_MAPPING, "is not mapped");
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a conflict names the kernel's parameter") {
+  std::array data = {1, 2};
+  const tgt_arg half = TGT_VALUE_ARG(data[0]);
+  tgt::check(tgt_map_enter(blocking.get(), &half, &kTo, 1));
+  CHECK_FAILS(append(blocking.get(), data, TGT_MAP_TOFROM, 3), TGT_ERROR_MAPPING,
+              "cannot map 'data' (8 bytes): it extends the 4 bytes at");
+  CHECK_FAILS(append(blocking.get(), data, 9, 3), TGT_ERROR_INVALID_ARGUMENT, "direction 0 is 9");
+  tgt::check(tgt_map_exit(blocking.get(), &half, &kTo, 1));
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a warm mapped launch allocates nothing") {
+  static std::array<int, 2> small;
+  static std::array<int, 100000> large;
+  const auto launch_both = [&] {
+    const tgt_grid grid = tgt_grid_1d(1, 1);
+    const uint8_t directions[] = {TGT_MAP_TOFROM, TGT_MAP_NONE};
+    const int digit = 0;
+    for (const tgt_arg array : {TGT_VALUE_ARG(small), TGT_VALUE_ARG(large)}) {
+      const tgt_arg args[] = {array, TGT_VALUE_ARG(digit)};
+      tgt::check(tgt_launch_mapped(blocking.get(), &append_digit, &grid, args, directions, 2));
+    }
+  };
+  launch_both();
+  CHECK(allocations_during(launch_both) == 0);
+}

@@ -1,0 +1,149 @@
+#include "hand_built_module.h"
+
+#include <atomic>
+
+using namespace libtarget::test;
+
+namespace {
+
+const tgt_grid two_groups = tgt_grid_1d(2, 1);
+
+/// Holds a stream back until it is opened.
+class Gate {
+public:
+  explicit Gate(tgt::StreamRef stream) { stream.launch(await_flag, two_groups, &is_open_); }
+  void open() { is_open_ = 1; }
+
+private:
+  std::atomic<int> is_open_ = 0;
+};
+
+} // namespace
+
+static_assert(!std::is_convertible_v<tgt::ComputeStream &, tgt::CommunicationStream &>);
+static_assert(!std::is_convertible_v<tgt_compute_stream_id, tgt_communication_stream_id>);
+
+TEST_CASE_FIXTURE(WithKernels, "a stream runs its work in order, with the values of the call") {
+  const tgt::ComputeStream stream(0);
+  const tgt::Buffer<int> data(0, 2);
+  const tgt::Buffer<int> copy(0, 2);
+  const std::array first = {1, 2};
+  std::array<int, 2> result{};
+  Gate gate(stream);
+  stream.copy(data, first);
+  for (int digit = 3; digit <= 5; ++digit)
+    stream.launch(append_digit, digit == 4 ? tgt_grid_1d(1, 1) : two_groups, data, digit);
+  stream.copy(copy, data);
+  stream.fill(data, 0);
+  stream.copy(std::span(result), copy);
+  CHECK(!stream.record().is_complete());
+  gate.open();
+  stream.wait();
+  CHECK(result == std::array{1345, 235});
+  CHECK(read_back(data) == std::vector{0, 0});
+}
+
+TEST_CASE_FIXTURE(WithKernels, "streams overlap, and an event orders them") {
+  const tgt::ComputeStream compute(0);
+  const tgt::CommunicationStream communication(0);
+  const auto data = zeroed<int>(2);
+  Gate gate(compute);
+  compute.launch(append_digit, two_groups, data, 2);
+  communication.launch(append_digit, two_groups, data, 1);
+  communication.wait();
+  // The event is released while a stream still waits for it.
+  communication.wait_for(compute.record());
+  communication.launch(append_digit, two_groups, data, 3);
+  const tgt::Event done = communication.record();
+  CHECK(!done.is_complete());
+  gate.open();
+  done.wait();
+  CHECK(read_back(data) == std::vector{123, 123});
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a failure reaches the events and streams after it, once") {
+  const tgt::ComputeStream stream(0);
+  const tgt::ComputeStream follower(0);
+  const auto data = zeroed<int>(2);
+  const tgt::Event before = stream.record();
+  stream.launch(fail_in_group, two_groups, 1);
+  stream.launch(append_digit, two_groups, data, 9);
+  const tgt::Event after = stream.record();
+  follower.wait_for(after);
+  CHECK(tgt_event_wait(before.get()) == TGT_SUCCESS);
+  CHECK_FAILS(tgt_event_wait(after.get()), TGT_ERROR_KERNEL_FAILED, "code 42 in group (1, 0, 0)");
+  CHECK(tgt_stream_wait(follower.get()) == TGT_ERROR_KERNEL_FAILED);
+  CHECK_THROWS_AS(stream.wait(), tgt::Error);
+  stream.launch(append_digit, two_groups, data, 1);
+  stream.wait();
+  CHECK(read_back(data) == std::vector{1, 1});
+}
+
+TEST_CASE_FIXTURE(WithKernels, "threads may share a stream and wait for each other's events") {
+  const tgt::ComputeStream shared(0);
+  const auto calls = zeroed<Sighting>(3);
+  on_threads(4, [&](int) {
+    const tgt::CommunicationStream own(0);
+    for (uint32_t round = 0; round < 300; ++round) {
+      shared.launch(record, tgt_grid_1d(1 + round % 3, 1), calls);
+      own.wait_for(shared.record());
+      if (round % 7 == 0)
+        own.wait();
+    }
+  });
+  shared.wait();
+  CHECK(read_back(calls)[0].calls == 1200);
+  CHECK(read_back(calls)[2].calls == 400);
+}
+
+TEST_CASE_FIXTURE(WithKernels, "an event of one device holds back a stream of another") {
+  const tgt::ComputeStream first(0);
+  const tgt::ComputeStream second(1);
+  std::array<int, 2> data{};
+  first.launch(append_digit, two_groups, data.data(), 1);
+  second.wait_for(first.record());
+  second.launch(append_digit, two_groups, data.data(), 2);
+  second.wait();
+  CHECK(data == std::array{12, 12});
+}
+
+TEST_CASE("each kind and id has one lent stream") {
+  std::array<tgt_compute_stream, 3> compute{};
+  tgt_communication_stream communication{};
+  tgt::check(tgt_compute_stream_borrow(0, {5}, &compute[0]));
+  tgt::check(tgt_compute_stream_borrow(0, {5}, &compute[1]));
+  tgt::check(tgt_compute_stream_borrow(0, {6}, &compute[2]));
+  tgt::check(tgt_communication_stream_borrow(0, {5}, &communication));
+  CHECK(compute[0].stream.handle == compute[1].stream.handle);
+  CHECK(compute[0].stream.handle != compute[2].stream.handle);
+  CHECK(compute[0].stream.handle != communication.stream.handle);
+  CHECK_FAILS(tgt_stream_destroy(communication.stream), TGT_ERROR_INVALID_ARGUMENT, "borrowed");
+}
+
+TEST_CASE("null and stale handles each get their own message") {
+  const tgt_stream stale_stream = tgt::ComputeStream(0).get();
+  const tgt_event stale_event = tgt::blocking_stream(0).record().get();
+  const tgt::ComputeStream takes_its_slot(0);
+  CHECK_FAILS(tgt_stream_wait({}), TGT_ERROR_INVALID_HANDLE, "the stream is null");
+  CHECK_FAILS(tgt_stream_wait(stale_stream), TGT_ERROR_INVALID_HANDLE, "has been destroyed");
+  CHECK_FAILS(tgt_stream_destroy(stale_stream), TGT_ERROR_INVALID_HANDLE, "has been destroyed");
+  CHECK_FAILS(tgt_event_wait({}), TGT_ERROR_INVALID_HANDLE, "the event is null");
+  CHECK_FAILS(tgt_event_release(stale_event), TGT_ERROR_INVALID_HANDLE, "has been released");
+  CHECK_FAILS(tgt_event_record(takes_its_slot.get(), nullptr), TGT_ERROR_INVALID_ARGUMENT,
+              "tgt_event_record: 'event' is null");
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a child has threads of its own, and hears of the work it lost") {
+  const tgt::ComputeStream idle(0);
+  const tgt::ComputeStream busy(0);
+  const auto arrivals = zeroed<uint32_t>(1);
+  Gate gate(busy);
+  const ChildOutcome child = in_child([&] {
+    idle.launch(meet, two_groups, arrivals);
+    idle.wait();
+    return tgt_stream_wait(busy.get()) == TGT_ERROR_SYSTEM && read_back(arrivals)[0] == 2;
+  });
+  gate.open();
+  busy.wait();
+  CHECK(child.status == 0);
+}

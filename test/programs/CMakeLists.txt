@@ -1,0 +1,90 @@
+# OpenMP programs from stock compilers, linked as their users link them and run through `tgt run`.
+
+find_program(TGT_FILECHECK NAMES FileCheck-22 FileCheck REQUIRED)
+find_program(TGT_CLANG_22 clang-22 REQUIRED)
+find_program(TGT_CLANG_19 clang-19)
+
+set(flags -O1 -D_GNU_SOURCE -Wall -Wextra -Werror -Wno-openmp-extensions -Wno-openmp-mapping)
+set(offload -fopenmp -fopenmp-version=52 -fopenmp-extensions -fopenmp-targets=x86_64-pc-linux-gnu)
+if(TGT_SANITIZE)
+  # Only to link the sanitizer's library, which the runtime needs: programs race on purpose.
+  set(link_flags -fsanitize=${TGT_SANITIZE} -fsanitize-link-c++-runtime)
+endif()
+
+# Debian cannot install two libomps, so clang 19 borrows 22's header and libraries.
+execute_process(COMMAND "${TGT_CLANG_22}" -print-resource-dir
+  OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/include")
+file(CREATE_LINK "${resources}/include/omp.h" "${CMAKE_CURRENT_BINARY_DIR}/include/omp.h" SYMBOLIC)
+set(flags_for_19 -nogpulib -isystem "${CMAKE_CURRENT_BINARY_DIR}/include")
+set(link_flags_for_19 -nogpulib -Qunused-arguments "-L${resources}/../..")
+
+# build_program(OUTPUT CLANG_VERSION SOURCE [COMPILE flag...] [LINK flag...])
+function(build_program output version source)
+  cmake_parse_arguments(PARSE_ARGV 3 extra "PLAIN" "" "COMPILE;LINK")
+  set(command "${TGT_CLANG_${version}}")
+  if(source MATCHES "\\.cpp$")
+    list(APPEND command --driver-mode=g++)
+  endif()
+  if(NOT extra_PLAIN)
+    list(APPEND command ${offload})
+  endif()
+  add_custom_command(OUTPUT "${output}"
+    COMMAND ${command} ${flags} ${flags_for_${version}} ${extra_COMPILE}
+      -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${output}.o"
+    COMMAND ${command} ${link_flags_for_${version}} ${extra_LINK} "${output}.o" -o "${output}"
+    DEPENDS "${source}" cases.h on_device.h library.h
+    COMMENT "Building ${source} with clang ${version}" VERBATIM)
+  set_property(DIRECTORY APPEND PROPERTY programs "${output}")
+endfunction()
+
+# add_cases(CLANG_VERSION SOURCE [argument of build_program...])
+function(add_cases version source)
+  cmake_path(GET source STEM stem)
+  set(program "${CMAKE_CURRENT_BINARY_DIR}/${stem}-${version}")
+  build_program("${program}" ${version} ${source} ${ARGN} LINK ${link_flags})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+  file(STRINGS "${source}" cases REGEX "^CASE\\(")
+  list(TRANSFORM cases REPLACE "^CASE\\(([a-z0-9_]+)\\).*" "\\1")
+  list(FILTER cases INCLUDE REGEX "^[a-z0-9_]+$")
+  foreach(case IN LISTS cases)
+    set(test "clang${version}.${stem}.${case}")
+    add_test(NAME ${test} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run_case.sh" "${TGT_FILECHECK}"
+      $<TARGET_FILE:tgt> "${CMAKE_CURRENT_SOURCE_DIR}/${source}" ${case} "${program}")
+    set_tests_properties(${test} PROPERTIES LABELS openmp SKIP_REGULAR_EXPRESSION "^skipped: "
+      ENVIRONMENT "LIBRARY=${CMAKE_CURRENT_BINARY_DIR}/library-${version};${sanitizer_options}")
+  endforeach()
+endfunction()
+
+# libomp is not instrumented, and keeps its memory to the end.
+set(sanitizer_options
+  "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=1"
+  "TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0:atexit_sleep_ms=0")
+if(TGT_SANITIZE)
+  list(APPEND flags -DSANITIZED)
+endif()
+
+set(versions 22)
+if(NOT TGT_CLANG_19)
+  add_test(NAME clang19 COMMAND "${CMAKE_COMMAND}" -E echo "skipped: clang-19 is not installed")
+  set_tests_properties(clang19 PROPERTIES LABELS openmp SKIP_REGULAR_EXPRESSION "skipped: ")
+elseif(NOT TGT_SANITIZE)
+  list(APPEND versions 19)
+endif()
+
+foreach(version IN LISTS versions)
+  foreach(source errors.c lifetime.c lifetime_objects.cpp libraries.c mappers.c maps.c objects.cpp
+                 routines.c settings.c threads.c unified_memory.c updates.c variables.c)
+    add_cases(${version} ${source} COMPILE -g)
+  endforeach()
+  add_cases(${version} libraries_without_openmp.c PLAIN)
+  set(library "${CMAKE_CURRENT_BINARY_DIR}/library-${version}")
+  build_program("${library}" ${version} library.cpp COMPILE -g -fPIC LINK -shared)
+  build_program("${library}.late" ${version} library.cpp
+    COMPILE -g -fPIC -DHAS_LATE_DESTRUCTOR LINK -shared)
+endforeach()
+add_cases(22 errors_without_debug_info.c)
+add_cases(22 interop.c)
+
+get_directory_property(programs programs)
+add_custom_target(test_programs ALL DEPENDS ${programs})

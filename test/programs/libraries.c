@@ -1,0 +1,113 @@
+// Libraries that are opened and closed.
+#include "library.h"
+#include "on_device.h"
+
+#include <stdatomic.h>
+
+CASE(reloads_start_afresh) {
+  expect_answer();
+  reload_many_times();
+}
+
+CASE(an_unused_library_leaves_nothing) {
+  dlclose(open_library(""));
+  expect_answer();
+}
+
+static int step(int device) {
+  int value = 0;
+#pragma omp target device(device) map(from : value)
+  value = ++answer;
+  return value;
+}
+
+CASE(closing_keeps_the_programs_own_image) {
+  EXPECT(step(0) == 43);
+  void *library = open_library("");
+  EXPECT(bump(library, 0) == 101);
+  dlclose(library);
+  EXPECT(step(0) == 44 && step(1) == 43);
+#pragma omp target update from(answer)
+  EXPECT(answer == 44);
+}
+
+CASE(closing_destroys_and_unmaps_its_variables) {
+  int destructions = 0;
+  void *library = open_library("");
+  const void *variable = dlsym(library, "count");
+  ((void (*)(int *))dlsym(library, "count_device_destructions"))(&destructions);
+  EXPECT(omp_target_is_present(variable, 0));
+  dlclose(library);
+  EXPECT(destructions == 1 && !omp_target_is_present(variable, 0));
+}
+
+// its_mappings_outlive_it-status: 1
+// its_mappings_outlive_it: libtarget: error: {{.*}} it extends the 4 bytes at {{.*}}, mapped
+// earlier
+CASE(its_mappings_outlive_it) {
+  int data[2] = {0};
+  void *library = open_library("");
+  ((void (*)(int *))dlsym(library, "map_for_good"))(data);
+  dlclose(library);
+#pragma omp target enter data map(to : data)
+}
+
+// late: constructor: 101
+// late-NEXT: destructor: 103
+// late-NEXT: constructor: 101
+// late-NEXT: destructor: 103
+CASE(late) {
+  expect_answer();
+  const int segments = count_image_segments();
+  for (int round = 0; round < 2; ++round) {
+    void *library = open_library(".late");
+    EXPECT(bump(library, 0) == 102);
+    dlclose(library);
+  }
+  expect_answer();
+  EXPECT(count_image_segments() == segments);
+}
+
+// left_open: destructor: 103
+CASE(left_open) { EXPECT(bump(open_library(".late"), 0) == 102); }
+
+static atomic_int loaders_at_work;
+
+static void *load_or_launch(void *thread) {
+  const int device = (int)((intptr_t)thread % 4);
+  if ((intptr_t)thread >= 2) {
+    do
+      expect_device_answers(device);
+    while (loaders_at_work != 0);
+    return NULL;
+  }
+  for (int round = 0; round < 40; ++round) {
+    void *library = open_library("");
+    const int first = bump(library, device);
+    EXPECT(first >= 101 && bump(library, device) == first + 1);
+    dlclose(library);
+  }
+  --loaders_at_work;
+  return NULL;
+}
+
+CASE(threads_load_while_others_launch) {
+  loaders_at_work = 2;
+  on_threads(6, load_or_launch);
+}
+
+static atomic_int bumps;
+
+static void *keep_bumping(void *library) {
+  int (*const function)(int) = (int (*)(int))dlsym(library, "bump");
+  for (int expected = 101;; ++bumps)
+    EXPECT(function(0) == expected++);
+}
+
+CASE(exit_while_a_thread_launches_from_a_library) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, keep_bumping, open_library(""));
+  pthread_detach(thread);
+  while (bumps < 100)
+    sched_yield();
+}

@@ -1,0 +1,90 @@
+// User-defined mappers.
+#include "cases.h"
+
+typedef struct {
+  int length;
+  int *data;
+} Row;
+typedef struct {
+  int length;
+  Row *rows;
+} Table;
+typedef struct {
+  int ignored[100];
+  int kept;
+} Partial;
+
+#pragma omp declare mapper(Row row) map(row, row.data[0 : row.length])
+#pragma omp declare mapper(Table table) map(table, table.rows[0 : table.length])
+#pragma omp declare mapper(only_kept : Partial partial) map(partial.kept)
+
+CASE(an_array_is_unmapped_after_each_kind_of_construct) {
+  int data[2] = {0};
+  Row storage[2] = {{1, data}, {1, data + 1}};
+  Row *rows = storage;
+#pragma omp target map(tofrom : rows[0 : 2])
+  ++rows[1].data[0];
+#pragma omp target data device(1) map(tofrom : rows[0 : 2])
+  EXPECT(omp_target_is_present(data + 1, 1));
+#pragma omp target enter data device(2) map(to : rows[0 : 2])
+#pragma omp target exit data device(2) map(from : rows[0 : 2])
+  for (int device = 0; device < 3; ++device)
+    EXPECT(!omp_target_is_present(rows, device) && !omp_target_is_present(data, device));
+  EXPECT(data[1] == 1);
+}
+
+CASE(nested_mappers_copy_deeply_both_ways) {
+  enum { kTables = 20000, kRows = 4 * kTables };
+  Table *tables = malloc(kTables * sizeof *tables);
+  Row *rows = malloc(kRows * sizeof *rows);
+  int (*data)[2] = calloc(kRows, sizeof *data);
+  for (size_t i = 0; i < kTables; ++i)
+    tables[i] = (Table){4, rows + 4 * i};
+  for (int i = 0; i < kRows; ++i)
+    rows[i] = (Row){2, data[i]}, data[i][0] = i;
+#pragma omp target map(tofrom : tables[0 : kTables])
+  for (int i = 0; i < kRows; ++i) {
+    int *pair = tables[i / 4].rows[i % 4].data;
+    pair[1] = pair[0] + 1;
+  }
+  for (size_t i = 0; i < kRows; ++i) {
+    EXPECT(tables[i / 4].rows == rows + i / 4 * 4 && rows[i].data == data[i]);
+    EXPECT(data[i][1] == (int)i + 1);
+    EXPECT(!omp_target_is_present(data[i], 0) && !omp_target_is_present(rows + i, 0));
+  }
+  EXPECT(!omp_target_is_present(tables, 0));
+}
+
+CASE(rows_may_share_their_data) {
+  int data = 0;
+  Row rows[3] = {{1, &data}, {1, &data}, {0, NULL}};
+#pragma omp target map(tofrom : rows[0 : 3])
+  *rows[1].data = ++*rows[0].data + (rows[2].data == NULL);
+  EXPECT(data == 2 && !omp_target_is_present(&data, 0));
+}
+
+CASE(modifiers_reach_what_the_mapper_maps) {
+  int data = 1;
+  Row row = {1, &data};
+#pragma omp target enter data map(to : row)
+#pragma omp target enter data map(to : row)
+  data = 2;
+#pragma omp target map(always, tofrom : row)
+  *row.data *= 10;
+  EXPECT(data == 20 && row.data == &data);
+  data = 3;
+#pragma omp target update to(row)
+#pragma omp target map(present, alloc : row)
+  *row.data *= 10;
+#pragma omp target update from(row)
+  EXPECT(data == 30 && row.data == &data);
+#pragma omp target exit data map(delete : row)
+  EXPECT(!omp_target_is_present(&row, 0) && !omp_target_is_present(&data, 0));
+}
+
+CASE(a_mapper_may_map_only_a_part) {
+  Partial partial = {.kept = 1};
+#pragma omp target map(mapper(only_kept), tofrom : partial)
+  ++partial.kept;
+  EXPECT(partial.kept == 2);
+}

@@ -1,0 +1,53 @@
+#include "allocation_counter.h"
+
+#include <atomic>
+
+namespace {
+
+constinit std::atomic<size_t> count = 0;
+
+} // namespace
+
+size_t libtarget::test::heap_allocations() { return count; }
+
+#ifdef TGT_SANITIZED
+
+// The sanitizers own `malloc`, and call this for each allocation.
+extern "C" __attribute__((visibility("default"))) void
+__sanitizer_malloc_hook(const volatile void *, size_t) {
+  count.fetch_add(1, std::memory_order_relaxed);
+}
+
+#else
+
+// These take the place of glibc's in every library of the process, and `new` calls them too.
+#pragma GCC visibility push(default)
+extern "C" {
+void *__libc_malloc(size_t);
+void *__libc_calloc(size_t, size_t);
+void *__libc_realloc(void *, size_t);
+void *__libc_memalign(size_t, size_t);
+
+void *malloc(size_t size) noexcept {
+  ++count;
+  return __libc_malloc(size);
+}
+
+void *calloc(size_t nmemb, size_t size) noexcept {
+  ++count;
+  return __libc_calloc(nmemb, size);
+}
+
+void *realloc(void *ptr, size_t size) noexcept {
+  ++count;
+  return __libc_realloc(ptr, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size) noexcept {
+  ++count;
+  return __libc_memalign(alignment, size);
+}
+}
+#pragma GCC visibility pop
+
+#endif
