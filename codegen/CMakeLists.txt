@@ -30,7 +30,8 @@ add_library(tgt_codegen SHARED
   support/narrow_counters.cpp
   support/options_lock.cpp
   support/recovery.cpp
-  support/settings.cpp)
+  support/settings.cpp
+  support/wide_indices.cpp)
 add_library(libtarget::codegen ALIAS tgt_codegen)
 set_target_properties(tgt_codegen PROPERTIES
   OUTPUT_NAME target-codegen EXPORT_NAME codegen

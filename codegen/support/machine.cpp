@@ -2,6 +2,7 @@
 
 #include "support/narrow_counters.h"
 #include "support/recovery.h"
+#include "support/wide_indices.h"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -68,8 +69,11 @@ void Machine::run(Module &module, StringRef pipeline) const {
   PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
   PassBuilder builder(machine_.get(), tuning);
-  builder.registerVectorizerStartEPCallback(
-      [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(HideNarrowCounters()); });
+  if (triple().isX86())
+    builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, OptimizationLevel) {
+      passes.addPass(WidenIndices());
+      passes.addPass(HideNarrowCounters());
+    });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graph);
   builder.registerFunctionAnalyses(functions);
