@@ -1,5 +1,8 @@
 add_subdirectory(support)
-add_subdirectory("${PROJECT_SOURCE_DIR}/plugins/host" "${PROJECT_BINARY_DIR}/plugins/host")
+foreach(plugin host gpu cuda amd)
+  add_subdirectory("${PROJECT_SOURCE_DIR}/plugins/${plugin}"
+    "${PROJECT_BINARY_DIR}/plugins/${plugin}")
+endforeach()
 add_subdirectory(core)
 add_subdirectory(mapping)
 add_subdirectory(api)

@@ -45,6 +45,8 @@ typedef enum tgt_calling_convention {
   TGT_CALL_WORDS = 1,
   /// The same, but a host kernel takes one array that points at each word.
   TGT_CALL_WORD_POINTERS = 2,
+  /// For GPUs only: one value, which holds all the parameters as the kernel lays them out.
+  TGT_CALL_PACKED = 3,
 } tgt_calling_convention;
 
 typedef struct tgt_plugin_launch {
@@ -63,6 +65,18 @@ typedef enum tgt_copy_direction {
   TGT_COPY_TO_HOST = 1,
   TGT_COPY_ON_DEVICE = 2,
 } tgt_copy_direction;
+
+/// Rows of equal length that start a pitch apart. No pitch is less than `row_bytes`.
+typedef struct tgt_row_copy {
+  uint32_t size;
+  uint32_t direction; ///< A tgt_copy_direction.
+  void *to;
+  size_t to_pitch;
+  const void *from;
+  size_t from_pitch;
+  size_t row_bytes;
+  size_t row_count;
+} tgt_row_copy;
 
 typedef enum tgt_stream_kind {
   TGT_STREAM_COMPUTE = 0,
@@ -155,6 +169,30 @@ typedef struct tgt_plugin {
   tgt_status (*set_task_runner)(tgt_plugin_device *device, const tgt_task_runner *runner);
   /// Called around `fork`, like the three handlers of `pthread_atfork`.
   void (*on_fork)(tgt_fork_phase phase);
+
+  /// A compute stream for one caller, cheap enough to take for each construct. A copy to the host
+  /// may land as late as `wait_stream`, and nothing else on the stream may use its target before.
+  tgt_status (*borrow_stream)(tgt_plugin_device *device, tgt_plugin_stream **stream);
+  /// The stream has been waited for.
+  void (*return_stream)(tgt_plugin_device *device, tgt_plugin_stream *stream);
+  tgt_status (*copy_rows)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                          const tgt_row_copy *rows);
+  /// Copies to `device` from another device of the same plugin.
+  tgt_status (*copy_from_peer)(tgt_plugin_device *device, tgt_plugin_stream *stream, void *to,
+                               tgt_plugin_device *peer, const void *from, size_t bytes);
+  /// Like `find_global`, with the size too. Succeeds with a null address if there is none.
+  tgt_status (*probe_global)(tgt_plugin_device *device, tgt_plugin_module *module, const char *name,
+                             tgt_arg *global);
+  /// The most work-items in a group of this kernel, which may be fewer than the device allows.
+  uint32_t (*max_group_items)(tgt_plugin_device *device, tgt_plugin_kernel *kernel);
+  /// Makes a kernel of a function that other code owns. Several may share one function.
+  tgt_status (*wrap_kernel)(tgt_plugin_device *device, void *function, const char *name,
+                            tgt_plugin_kernel **kernel);
+  /// No launch of the wrapped kernel is in flight.
+  void (*release_kernel)(tgt_plugin_device *device, tgt_plugin_kernel *kernel);
+  /// From now on, other code may put work on `stream`, which may be null.
+  tgt_status (*get_native_handles)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                                   tgt_native_handles *handles);
 } tgt_plugin;
 
 /// The table lasts as long as the process. Calling this must not load a driver.

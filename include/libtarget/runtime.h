@@ -77,8 +77,8 @@ TGT_API tgt_status tgt_compute_stream_borrow(int device, tgt_compute_stream_id i
 TGT_API tgt_status tgt_communication_stream_borrow(int device, tgt_communication_stream_id id,
                                                    tgt_communication_stream *stream);
 
-/// Waits for the work enqueued so far. After queued work fails, the stream skips what follows and
-/// its events carry that failure, until this call has returned it.
+/// Waits for the work enqueued so far. After queued work fails, the stream's events carry that
+/// failure until this call has returned it. A host device skips what follows; a GPU may not.
 TGT_API tgt_status tgt_stream_wait(tgt_stream stream);
 
 // Events
@@ -133,6 +133,18 @@ static inline tgt_grid tgt_grid_1d(uint32_t groups, uint32_t group_size) {
   const tgt_grid grid = {sizeof(tgt_grid), 0, {groups, 1, 1}, {group_size, 1, 1}};
   return grid;
 }
+
+// Working with a vendor's own libraries
+
+/// Work that other code puts on the native stream is ordered with the runtime's, and waited for.
+TGT_API tgt_status tgt_stream_get_native(tgt_stream stream, tgt_native_handles *handles);
+
+/// Makes a kernel for `device` of a CUfunction, a hipFunction_t or a tgt_host_kernel, which must
+/// outlive it. `signature` is copied, and must list exactly the function's parameters.
+TGT_API tgt_status tgt_kernel_wrap(int device, void *function, const tgt_kernel *signature,
+                                   const tgt_kernel **kernel);
+/// Waits for the work on the device's streams first. Only for what `tgt_kernel_wrap` made.
+TGT_API tgt_status tgt_kernel_release(const tgt_kernel *kernel);
 
 // Mapped host data. A mapping gives a host range storage on the device, and counts references as
 // OpenMP does; the two share one table. Each call below is ordered after the stream's earlier work,

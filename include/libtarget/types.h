@@ -59,6 +59,21 @@ typedef struct tgt_device_properties {
   uint32_t max_shared_bytes;
 } tgt_device_properties;
 
+typedef enum tgt_native_api {
+  TGT_NATIVE_NONE = 0,
+  TGT_NATIVE_CUDA = 1, ///< CUdevice, CUcontext, CUstream and CUfunction.
+  TGT_NATIVE_HIP = 2,  ///< hipDevice_t, hipCtx_t, hipStream_t and hipFunction_t.
+} tgt_native_api;
+
+/// What a vendor's own libraries know a device and a stream by. The runtime keeps owning them.
+typedef struct tgt_native_handles {
+  uint32_t size;
+  uint32_t api; ///< A tgt_native_api. With TGT_NATIVE_NONE the rest is zero.
+  int64_t device;
+  void *context; ///< The device's primary context.
+  void *stream;  ///< Null for the blocking stream.
+} tgt_native_handles;
+
 /// An application's own threads, lent to a host device in place of its thread pool.
 typedef struct tgt_task_runner {
   uint32_t size;

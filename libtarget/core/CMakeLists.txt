@@ -3,6 +3,6 @@ tgt_add_layer(core
           kernel_cache.cpp launch.cpp loaded_module.cpp memory_pool.cpp plugins.cpp queue.cpp
           registry.cpp registry_lifetime.cpp registry_loading.cpp streams.cpp
   USES tgt_support)
-target_link_libraries(tgt_core PRIVATE tgt_host)
+target_link_libraries(tgt_core PRIVATE tgt_host tgt_cuda tgt_amd)
 set_property(SOURCE jit.cpp APPEND PROPERTY COMPILE_DEFINITIONS TGT_VERSION="${PROJECT_VERSION}"
   TGT_CODEGEN_SONAME="libtarget-codegen.so.${PROJECT_VERSION_MAJOR}")

@@ -1,5 +1,7 @@
 #include "core/plugins.h"
 
+#include "amd/plugin.h"
+#include "cuda/plugin.h"
 #include "host/plugin.h"
 #include "support/log.h"
 #include "support/settings.h"
@@ -32,6 +34,19 @@ std::unique_ptr<Plugin> load_plugin(const std::string &path) {
   const Status failure = table.take_status();
   warn_once(fmt::format("cannot use the plugin '{}' of TGT_PLUGINS: {}", path, failure.message()));
   return std::make_unique<Plugin>(path, failure.message());
+}
+
+void add_gpu_plugins(PluginList &list) {
+#ifdef TGT_HAS_CUDA_PLUGIN
+  list.push_back(std::make_unique<Plugin>(cuda::plugin()));
+#else
+  list.push_back(std::make_unique<Plugin>("cuda", "this libtarget was built without cuda.h"));
+#endif
+#ifdef TGT_HAS_AMD_PLUGIN
+  list.push_back(std::make_unique<Plugin>(amd::plugin()));
+#else
+  list.push_back(std::make_unique<Plugin>("amd", "this libtarget was built without HIP's headers"));
+#endif
 }
 
 } // namespace
@@ -146,6 +161,8 @@ std::span<const std::unique_ptr<Plugin>> plugins() {
     if (std::find(paths.begin(), path, *path) == path)
       list->push_back(load_plugin(*path));
   }
+  // Last, so that finding any other device by its number loads no GPU driver.
+  add_gpu_plugins(*list);
 
   ForkExclusion exclusion;
   return all.get([&] {

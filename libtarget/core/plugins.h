@@ -40,7 +40,7 @@ private:
   Lazy<Census> census_;
 };
 
-/// The host plugin, then those that TGT_PLUGINS names.
+/// The host plugin, those that TGT_PLUGINS names, then CUDA and AMD.
 std::span<const std::unique_ptr<Plugin>> plugins();
 
 /// Checks that a table is of our version and has every required function.

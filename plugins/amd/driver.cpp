@@ -1,0 +1,288 @@
+// HIP 5, 6 and 7. Only calls whose types are the same in all three are used.
+#include "amd/driver.h"
+
+#include "support/elf_file.h"
+
+#include <hip/hip_runtime_api.h>
+
+#include <array>
+
+// From HIP 6 these names stand for a new struct and its function. The library still exports the
+// old function, which fills the old struct.
+#ifdef hipGetDeviceProperties
+#include <hip/hip_deprecated.h>
+using LegacyProperties = hipDeviceProp_tR0000;
+#else
+using LegacyProperties = hipDeviceProp_t;
+#endif
+
+namespace libtarget::amd {
+namespace {
+
+using namespace gpu;
+
+/// The header overloads a few names with templates, so those have their types spelt out.
+struct Api {
+  Library &library;
+  Entry<hipError_t(LegacyProperties *, int)> get_properties{library, "hipGetDeviceProperties"};
+  Entry<hipError_t(void **, size_t)> hipMalloc{library, "hipMalloc"};
+  Entry<hipError_t(void **, size_t, unsigned)> hipMallocManaged{library, "hipMallocManaged"};
+  Entry<hipError_t(void **, size_t, unsigned)> hipHostMalloc{library, "hipHostMalloc"};
+  TGT_DRIVER_ENTRY(hipGetErrorName);
+  TGT_DRIVER_ENTRY(hipInit);
+  TGT_DRIVER_ENTRY(hipRuntimeGetVersion);
+  TGT_DRIVER_ENTRY(hipGetDeviceCount);
+  TGT_DRIVER_ENTRY(hipDeviceGetPCIBusId);
+  TGT_DRIVER_ENTRY(hipDevicePrimaryCtxRetain);
+  TGT_DRIVER_ENTRY(hipDevicePrimaryCtxRelease);
+  TGT_DRIVER_ENTRY(hipSetDevice);
+  TGT_DRIVER_ENTRY(hipDeviceCanAccessPeer);
+  TGT_DRIVER_ENTRY(hipDeviceEnablePeerAccess);
+  TGT_DRIVER_ENTRY(hipDeviceGetStreamPriorityRange);
+  TGT_DRIVER_ENTRY(hipModuleLoadData);
+  TGT_DRIVER_ENTRY(hipModuleUnload);
+  TGT_DRIVER_ENTRY(hipModuleGetFunction);
+  TGT_DRIVER_ENTRY(hipModuleGetGlobal);
+  TGT_DRIVER_ENTRY(hipFuncGetAttribute);
+  TGT_DRIVER_ENTRY(hipFree);
+  TGT_DRIVER_ENTRY(hipHostFree);
+  TGT_DRIVER_ENTRY(hipStreamCreateWithPriority);
+  TGT_DRIVER_ENTRY(hipStreamDestroy);
+  TGT_DRIVER_ENTRY(hipStreamSynchronize);
+  TGT_DRIVER_ENTRY(hipStreamWaitEvent);
+  TGT_DRIVER_ENTRY(hipEventCreateWithFlags);
+  TGT_DRIVER_ENTRY(hipEventDestroy);
+  TGT_DRIVER_ENTRY(hipEventRecord);
+  TGT_DRIVER_ENTRY(hipEventSynchronize);
+  TGT_DRIVER_ENTRY(hipEventQuery);
+  TGT_DRIVER_ENTRY(hipModuleLaunchKernel);
+  TGT_DRIVER_ENTRY(hipMemcpyAsync);
+  TGT_DRIVER_ENTRY(hipMemcpy2DAsync);
+  TGT_DRIVER_ENTRY(hipMemcpyPeerAsync);
+  TGT_DRIVER_ENTRY(hipMemsetAsync);
+};
+
+hipMemcpyKind kind_of(uint32_t direction) {
+  return direction == TGT_COPY_TO_DEVICE ? hipMemcpyHostToDevice
+         : direction == TGT_COPY_TO_HOST ? hipMemcpyDeviceToHost
+                                         : hipMemcpyDeviceToDevice;
+}
+
+tgt_dim3 to_dim3(const int (&extents)[3]) {
+  return {static_cast<uint32_t>(extents[0]), static_cast<uint32_t>(extents[1]),
+          static_cast<uint32_t>(extents[2])};
+}
+
+class Hip final : public Driver {
+public:
+  explicit Hip(Library &library) : api_{library} {}
+
+  /// HIP runs the kernels that a code object marks `init` and `fini` as it loads and unloads it.
+  Traits traits() const override { return {TGT_NATIVE_HIP, false, nullptr, nullptr}; }
+
+  Trouble classify(int code) const override {
+    switch (code) {
+    case hipErrorInvalidValue:
+      return Trouble::kInvalidValue;
+    case hipErrorOutOfMemory:
+      return Trouble::kOutOfMemory;
+    case hipErrorInvalidImage:
+    case hipErrorNoBinaryForGpu:
+    case hipErrorInvalidKernelFile:
+    case hipErrorSharedObjectInitFailed:
+      return Trouble::kBadImage;
+    case hipErrorNotFound:
+    case hipErrorSharedObjectSymbolNotFound:
+      return Trouble::kNotFound;
+    case hipErrorNotReady:
+      return Trouble::kNotReady;
+    case hipErrorInvalidDevice:
+    case hipErrorInvalidContext:
+    case hipErrorInvalidHandle:
+    case hipErrorContextIsDestroyed:
+      return Trouble::kWrongContext;
+    case hipErrorIllegalAddress:
+    case hipErrorLaunchTimeOut:
+    case hipErrorAssert:
+    case hipErrorLaunchFailure:
+      return Trouble::kFault;
+    case hipErrorDeinitialized:
+      return Trouble::kShutDown;
+    default:
+      return Trouble::kOther;
+    }
+  }
+
+  std::string explain(int code) const override {
+    const char *name = api_.hipGetErrorName.get()(static_cast<hipError_t>(code));
+    return name ? name : fmt::format("error {}", code);
+  }
+
+  Reply start(int &device_count) const override {
+    // Without a GPU, this one says so and hipInit speaks of an invalid device.
+    const Reply started = api_.hipInit(0);
+    if (!started.ok() && started.code != hipErrorInvalidDevice)
+      return started;
+    return api_.hipGetDeviceCount(&device_count);
+  }
+
+  Reply describe(int index, DeviceDescription &description) const override {
+    tgt_device_properties &properties = description.properties;
+    LegacyProperties found{};
+    TGT_TRY_CALL(api_.hipRuntimeGetVersion(&description.driver_version));
+    TGT_TRY_CALL(api_.get_properties(&found, index));
+    TGT_TRY_CALL(api_.hipDeviceGetPCIBusId(properties.uid, int{sizeof properties.uid - 1}, index));
+    set_text(properties.name, found.name);
+    set_text(properties.architecture, found.gcnArchName);
+    if (found.pageableMemoryAccess != 0)
+      properties.flags = TGT_DEVICE_REACHES_HOST_MEMORY;
+    properties.memory_bytes = found.totalGlobalMem;
+    properties.compute_units = found.multiProcessorCount;
+    properties.warp_size = found.warpSize;
+    properties.max_groups = to_dim3(found.maxGridSize);
+    properties.max_group_size = to_dim3(found.maxThreadsDim);
+    properties.max_group_items = found.maxThreadsPerBlock;
+    properties.max_shared_bytes = static_cast<uint32_t>(found.sharedMemPerBlock);
+    // A dispatch packet counts work-items, not groups, in 32 bits.
+    description.max_axis_items = UINT32_MAX;
+    description.max_pitch = std::min<size_t>(found.memPitch, INT32_MAX);
+    return {};
+  }
+
+  Reply retain(int index, NativeDevice &device) const override {
+    device.ordinal = index;
+    return api_.hipDevicePrimaryCtxRetain(as<hipCtx_t *>(&device.context), index);
+  }
+  Reply release(NativeDevice device) const override {
+    return api_.hipDevicePrimaryCtxRelease(device.ordinal);
+  }
+  Reply make_current(NativeDevice device) const override {
+    return api_.hipSetDevice(device.ordinal);
+  }
+
+  Reply reach_peer(NativeDevice device, NativeDevice peer) const override {
+    int has_path = 0;
+    TGT_TRY_CALL(api_.hipDeviceCanAccessPeer(&has_path, device.ordinal, peer.ordinal));
+    const Reply reply = has_path != 0 ? api_.hipDeviceEnablePeerAccess(peer.ordinal, 0) : Reply();
+    return reply.code == hipErrorPeerAccessAlreadyEnabled ? Reply() : reply;
+  }
+
+  /// HIP keeps no log. What most often goes wrong is a code object that is newer than it.
+  Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
+    constexpr int kFirstVersion = 2;
+    const Reply reply = api_.hipModuleLoadData(as<hipModule_t *>(&module), image.data());
+    if (const auto header = elf_header(image); header && classify(reply.code) == Trouble::kBadImage)
+      log = fmt::format("The code object has version {}; an older HIP may need a lower one.",
+                        header->e_ident[EI_ABIVERSION] + kFirstVersion);
+    return reply;
+  }
+  Reply unload_module(NativeModule *module) const override {
+    return api_.hipModuleUnload(as<hipModule_t>(module));
+  }
+  Reply find_function(NativeModule *module, const char *name,
+                      NativeFunction *&function) const override {
+    return api_.hipModuleGetFunction(as<hipFunction_t *>(&function), as<hipModule_t>(module), name);
+  }
+  Reply find_global(NativeModule *module, const char *name, tgt_arg &global) const override {
+    return api_.hipModuleGetGlobal(&global.data, &global.size, as<hipModule_t>(module), name);
+  }
+
+  /// A kernel may use all of the device's shared memory without asking.
+  Reply read_limits(NativeFunction *function, FunctionLimits &limits) const override {
+    const auto read = [&](int &value, hipFunction_attribute attribute) {
+      return api_.hipFuncGetAttribute(&value, attribute, as<hipFunction_t>(function));
+    };
+    limits.dynamic_shared_bytes = INT32_MAX;
+    TGT_TRY_CALL(read(limits.group_items, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    return read(limits.static_shared_bytes, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  }
+  Reply raise_shared_limit(NativeFunction *, int) const override { return {}; }
+
+  Reply allocate(tgt_memory_kind kind, size_t bytes, void *&address) const override {
+    if (kind == TGT_MEMORY_PINNED)
+      return api_.hipHostMalloc(
+          &address, bytes, hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent);
+    return kind == TGT_MEMORY_DEVICE ? api_.hipMalloc(&address, bytes)
+                                     : api_.hipMallocManaged(&address, bytes, hipMemAttachGlobal);
+  }
+  Reply free(tgt_memory_kind kind, void *address) const override {
+    return kind == TGT_MEMORY_PINNED ? api_.hipHostFree(address) : api_.hipFree(address);
+  }
+
+  Reply create_stream(tgt_stream_kind kind, NativeStream *&stream) const override {
+    int least = 0;
+    int priority = 0;
+    if (kind == TGT_STREAM_COMMUNICATION)
+      TGT_TRY_CALL(api_.hipDeviceGetStreamPriorityRange(&least, &priority));
+    return api_.hipStreamCreateWithPriority(as<hipStream_t *>(&stream), hipStreamNonBlocking,
+                                            priority);
+  }
+  Reply destroy_stream(NativeStream *stream) const override {
+    return api_.hipStreamDestroy(as<hipStream_t>(stream));
+  }
+  Reply wait_stream(NativeStream *stream) const override {
+    return api_.hipStreamSynchronize(as<hipStream_t>(stream));
+  }
+
+  Reply create_event(NativeEvent *&event) const override {
+    return api_.hipEventCreateWithFlags(as<hipEvent_t *>(&event), hipEventDisableTiming);
+  }
+  Reply destroy_event(NativeEvent *event) const override {
+    return api_.hipEventDestroy(as<hipEvent_t>(event));
+  }
+  Reply wait_event(NativeEvent *event) const override {
+    return api_.hipEventSynchronize(as<hipEvent_t>(event));
+  }
+  Reply query_event(NativeEvent *event) const override {
+    return api_.hipEventQuery(as<hipEvent_t>(event));
+  }
+  Reply record(NativeStream *stream, NativeEvent *event) const override {
+    return api_.hipEventRecord(as<hipEvent_t>(event), as<hipStream_t>(stream));
+  }
+  Reply await(NativeStream *stream, NativeEvent *event) const override {
+    return api_.hipStreamWaitEvent(as<hipStream_t>(stream), as<hipEvent_t>(event), 0);
+  }
+
+  Reply launch(NativeStream *stream, NativeFunction *function, const tgt_grid &grid,
+               LaunchArguments arguments) const override {
+    tgt_arg packed = arguments.packed ? *arguments.packed : tgt_arg();
+    std::array<void *, 5> extra = {HIP_LAUNCH_PARAM_BUFFER_POINTER, packed.data,
+                                   HIP_LAUNCH_PARAM_BUFFER_SIZE, &packed.size,
+                                   HIP_LAUNCH_PARAM_END};
+    return api_.hipModuleLaunchKernel(
+        as<hipFunction_t>(function), grid.groups.x, grid.groups.y, grid.groups.z, grid.group_size.x,
+        grid.group_size.y, grid.group_size.z, grid.shared_bytes, as<hipStream_t>(stream),
+        arguments.pointers, packed.size != 0 ? extra.data() : nullptr);
+  }
+
+  Reply copy(NativeStream *stream, tgt_copy_direction direction, void *to, const void *from,
+             size_t bytes) const override {
+    return api_.hipMemcpyAsync(to, from, bytes, kind_of(direction), as<hipStream_t>(stream));
+  }
+  Reply copy_rows(NativeStream *stream, const tgt_row_copy &rows) const override {
+    return api_.hipMemcpy2DAsync(rows.to, rows.to_pitch, rows.from, rows.from_pitch, rows.row_bytes,
+                                 rows.row_count, kind_of(rows.direction), as<hipStream_t>(stream));
+  }
+  Reply copy_peer(NativeStream *stream, NativeDevice to_device, void *to, NativeDevice from_device,
+                  const void *from, size_t bytes) const override {
+    return api_.hipMemcpyPeerAsync(to, to_device.ordinal, from, from_device.ordinal, bytes,
+                                   as<hipStream_t>(stream));
+  }
+  Reply fill(NativeStream *stream, void *address, uint8_t value, size_t bytes) const override {
+    return api_.hipMemsetAsync(address, value, bytes, as<hipStream_t>(stream));
+  }
+
+private:
+  const Api api_;
+};
+
+} // namespace
+
+Result<Library> open_library() {
+  return Library::open(
+      {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "/opt/rocm/lib/libamdhip64.so"});
+}
+
+std::unique_ptr<Driver> bind_driver(Library &library) { return std::make_unique<Hip>(library); }
+
+} // namespace libtarget::amd

@@ -1,0 +1,347 @@
+// The CUDA driver API, from version 11.4.
+#include "cuda/driver.h"
+
+#include <cuda.h>
+
+#include <array>
+
+namespace libtarget::cuda {
+namespace {
+
+using namespace gpu;
+
+/// The names are spelt with their versions, so that a newer header changes none of them.
+struct Api {
+  Library &library;
+  TGT_DRIVER_ENTRY(cuGetErrorName);
+  TGT_DRIVER_ENTRY(cuGetErrorString);
+  TGT_DRIVER_ENTRY(cuInit);
+  TGT_DRIVER_ENTRY(cuDriverGetVersion);
+  TGT_DRIVER_ENTRY(cuDeviceGetCount);
+  TGT_DRIVER_ENTRY(cuDeviceGet);
+  TGT_DRIVER_ENTRY(cuDeviceGetName);
+  TGT_DRIVER_ENTRY(cuDeviceGetUuid_v2);
+  TGT_DRIVER_ENTRY(cuDeviceTotalMem_v2);
+  TGT_DRIVER_ENTRY(cuDeviceGetAttribute);
+  TGT_DRIVER_ENTRY(cuDeviceCanAccessPeer);
+  TGT_DRIVER_ENTRY(cuDevicePrimaryCtxRetain);
+  TGT_DRIVER_ENTRY(cuDevicePrimaryCtxRelease_v2);
+  TGT_DRIVER_ENTRY(cuCtxSetCurrent);
+  TGT_DRIVER_ENTRY(cuCtxEnablePeerAccess);
+  TGT_DRIVER_ENTRY(cuCtxGetStreamPriorityRange);
+  TGT_DRIVER_ENTRY(cuModuleLoadDataEx);
+  TGT_DRIVER_ENTRY(cuModuleUnload);
+  TGT_DRIVER_ENTRY(cuModuleGetFunction);
+  TGT_DRIVER_ENTRY(cuModuleGetGlobal_v2);
+  TGT_DRIVER_ENTRY(cuFuncGetAttribute);
+  TGT_DRIVER_ENTRY(cuFuncSetAttribute);
+  TGT_DRIVER_ENTRY(cuMemAlloc_v2);
+  TGT_DRIVER_ENTRY(cuMemAllocManaged);
+  TGT_DRIVER_ENTRY(cuMemHostAlloc);
+  TGT_DRIVER_ENTRY(cuMemFree_v2);
+  TGT_DRIVER_ENTRY(cuMemFreeHost);
+  TGT_DRIVER_ENTRY(cuStreamCreateWithPriority);
+  TGT_DRIVER_ENTRY(cuStreamDestroy_v2);
+  TGT_DRIVER_ENTRY(cuStreamSynchronize);
+  TGT_DRIVER_ENTRY(cuStreamWaitEvent);
+  TGT_DRIVER_ENTRY(cuEventCreate);
+  TGT_DRIVER_ENTRY(cuEventDestroy_v2);
+  TGT_DRIVER_ENTRY(cuEventRecord);
+  TGT_DRIVER_ENTRY(cuEventSynchronize);
+  TGT_DRIVER_ENTRY(cuEventQuery);
+  TGT_DRIVER_ENTRY(cuLaunchKernel);
+  TGT_DRIVER_ENTRY(cuMemcpyHtoDAsync_v2);
+  TGT_DRIVER_ENTRY(cuMemcpyDtoHAsync_v2);
+  TGT_DRIVER_ENTRY(cuMemcpyDtoDAsync_v2);
+  TGT_DRIVER_ENTRY(cuMemcpy2DAsync_v2);
+  TGT_DRIVER_ENTRY(cuMemcpyPeerAsync);
+  TGT_DRIVER_ENTRY(cuMemsetD8Async);
+};
+
+// PTX has no sections, so LLVM's back end leaves it to the loader to gather these arrays.
+constexpr StartupSymbols kConstructors = {"nvptx$device$init", "__init_array_object_",
+                                          "__init_array_start", "__init_array_end"};
+constexpr StartupSymbols kDestructors = {"nvptx$device$fini", "__fini_array_object_",
+                                         "__fini_array_start", "__fini_array_end"};
+
+CUdeviceptr on_device(const void *address) { return reinterpret_cast<uintptr_t>(address); }
+
+/// As nvidia-smi prints it.
+std::string to_text(const CUuuid &uuid) {
+  std::string text = "GPU";
+  for (size_t i = 0; i < sizeof uuid.bytes; ++i) {
+    const bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "",
+                        unsigned{static_cast<uint8_t>(uuid.bytes[i])});
+  }
+  return text;
+}
+
+class Cuda final : public Driver {
+public:
+  explicit Cuda(Library &library) : api_{library} {}
+
+  Traits traits() const override { return {TGT_NATIVE_CUDA, true, &kConstructors, &kDestructors}; }
+
+  Trouble classify(int code) const override {
+    switch (code) {
+    case CUDA_ERROR_INVALID_VALUE:
+      return Trouble::kInvalidValue;
+    case CUDA_ERROR_OUT_OF_MEMORY:
+      return Trouble::kOutOfMemory;
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_INVALID_SOURCE:
+      return Trouble::kBadImage;
+    case CUDA_ERROR_NOT_FOUND:
+      return Trouble::kNotFound;
+    case CUDA_ERROR_NOT_READY:
+      return Trouble::kNotReady;
+    case CUDA_ERROR_INVALID_CONTEXT:
+    case CUDA_ERROR_INVALID_HANDLE:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+      return Trouble::kWrongContext;
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+      return Trouble::kFault;
+    case CUDA_ERROR_DEINITIALIZED:
+      return Trouble::kShutDown;
+    default:
+      return Trouble::kOther;
+    }
+  }
+
+  std::string explain(int code) const override {
+    const char *name = nullptr;
+    const char *text = nullptr;
+    const auto result = static_cast<CUresult>(code);
+    if (!api_.cuGetErrorName(result, &name).ok() || !api_.cuGetErrorString(result, &text).ok())
+      return code == CUDA_ERROR_STUB_LIBRARY ? "this libcuda is the toolkit's stub"
+                                             : fmt::format("error {}", code);
+    return fmt::format("{} ({})", name, text);
+  }
+
+  Reply start(int &device_count) const override {
+    TGT_TRY_CALL(api_.cuInit(0));
+    return api_.cuDeviceGetCount(&device_count);
+  }
+
+  Reply describe(int index, DeviceDescription &description) const override {
+    tgt_device_properties &properties = description.properties;
+    CUdevice device = 0;
+    CUuuid uuid{};
+    size_t memory_bytes = 0;
+    TGT_TRY_CALL(api_.cuDriverGetVersion(&description.driver_version));
+    TGT_TRY_CALL(api_.cuDeviceGet(&device, index));
+    TGT_TRY_CALL(api_.cuDeviceGetName(properties.name, int{sizeof properties.name - 1}, device));
+    TGT_TRY_CALL(api_.cuDeviceGetUuid_v2(&uuid, device));
+    TGT_TRY_CALL(api_.cuDeviceTotalMem_v2(&memory_bytes, device));
+    set_text(properties.uid, to_text(uuid));
+    properties.memory_bytes = memory_bytes;
+    return read_attributes(device, description);
+  }
+
+  Reply retain(int index, NativeDevice &device) const override {
+    TGT_TRY_CALL(api_.cuDeviceGet(&device.ordinal, index));
+    return api_.cuDevicePrimaryCtxRetain(as<CUcontext *>(&device.context), device.ordinal);
+  }
+  Reply release(NativeDevice device) const override {
+    return api_.cuDevicePrimaryCtxRelease_v2(device.ordinal);
+  }
+  Reply make_current(NativeDevice device) const override {
+    return api_.cuCtxSetCurrent(as<CUcontext>(device.context));
+  }
+
+  Reply reach_peer(NativeDevice device, NativeDevice peer) const override {
+    int has_path = 0;
+    TGT_TRY_CALL(api_.cuDeviceCanAccessPeer(&has_path, device.ordinal, peer.ordinal));
+    const Reply reply =
+        has_path != 0 ? api_.cuCtxEnablePeerAccess(as<CUcontext>(peer.context), 0) : Reply();
+    const bool is_harmless = reply.code == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ||
+                             reply.code == CUDA_ERROR_TOO_MANY_PEERS;
+    return is_harmless ? Reply() : reply;
+  }
+
+  Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
+    constexpr size_t kLogBytes = size_t{16} << 10U;
+    log.assign(kLogBytes, '\0');
+    std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array<void *, 2> values = {log.data(), as<void *>(kLogBytes)};
+    const Reply reply = api_.cuModuleLoadDataEx(as<CUmodule *>(&module), image.data(),
+                                                options.size(), options.data(), values.data());
+    log.resize(std::strlen(log.c_str()));
+    return reply;
+  }
+  Reply unload_module(NativeModule *module) const override {
+    return api_.cuModuleUnload(as<CUmodule>(module));
+  }
+  Reply find_function(NativeModule *module, const char *name,
+                      NativeFunction *&function) const override {
+    return api_.cuModuleGetFunction(as<CUfunction *>(&function), as<CUmodule>(module), name);
+  }
+  Reply find_global(NativeModule *module, const char *name, tgt_arg &global) const override {
+    CUdeviceptr address = 0;
+    const Reply reply =
+        api_.cuModuleGetGlobal_v2(&address, &global.size, as<CUmodule>(module), name);
+    global.data = as<void *>(address);
+    return reply;
+  }
+
+  Reply read_limits(NativeFunction *function, FunctionLimits &limits) const override {
+    const auto read = [&](int &value, CUfunction_attribute attribute) {
+      return api_.cuFuncGetAttribute(&value, attribute, as<CUfunction>(function));
+    };
+    TGT_TRY_CALL(read(limits.group_items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    TGT_TRY_CALL(read(limits.static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+    return read(limits.dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  }
+  Reply raise_shared_limit(NativeFunction *function, int bytes) const override {
+    return api_.cuFuncSetAttribute(as<CUfunction>(function),
+                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
+  }
+
+  Reply allocate(tgt_memory_kind kind, size_t bytes, void *&address) const override {
+    if (kind == TGT_MEMORY_PINNED)
+      return api_.cuMemHostAlloc(&address, bytes,
+                                 CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    CUdeviceptr allocated = 0;
+    const Reply reply = kind == TGT_MEMORY_DEVICE
+                            ? api_.cuMemAlloc_v2(&allocated, bytes)
+                            : api_.cuMemAllocManaged(&allocated, bytes, CU_MEM_ATTACH_GLOBAL);
+    address = as<void *>(allocated);
+    return reply;
+  }
+  Reply free(tgt_memory_kind kind, void *address) const override {
+    return kind == TGT_MEMORY_PINNED ? api_.cuMemFreeHost(address)
+                                     : api_.cuMemFree_v2(on_device(address));
+  }
+
+  Reply create_stream(tgt_stream_kind kind, NativeStream *&stream) const override {
+    int least = 0;
+    int priority = 0;
+    if (kind == TGT_STREAM_COMMUNICATION)
+      TGT_TRY_CALL(api_.cuCtxGetStreamPriorityRange(&least, &priority));
+    return api_.cuStreamCreateWithPriority(as<CUstream *>(&stream), CU_STREAM_NON_BLOCKING,
+                                           priority);
+  }
+  Reply destroy_stream(NativeStream *stream) const override {
+    return api_.cuStreamDestroy_v2(as<CUstream>(stream));
+  }
+  Reply wait_stream(NativeStream *stream) const override {
+    return api_.cuStreamSynchronize(as<CUstream>(stream));
+  }
+
+  Reply create_event(NativeEvent *&event) const override {
+    return api_.cuEventCreate(as<CUevent *>(&event), CU_EVENT_DISABLE_TIMING);
+  }
+  Reply destroy_event(NativeEvent *event) const override {
+    return api_.cuEventDestroy_v2(as<CUevent>(event));
+  }
+  Reply wait_event(NativeEvent *event) const override {
+    return api_.cuEventSynchronize(as<CUevent>(event));
+  }
+  Reply query_event(NativeEvent *event) const override {
+    return api_.cuEventQuery(as<CUevent>(event));
+  }
+  Reply record(NativeStream *stream, NativeEvent *event) const override {
+    return api_.cuEventRecord(as<CUevent>(event), as<CUstream>(stream));
+  }
+  Reply await(NativeStream *stream, NativeEvent *event) const override {
+    return api_.cuStreamWaitEvent(as<CUstream>(stream), as<CUevent>(event), 0);
+  }
+
+  Reply launch(NativeStream *stream, NativeFunction *function, const tgt_grid &grid,
+               LaunchArguments arguments) const override {
+    tgt_arg packed = arguments.packed ? *arguments.packed : tgt_arg();
+    std::array<void *, 5> extra = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed.data,
+                                   CU_LAUNCH_PARAM_BUFFER_SIZE, &packed.size, CU_LAUNCH_PARAM_END};
+    return api_.cuLaunchKernel(as<CUfunction>(function), grid.groups.x, grid.groups.y,
+                               grid.groups.z, grid.group_size.x, grid.group_size.y,
+                               grid.group_size.z, grid.shared_bytes, as<CUstream>(stream),
+                               arguments.pointers, packed.size != 0 ? extra.data() : nullptr);
+  }
+
+  Reply copy(NativeStream *stream, tgt_copy_direction direction, void *to, const void *from,
+             size_t bytes) const override {
+    if (direction == TGT_COPY_TO_DEVICE)
+      return api_.cuMemcpyHtoDAsync_v2(on_device(to), from, bytes, as<CUstream>(stream));
+    if (direction == TGT_COPY_TO_HOST)
+      return api_.cuMemcpyDtoHAsync_v2(to, on_device(from), bytes, as<CUstream>(stream));
+    return api_.cuMemcpyDtoDAsync_v2(on_device(to), on_device(from), bytes, as<CUstream>(stream));
+  }
+
+  Reply copy_rows(NativeStream *stream, const tgt_row_copy &rows) const override {
+    const auto type = [&](tgt_copy_direction with_host_here) {
+      return rows.direction == with_host_here ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    };
+    // Of each side's two addresses, the driver reads the one that its type names.
+    const CUDA_MEMCPY2D copy = {.srcMemoryType = type(TGT_COPY_TO_DEVICE),
+                                .srcHost = rows.from,
+                                .srcDevice = on_device(rows.from),
+                                .srcPitch = rows.from_pitch,
+                                .dstMemoryType = type(TGT_COPY_TO_HOST),
+                                .dstHost = rows.to,
+                                .dstDevice = on_device(rows.to),
+                                .dstPitch = rows.to_pitch,
+                                .WidthInBytes = rows.row_bytes,
+                                .Height = rows.row_count};
+    return api_.cuMemcpy2DAsync_v2(&copy, as<CUstream>(stream));
+  }
+
+  Reply copy_peer(NativeStream *stream, NativeDevice to_device, void *to, NativeDevice from_device,
+                  const void *from, size_t bytes) const override {
+    return api_.cuMemcpyPeerAsync(on_device(to), as<CUcontext>(to_device.context), on_device(from),
+                                  as<CUcontext>(from_device.context), bytes, as<CUstream>(stream));
+  }
+  Reply fill(NativeStream *stream, void *address, uint8_t value, size_t bytes) const override {
+    return api_.cuMemsetD8Async(on_device(address), value, bytes, as<CUstream>(stream));
+  }
+
+private:
+  Reply read_attributes(CUdevice device, DeviceDescription &description) const {
+    Reply reply;
+    const auto read = [&](CUdevice_attribute attribute) {
+      int value = 0;
+      if (reply.ok())
+        reply = api_.cuDeviceGetAttribute(&value, attribute, device);
+      return static_cast<uint32_t>(value);
+    };
+    tgt_device_properties &properties = description.properties;
+    const uint32_t major = read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    set_text(properties.architecture,
+             fmt::format("sm_{}{}", major, read(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)));
+    if (read(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0)
+      properties.flags = TGT_DEVICE_REACHES_HOST_MEMORY;
+    properties.compute_units = read(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    properties.warp_size = read(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    properties.max_groups = {read(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+                             read(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                             read(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)};
+    properties.max_group_size = {read(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                                 read(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                                 read(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
+    properties.max_group_items = read(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    properties.max_shared_bytes = read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    description.max_pitch = read(CU_DEVICE_ATTRIBUTE_MAX_PITCH);
+    return reply;
+  }
+
+  const Api api_;
+};
+
+} // namespace
+
+Result<Library> open_library() { return Library::open({"libcuda.so.1"}); }
+
+std::unique_ptr<Driver> bind_driver(Library &library) { return std::make_unique<Cuda>(library); }
+
+} // namespace libtarget::cuda

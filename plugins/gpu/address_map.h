@@ -1,0 +1,38 @@
+#pragma once
+
+#include "support/mutex.h"
+
+#include <libtarget/types.h>
+
+#include <map>
+
+namespace libtarget::gpu {
+
+/// One allocation of the driver's.
+struct Allocation {
+  uintptr_t begin = 0;
+  size_t bytes = 0;
+  tgt_memory_kind kind = TGT_MEMORY_DEVICE;
+
+  bool contains(uintptr_t address, size_t count = 1) const {
+    return address - begin < bytes && count <= bytes - (address - begin);
+  }
+};
+
+/// The allocations of one driver, whose devices share an address space with the host.
+class AddressMap {
+public:
+  void add(Allocation allocation);
+  /// Both give an empty allocation if none holds the address.
+  Allocation remove(uintptr_t address);
+  Allocation find(uintptr_t address);
+
+private:
+  using Map = std::map<uintptr_t, Allocation>;
+  Map::iterator locate(uintptr_t address);
+
+  Mutex mutex_;
+  Map by_begin_;
+};
+
+} // namespace libtarget::gpu

@@ -1,0 +1,71 @@
+#include "gpu/context.h"
+
+namespace libtarget::gpu {
+namespace {
+
+constinit std::atomic<uint32_t> context_count = 0;
+constinit thread_local uint32_t entered_serial = 0;
+
+} // namespace
+
+Context::Context(Platform &platform, int index)
+    : platform_(platform), driver_(platform.driver()), description_(platform.devices()[index]),
+      index_(index), serial_(++context_count) {}
+
+Context::~Context() {
+  if (is_retained_ && platform_.is_usable())
+    platform_.warn_of(driver_.release(native_));
+}
+
+Status Context::retain() {
+  TGT_TRY(platform_.check_usable());
+  TGT_TRY(platform_.check(driver_.retain(index_, native_)));
+  is_retained_ = true;
+  return {};
+}
+
+Reply Context::enter() {
+  const Reply reply = driver_.make_current(native_);
+  entered_serial = reply.ok() ? serial_ : 0;
+  return reply;
+}
+
+bool Context::was_entered_last() const { return entered_serial == serial_; }
+
+Result<void *> Context::allocate(tgt_memory_kind kind, size_t bytes) {
+  constexpr size_t kAlignment = TGT_PLUGIN_ALLOCATION_ALIGNMENT;
+  if (bytes > PTRDIFF_MAX)
+    return fail(TGT_ERROR_OUT_OF_MEMORY, "no address space is that large");
+  // Drivers promise 256 bytes, but large blocks tend to start a page. Padding each one would spill
+  // it into another 2 MiB page.
+  void *address = nullptr;
+  TGT_TRY(call(&Driver::allocate, kind, bytes, address));
+  if (as<uintptr_t>(address) % kAlignment != 0) {
+    dispose(&Driver::free, kind, address);
+    bytes += kAlignment;
+    TGT_TRY(call(&Driver::allocate, kind, bytes, address));
+  }
+  const auto begin = as<uintptr_t>(address);
+  platform_.addresses().add({begin, bytes, kind});
+  return as<void *>(begin + -begin % kAlignment);
+}
+
+void Context::free(void *address) {
+  if (!platform_.is_usable())
+    return;
+  const Allocation allocation = platform_.addresses().remove(as<uintptr_t>(address));
+  dispose(&Driver::free, allocation.kind, as<void *>(allocation.begin));
+}
+
+Result<OwnedMemory> allocate_owned(Context &context, tgt_memory_kind kind, size_t bytes) {
+  TGT_TRY_VALUE(address, context.allocate(kind, bytes));
+  return OwnedMemory(address, {&context});
+}
+
+Result<OwnedEvent> create_event(Context &context) {
+  NativeEvent *event = nullptr;
+  TGT_TRY(context.call(&Driver::create_event, event));
+  return OwnedEvent(event, {&context});
+}
+
+} // namespace libtarget::gpu

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "gpu/platform.h"
+
+namespace libtarget::gpu {
+
+/// A reference to a device's primary context. Every driver call for the device goes through it.
+///
+/// A call leaves the context current on its thread, as the vendors' own runtimes do.
+class Context {
+public:
+  Context(Platform &platform, int index);
+  Context(const Context &) = delete;
+  ~Context();
+
+  Status retain();
+
+  Platform &platform() const { return platform_; }
+  const DeviceDescription &description() const { return description_; }
+  NativeDevice native() const { return native_; }
+
+  /// Makes the context current first, since other code may have changed that.
+  template <typename Function, typename... Args> Reply ask(Function function, Args &&...args) {
+    TGT_TRY_CALL(enter());
+    return (driver_.*function)(args...);
+  }
+  template <typename Function, typename... Args> Status call(Function function, Args &&...args) {
+    return platform_.check(ask(function, args...));
+  }
+
+  /// For the calls on a stream or an event, where one more would count. They name their context
+  /// through their handle, so a driver either does the right thing or says that it cannot.
+  template <typename Function, typename... Args> Reply ask_fast(Function function, Args &&...args) {
+    if (was_entered_last()) [[likely]] {
+      const Reply reply = (driver_.*function)(args...);
+      if (!platform_.is(Trouble::kWrongContext, reply)) [[likely]]
+        return reply;
+    }
+    return ask(function, args...);
+  }
+  template <typename Function, typename... Args>
+  Status call_fast(Function function, Args &&...args) {
+    return platform_.check(ask_fast(function, args...));
+  }
+
+  /// Waits for a stream or an event. The caller may free what the work uses as soon as this
+  /// returns, so a wait that fails is tried once more; the failure is returned all the same.
+  template <typename Function, typename Handle> Status wait(Function function, Handle *handle) {
+    const Reply reply = ask_fast(function, handle);
+    if (!reply.ok()) [[unlikely]]
+      static_cast<void>(ask(function, handle));
+    return platform_.check(reply);
+  }
+
+  /// Gives a resource back, unless the driver has gone and taken it along.
+  template <typename Function, typename... Args> void dispose(Function function, Args... args) {
+    if (!platform_.is_usable())
+      return;
+    platform_.warn_of(enter());
+    platform_.warn_of((driver_.*function)(args...));
+  }
+
+  /// Aligned to TGT_PLUGIN_ALLOCATION_ALIGNMENT.
+  Result<void *> allocate(tgt_memory_kind kind, size_t bytes);
+  void free(void *address);
+
+private:
+  Reply enter();
+  bool was_entered_last() const;
+
+  Platform &platform_;
+  const Driver &driver_;
+  const DeviceDescription &description_;
+  const int index_;
+  const uint32_t serial_;
+  NativeDevice native_;
+  bool is_retained_ = false;
+};
+
+/// Owns memory from `Context::allocate`.
+struct FreeMemory {
+  Context *context = nullptr;
+  void operator()(void *address) const { context->free(address); }
+};
+using OwnedMemory = std::unique_ptr<void, FreeMemory>;
+
+Result<OwnedMemory> allocate_owned(Context &context, tgt_memory_kind kind, size_t bytes);
+
+struct DestroyEvent {
+  Context *context = nullptr;
+  void operator()(NativeEvent *event) const { context->dispose(&Driver::destroy_event, event); }
+};
+using OwnedEvent = std::unique_ptr<NativeEvent, DestroyEvent>;
+
+Result<OwnedEvent> create_event(Context &context);
+
+} // namespace libtarget::gpu

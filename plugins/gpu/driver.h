@@ -1,0 +1,147 @@
+/// What the GPU plugin needs from a vendor's driver. Each function is one driver call, or the few
+/// that stand for it, and keeps no state of its own.
+#pragma once
+
+#include "support/bytes.h"
+#include "support/status.h"
+
+#include <libtarget/plugin.h>
+
+namespace libtarget::gpu {
+
+/// A driver's answer, and the call that gave it.
+struct [[nodiscard]] Reply {
+  int code = 0;
+  const char *call = "";
+
+  bool ok() const { return code == 0; }
+};
+
+/// Returns from the caller if `expression`, a Reply, is a failure.
+#define TGT_TRY_CALL(expression)                                                                   \
+  do {                                                                                             \
+    if (const ::libtarget::gpu::Reply reply_ = (expression); !reply_.ok())                         \
+      return reply_;                                                                               \
+  } while (false)
+
+/// The failures that the plugin tells apart.
+enum class Trouble : uint8_t {
+  kOther,
+  kInvalidValue,
+  kOutOfMemory,
+  kBadImage,
+  kNotFound,
+  kNotReady,
+  kWrongContext, ///< Perhaps other code has changed this thread's current device.
+  kFault,        ///< A kernel has crashed, and the device answers every call with this.
+  kShutDown,
+};
+
+struct NativeDevice {
+  int ordinal = 0;
+  void *context = nullptr;
+};
+struct NativeModule;
+struct NativeFunction;
+struct NativeStream;
+struct NativeEvent;
+
+struct DeviceDescription {
+  tgt_device_properties properties{.size = sizeof(tgt_device_properties)};
+  uint64_t max_axis_items = UINT64_MAX; ///< The limit on groups times group size, along one axis.
+  size_t max_pitch = 0;
+  int driver_version = 0;
+};
+
+struct FunctionLimits {
+  int group_items = 0;
+  int static_shared_bytes = 0;
+  int dynamic_shared_bytes = 0; ///< What a launch may ask for before the limit must be raised.
+};
+
+/// One of the two is null.
+struct LaunchArguments {
+  void **pointers;
+  const tgt_arg *packed;
+};
+
+/// The names that an image's constructors, or its destructors, are found by.
+struct StartupSymbols {
+  const char *kernel;
+  const char *entry_prefix;
+  const char *array_begin;
+  const char *array_end;
+};
+
+class Driver {
+public:
+  struct Traits {
+    tgt_native_api api;
+    bool answers_after_exit; ///< Whether a call after its exit handlers is an error, not a crash.
+    /// Null where the driver runs them itself.
+    const StartupSymbols *constructors;
+    const StartupSymbols *destructors;
+  };
+
+  virtual ~Driver() = default;
+
+  virtual Traits traits() const = 0;
+  virtual Trouble classify(int code) const = 0;
+  virtual std::string explain(int code) const = 0;
+
+  virtual Reply start(int &device_count) const = 0;
+  virtual Reply describe(int index, DeviceDescription &description) const = 0;
+  /// The device's primary context, which the vendor's own libraries use too.
+  virtual Reply retain(int index, NativeDevice &device) const = 0;
+  virtual Reply release(NativeDevice device) const = 0;
+  virtual Reply make_current(NativeDevice device) const = 0;
+
+  // All that follows acts on the calling thread's current device.
+
+  /// Succeeds too where the hardware has no direct path.
+  virtual Reply reach_peer(NativeDevice device, NativeDevice peer) const = 0;
+
+  /// `image` is aligned, is followed by a zero, and outlives the module.
+  virtual Reply load_module(Bytes image, NativeModule *&module, std::string &log) const = 0;
+  virtual Reply unload_module(NativeModule *module) const = 0;
+  virtual Reply find_function(NativeModule *module, const char *name,
+                              NativeFunction *&function) const = 0;
+  virtual Reply find_global(NativeModule *module, const char *name, tgt_arg &global) const = 0;
+  virtual Reply read_limits(NativeFunction *function, FunctionLimits &limits) const = 0;
+  virtual Reply raise_shared_limit(NativeFunction *function, int bytes) const = 0;
+
+  virtual Reply allocate(tgt_memory_kind kind, size_t bytes, void *&address) const = 0;
+  virtual Reply free(tgt_memory_kind kind, void *address) const = 0;
+
+  /// The stream is independent of the driver's default stream.
+  virtual Reply create_stream(tgt_stream_kind kind, NativeStream *&stream) const = 0;
+  virtual Reply destroy_stream(NativeStream *stream) const = 0;
+  virtual Reply wait_stream(NativeStream *stream) const = 0;
+
+  virtual Reply create_event(NativeEvent *&event) const = 0;
+  virtual Reply destroy_event(NativeEvent *event) const = 0;
+  virtual Reply wait_event(NativeEvent *event) const = 0;
+  virtual Reply query_event(NativeEvent *event) const = 0;
+
+  virtual Reply record(NativeStream *stream, NativeEvent *event) const = 0;
+  virtual Reply await(NativeStream *stream, NativeEvent *event) const = 0;
+  virtual Reply launch(NativeStream *stream, NativeFunction *function, const tgt_grid &grid,
+                       LaunchArguments arguments) const = 0;
+  virtual Reply copy(NativeStream *stream, tgt_copy_direction direction, void *to, const void *from,
+                     size_t bytes) const = 0;
+  virtual Reply copy_rows(NativeStream *stream, const tgt_row_copy &rows) const = 0;
+  virtual Reply copy_peer(NativeStream *stream, NativeDevice to_device, void *to,
+                          NativeDevice from_device, const void *from, size_t bytes) const = 0;
+  virtual Reply fill(NativeStream *stream, void *address, uint8_t value, size_t bytes) const = 0;
+};
+
+inline Bytes bytes_of(const tgt_image &image) {
+  return {static_cast<const std::byte *>(image.bytes), image.byte_count};
+}
+
+/// Copies as much of `text` as fits a field of tgt_device_properties.
+template <size_t Size> void set_text(char (&field)[Size], std::string_view text) {
+  field[text.copy(field, Size - 1)] = '\0';
+}
+
+} // namespace libtarget::gpu

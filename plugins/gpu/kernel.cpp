@@ -1,0 +1,107 @@
+#include "gpu/kernel.h"
+
+#include <algorithm>
+
+namespace libtarget::gpu {
+namespace {
+
+[[gnu::cold]] Status refuse(const Kernel &kernel, const std::string &reason) {
+  return fail(TGT_ERROR_INVALID_ARGUMENT, "cannot launch kernel '{}': {}", kernel.name, reason);
+}
+
+uint64_t longest_axis(const tgt_grid &grid) {
+  return std::max({uint64_t{grid.groups.x} * grid.group_size.x,
+                   uint64_t{grid.groups.y} * grid.group_size.y,
+                   uint64_t{grid.groups.z} * grid.group_size.z});
+}
+
+} // namespace
+
+Result<std::shared_ptr<Function>> FunctionTable::find(Context &context, NativeFunction *native) {
+  // Without the lock, as a driver may load the function's code only now.
+  FunctionLimits limits;
+  TGT_TRY(context.call(&Driver::read_limits, native, limits));
+  const Lock lock(mutex_);
+  if (functions_.size() >= next_sweep_) {
+    std::erase_if(functions_, [](const auto &entry) { return entry.second.expired(); });
+    next_sweep_ = std::max(next_sweep_, 2 * functions_.size());
+  }
+  std::weak_ptr<Function> &known = functions_[native];
+  std::shared_ptr<Function> function = known.lock();
+  if (!function)
+    known = function = std::make_shared<Function>(native, limits);
+  return function;
+}
+
+FailureWord::FailureWord(OwnedMemory memory) : memory_(std::move(memory)) {
+  *static_cast<int32_t *>(address()) = 0;
+}
+
+FailureWord::Tally FailureWord::read() {
+  const std::atomic_ref word(*static_cast<int32_t *>(address()));
+  const Lock lock(mutex_);
+  if (word.load(std::memory_order_relaxed) != 0) [[unlikely]]
+    tally_ = {tally_.count + 1, word.exchange(0)};
+  return tally_;
+}
+
+Status Kernel::prepare(Context &context, const tgt_grid &grid) const {
+  const FunctionLimits &limits = function->limits();
+  const DeviceDescription &device = context.description();
+  const uint32_t items = grid.group_size.x * grid.group_size.y * grid.group_size.z;
+  if (items > static_cast<uint32_t>(limits.group_items)) [[unlikely]]
+    return refuse(*this, fmt::format("a group has {} work-items, and this kernel's registers or "
+                                     "launch bounds allow at most {}",
+                                     items, limits.group_items));
+  if (longest_axis(grid) > device.max_axis_items) [[unlikely]]
+    return refuse(*this, fmt::format("the grid has {} work-items along one axis, and the device "
+                                     "allows at most {}",
+                                     longest_axis(grid), device.max_axis_items));
+  if (grid.shared_bytes + limits.static_shared_bytes > device.properties.max_shared_bytes)
+      [[unlikely]]
+    return refuse(*this, fmt::format("it asks for {} of shared memory beside its own {}, and the "
+                                     "device allows {} in all",
+                                     format_bytes(grid.shared_bytes),
+                                     format_bytes(limits.static_shared_bytes),
+                                     format_bytes(device.properties.max_shared_bytes)));
+  return function->allow_shared(static_cast<int>(grid.shared_bytes), [&](int bytes) {
+    return context.call(&Driver::raise_shared_limit, function->native(), bytes);
+  });
+}
+
+FailureWatch::Entry *FailureWatch::find(const Kernel &kernel) {
+  const auto found =
+      std::ranges::find(entries_, &kernel, [](const Entry &each) { return each.kernel.get(); });
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+void FailureWatch::add(const Kernel &kernel) {
+  if (kernel.failures && !find(kernel))
+    entries_.push_back({kernel.shared_from_this(), kernel.failures->read().count});
+}
+
+void FailureWatch::add(const FailureWatch &other) {
+  for (const Entry &entry : other.entries_) {
+    if (Entry *known = find(*entry.kernel))
+      known->failures_before = std::min(known->failures_before, entry.failures_before);
+    else
+      entries_.push_back(entry);
+  }
+}
+
+Status FailureWatch::check() const {
+  std::string suspects;
+  int32_t code = 0;
+  for (const Entry &entry : entries_) {
+    const FailureWord::Tally tally = entry.kernel->failures->read();
+    if (tally.count == entry.failures_before)
+      continue;
+    suspects += fmt::format("{}'{}'", suspects.empty() ? "" : " or ", entry.kernel->name);
+    code = tally.last_code;
+  }
+  return suspects.empty()
+             ? Status()
+             : fail(TGT_ERROR_KERNEL_FAILED, "kernel {} failed with code {}", suspects, code);
+}
+
+} // namespace libtarget::gpu

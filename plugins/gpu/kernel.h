@@ -1,0 +1,101 @@
+#pragma once
+
+#include "gpu/context.h"
+
+#include <vector>
+
+namespace libtarget::gpu {
+
+/// What is known about, and has been set on, one native function. All its kernels share it.
+class Function {
+public:
+  Function(NativeFunction *native, FunctionLimits limits)
+      : native_(native), limits_(limits), shared_limit_(limits.dynamic_shared_bytes) {}
+
+  NativeFunction *native() const { return native_; }
+  const FunctionLimits &limits() const { return limits_; }
+
+  /// Calls `raise(bytes)` if a launch may not yet have that much dynamic shared memory. The limit
+  /// never falls, so no lock is needed from here to the launch.
+  template <typename Raise> Status allow_shared(int bytes, Raise raise) {
+    if (bytes <= shared_limit_.load(std::memory_order_acquire)) [[likely]]
+      return {};
+    const Lock lock(mutex_);
+    if (bytes > shared_limit_) {
+      TGT_TRY(raise(bytes));
+      shared_limit_.store(bytes, std::memory_order_release);
+    }
+    return {};
+  }
+
+private:
+  NativeFunction *const native_;
+  const FunctionLimits limits_;
+  Mutex mutex_;
+  std::atomic<int> shared_limit_;
+};
+
+/// Finds the one Function for a native handle, for as long as some kernel has it.
+class FunctionTable {
+public:
+  Result<std::shared_ptr<Function>> find(Context &context, NativeFunction *native);
+
+private:
+  Mutex mutex_;
+  std::map<NativeFunction *, std::weak_ptr<Function>> functions_;
+  size_t next_sweep_ = 64;
+};
+
+/// The word of pinned memory to which a module's kernels write the code of `tgt_fail`.
+///
+/// All launches of the module share it. So that no failure is lost, it is charged to every launch
+/// that was started before it was seen, and waited for after.
+class FailureWord {
+public:
+  struct Tally {
+    uint32_t count;
+    int32_t last_code;
+  };
+
+  explicit FailureWord(OwnedMemory memory);
+  void *address() const { return memory_.get(); }
+  /// The failures so far.
+  Tally read();
+
+private:
+  const OwnedMemory memory_;
+  Mutex mutex_;
+  Tally tally_{};
+};
+
+struct Kernel : std::enable_shared_from_this<Kernel> {
+  std::string name;
+  std::shared_ptr<Function> function;
+  std::shared_ptr<FailureWord> failures; ///< Null unless its module calls `tgt_fail`.
+
+  /// Refuses a grid that is beyond this kernel's own limits, and readies the function for it.
+  Status prepare(Context &context, const tgt_grid &grid) const;
+};
+
+/// The kernels that may call `tgt_fail` among some work that nobody has waited for yet.
+class FailureWatch {
+public:
+  /// Before its launch.
+  void add(const Kernel &kernel);
+  void add(const FailureWatch &other);
+  /// Once the work is complete.
+  Status check() const;
+  void clear() { entries_.clear(); }
+  bool empty() const { return entries_.empty(); }
+
+private:
+  struct Entry {
+    std::shared_ptr<const Kernel> kernel;
+    uint32_t failures_before;
+  };
+  Entry *find(const Kernel &kernel);
+
+  std::vector<Entry> entries_;
+};
+
+} // namespace libtarget::gpu

@@ -1,0 +1,55 @@
+/// A vendor's driver library, opened at run time.
+#pragma once
+
+#include "gpu/driver.h"
+
+#include <initializer_list>
+
+namespace libtarget::gpu {
+
+/// It is never closed: a driver keeps threads and exit handlers.
+class Library {
+public:
+  /// Opens the first of `names` that the process has already, or else the first that loads.
+  static Result<Library> open(std::initializer_list<const char *> names);
+
+  /// Whether other code had loaded it before.
+  bool is_shared() const { return is_shared_; }
+  /// Null if it is missing, which `check_complete` then reports.
+  void *find(const char *symbol);
+  Status check_complete() const;
+
+private:
+  void *handle_ = nullptr;
+  const char *name_ = nullptr;
+  const char *first_missing_ = nullptr;
+  bool is_shared_ = false;
+};
+
+/// A driver function that knows its name.
+template <typename Function> class Entry {
+public:
+  Entry(Library &library, const char *symbol)
+      : function_(reinterpret_cast<Function *>(library.find(symbol))), symbol_(symbol) {}
+
+  template <typename... Args> Reply operator()(Args... args) const {
+    return {static_cast<int>(function_(args...)), symbol_};
+  }
+  Function *get() const { return function_; }
+
+private:
+  Function *function_;
+  const char *symbol_;
+};
+
+/// A member for the exported `symbol`, with the type that the vendor's header gives it.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `symbol` is being declared.
+#define TGT_DRIVER_ENTRY(symbol)                                                                   \
+  ::libtarget::gpu::Entry<decltype(::symbol)> symbol { library, #symbol }
+
+/// Turns one of the plugin's opaque handles, or the address of one, into the vendor's.
+template <typename Vendors, typename Ours> Vendors as(Ours handle) {
+  return reinterpret_cast<Vendors>(handle);
+}
+
+} // namespace libtarget::gpu

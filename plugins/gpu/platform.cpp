@@ -1,0 +1,82 @@
+#include "gpu/platform.h"
+
+#include "support/log.h"
+
+#include <cxxabi.h>
+
+namespace libtarget::gpu {
+
+using Life = Platform::Life;
+
+Platform::Platform(const Vendor &vendor, std::atomic<Life> &life) : life_(life) {
+  problem_ = start(vendor);
+  if (!problem_.ok())
+    devices_.clear();
+}
+
+Status Platform::start(const Vendor &vendor) {
+  try_replace(life_, Life::kUntouched, Life::kRunning);
+  TGT_TRY(check_usable());
+  TGT_TRY_VALUE(library, vendor.open_library());
+  driver_ = vendor.bind_driver(library);
+  TGT_TRY(library.check_complete());
+  int count = 0;
+  TGT_TRY(check(driver_->start(count)));
+  if (count <= 0)
+    return fail(TGT_ERROR_NO_DEVICE, "the driver found no GPU");
+  devices_.resize(count);
+  for (int index = 0; index < count; ++index) {
+    TGT_TRY(check(driver_->describe(index, devices_[index])));
+    set_text(devices_[index].properties.plugin, vendor.name);
+  }
+
+  // Exit handlers run latest first, so this one comes just before those of a driver that we loaded.
+  if (!driver_->traits().answers_after_exit && !library.is_shared()) {
+    const auto shut_down = [](void *life) {
+      try_replace(*static_cast<std::atomic<Life> *>(life), Life::kRunning, Life::kShutDown);
+    };
+    abi::__cxa_atexit(shut_down, &life_, nullptr);
+  }
+  return {};
+}
+
+Status Platform::explain(Reply reply) const {
+  const std::string what = fmt::format("{} failed: {}", reply.call, driver_->explain(reply.code));
+  switch (driver_->classify(reply.code)) {
+  case Trouble::kOutOfMemory:
+    return {TGT_ERROR_OUT_OF_MEMORY, what};
+  case Trouble::kBadImage:
+  case Trouble::kNotFound:
+    return {TGT_ERROR_INVALID_IMAGE, what};
+  case Trouble::kFault:
+    return fail(TGT_ERROR_KERNEL_FAILED,
+                "{}.\n  A kernel has crashed, and this process cannot use the device any more.",
+                what);
+  case Trouble::kShutDown:
+    return fail(TGT_ERROR_SYSTEM, "{}.\n  The driver has shut down, as the process is ending.",
+                what);
+  default:
+    return {TGT_ERROR_SYSTEM, what};
+  }
+}
+
+Status Platform::explain_unusable() const {
+  if (life_ == Life::kShutDown)
+    return fail(TGT_ERROR_SYSTEM, "the GPU driver has shut down, as the process is ending");
+  return fail(TGT_ERROR_UNSUPPORTED,
+              "the GPU driver was started before this process forked, and a child cannot use it.\n "
+              " Fork before the first use of a GPU, or start the child with exec.");
+}
+
+void Platform::warn_of(Reply reply) const {
+  if (!reply.ok() && !is(Trouble::kShutDown, reply) && !is(Trouble::kFault, reply))
+    warn_once(explain(reply).message());
+}
+
+Platform &Backend::platform() {
+  return platform_.get([&] { return std::make_unique<Platform>(vendor_, life_); });
+}
+
+void Backend::enter_child() { try_replace(life_, Life::kRunning, Life::kLeftInParent); }
+
+} // namespace libtarget::gpu

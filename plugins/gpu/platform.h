@@ -1,0 +1,72 @@
+#pragma once
+
+#include "gpu/address_map.h"
+#include "gpu/library.h"
+#include "support/lazy.h"
+
+#include <vector>
+
+namespace libtarget::gpu {
+
+/// All that sets one make of GPU apart.
+struct Vendor {
+  const char *name;
+  Result<Library> (*open_library)();
+  std::unique_ptr<Driver> (*bind_driver)(Library &library);
+  bool (*accepts_image)(const tgt_image &image);
+  uint32_t (*rank_image)(const DeviceDescription &device, const tgt_image &image);
+};
+
+/// A driver that has been started, or the reason why it could not be.
+class Platform {
+public:
+  enum class Life : uint8_t { kUntouched, kRunning, kShutDown, kLeftInParent };
+
+  Platform(const Vendor &vendor, std::atomic<Life> &life);
+
+  const Status &problem() const { return problem_; }
+  std::span<const DeviceDescription> devices() const { return devices_; }
+  const Driver &driver() const { return *driver_; }
+  AddressMap &addresses() { return addresses_; }
+
+  /// Whether the driver may be called, and the plugin's locks taken.
+  bool is_usable() const { return life_.load(std::memory_order_relaxed) == Life::kRunning; }
+  Status check_usable() const { return is_usable() ? Status() : explain_unusable(); }
+
+  Status check(Reply reply) const { return reply.ok() ? Status() : explain(reply); }
+  bool is(Trouble trouble, Reply reply) const {
+    return !reply.ok() && driver_->classify(reply.code) == trouble;
+  }
+  /// For a failure that nobody can be handed. Silent if the driver or the device is gone anyway.
+  void warn_of(Reply reply) const;
+
+private:
+  Status start(const Vendor &vendor);
+  [[gnu::cold]] Status explain(Reply reply) const;
+  [[gnu::cold]] Status explain_unusable() const;
+
+  std::atomic<Life> &life_;
+  std::unique_ptr<Driver> driver_;
+  std::vector<DeviceDescription> devices_;
+  AddressMap addresses_;
+  Status problem_;
+};
+
+/// One vendor's plugin. Its driver is loaded when `platform` is first called.
+class Backend {
+public:
+  constexpr explicit Backend(Vendor vendor) : vendor_(vendor) {}
+
+  const Vendor &vendor() const { return vendor_; }
+  Platform &platform();
+  /// The child of a fork has none of the driver's threads, so it may use only a driver that the
+  /// parent never started. It then takes none of our locks either, so a fork need not hold them.
+  void enter_child();
+
+private:
+  const Vendor vendor_;
+  std::atomic<Platform::Life> life_ = Platform::Life::kUntouched;
+  Lazy<Platform> platform_;
+};
+
+} // namespace libtarget::gpu

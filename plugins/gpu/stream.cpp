@@ -1,0 +1,171 @@
+#include "gpu/stream.h"
+
+#include <alloca.h>
+
+#include <algorithm>
+
+namespace libtarget::gpu {
+
+Status Event::wait(Context &context) const {
+  TGT_TRY(context.wait(&Driver::wait_event, native.get()));
+  TGT_TRY(failure.copy());
+  return watch.check();
+}
+
+Result<bool> Event::is_complete(Context &context) const {
+  const Reply reply = context.ask_fast(&Driver::query_event, native.get());
+  if (context.platform().is(Trouble::kNotReady, reply))
+    return false;
+  TGT_TRY(context.platform().check(reply));
+  return true;
+}
+
+Result<std::unique_ptr<Stream>> Stream::create(Context &context, tgt_stream_kind kind, Use use) {
+  NativeStream *native = nullptr;
+  TGT_TRY(context.call(&Driver::create_stream, kind, native));
+  return std::unique_ptr<Stream>(new Stream(context, native, use));
+}
+
+Stream::~Stream() { context_.dispose(&Driver::destroy_stream, native_); }
+
+Status Stream::flush() {
+  if (held_failure_.ok()) [[likely]]
+    held_failure_ = staging_.flush();
+  return held_failure_.ok() ? Status() : held_failure_.copy();
+}
+
+bool Stream::should_stage(tgt_copy_direction direction, const void *host, size_t bytes) const {
+  const bool is_possible = direction == TGT_COPY_TO_HOST
+                               ? use_ == Use::kBorrowed
+                               : direction == TGT_COPY_TO_DEVICE && !may_write_host_;
+  // A large copy gains nothing: the driver stages it in pieces, as fast as we could.
+  return is_possible && bytes <= Staging::kLargestCopy && !is_exposed_ &&
+         context_.platform().addresses().find(as<uintptr_t>(host)).bytes == 0;
+}
+
+Status Stream::copy(tgt_copy_direction direction, void *to, const void *from, size_t bytes) {
+  const bool is_download = direction == TGT_COPY_TO_HOST;
+  void *host = is_download ? to : const_cast<void *>(from);
+  const Lock lock(mutex_);
+  if (!should_stage(direction, host, bytes)) {
+    may_write_host_ |= is_download;
+    return enqueue(&Driver::copy, direction, to, from, bytes);
+  }
+  if (!held_failure_.ok() || !staging_.has_room(direction, bytes))
+    TGT_TRY(flush());
+  staging_.hold(direction, host, as<uintptr_t>(is_download ? from : to), bytes);
+  ++submitted_;
+  return {};
+}
+
+Status Stream::copy_rows(const tgt_row_copy &rows) {
+  const auto direction = static_cast<tgt_copy_direction>(rows.direction);
+  if (std::max(rows.to_pitch, rows.from_pitch) <= context_.description().max_pitch) {
+    const Lock lock(mutex_);
+    TGT_TRY(flush());
+    may_write_host_ |= direction == TGT_COPY_TO_HOST;
+    const Reply reply = submit(&Driver::copy_rows, rows);
+    // Within a device, CUDA may refuse a pitch that it did not choose itself.
+    if (direction != TGT_COPY_ON_DEVICE || !context_.platform().is(Trouble::kInvalidValue, reply))
+      return context_.platform().check(reply);
+  }
+  for (size_t row = 0; row < rows.row_count; ++row)
+    TGT_TRY(copy(direction, static_cast<char *>(rows.to) + row * rows.to_pitch,
+                 static_cast<const char *>(rows.from) + row * rows.from_pitch, rows.row_bytes));
+  return {};
+}
+
+Status Stream::copy_from_peer(void *to, const Context &peer, const void *from, size_t bytes) {
+  const Lock lock(mutex_);
+  return enqueue(&Driver::copy_peer, context_.native(), to, peer.native(), from, bytes);
+}
+
+Status Stream::fill(void *address, uint8_t value, size_t bytes) {
+  const Lock lock(mutex_);
+  return enqueue(&Driver::fill, address, value, bytes);
+}
+
+Status Stream::launch(const Kernel &kernel, const tgt_plugin_launch &launch) {
+  TGT_TRY(kernel.prepare(context_, *launch.grid));
+  // The driver reads each parameter through a pointer: to a value's own bytes, and otherwise to the
+  // word in the caller's array.
+  auto *pointers = static_cast<void **>(alloca((launch.arg_count + 1) * sizeof(void *)));
+  for (size_t i = 0; i < launch.arg_count; ++i) {
+    const tgt_arg &arg = launch.args[i];
+    const bool is_value = launch.parameters && launch.parameters[i].kind == TGT_PARAMETER_VALUE;
+    pointers[i] = is_value ? arg.data : const_cast<void **>(&arg.data);
+  }
+  const LaunchArguments arguments = launch.convention == TGT_CALL_PACKED
+                                        ? LaunchArguments{nullptr, launch.args}
+                                        : LaunchArguments{pointers, nullptr};
+  const Lock lock(mutex_);
+  if (kernel.failures)
+    watch_.add(kernel);
+  may_write_host_ |=
+      (context_.description().properties.flags & TGT_DEVICE_REACHES_HOST_MEMORY) != 0;
+  const Status status =
+      enqueue(&Driver::launch, kernel.function->native(), *launch.grid, arguments);
+  return status.ok() ? Status()
+                     : status.within(fmt::format("cannot launch kernel '{}'", kernel.name));
+}
+
+Result<std::unique_ptr<Event>> Stream::record() {
+  Result<OwnedEvent> native = create_event(context_);
+  Lock lock(mutex_);
+  auto event = std::make_unique<Event>(Event{std::move(*native), watch_, flush(), may_write_host_});
+  Status status = native.take_status();
+  if (status.ok())
+    status = context_.call_fast(&Driver::record, native_, event->native.get());
+  lock.unlock();
+  if (status.ok())
+    return event;
+  // The caller may have wanted the event in order to know when memory can be freed.
+  static_cast<void>(context_.wait(&Driver::wait_stream, native_));
+  return status;
+}
+
+Status Stream::await(const Event &event) {
+  const Lock lock(mutex_);
+  TGT_TRY(enqueue(&Driver::await, event.native.get()));
+  watch_.add(event.watch);
+  held_failure_ = event.failure.copy();
+  may_write_host_ |= event.follows_download;
+  return {};
+}
+
+Status Stream::wait() {
+  Lock lock(mutex_);
+  Status status = flush();
+  held_failure_ = {};
+  const uint64_t goal = submitted_;
+  if (goal == completed_ && !is_exposed_)
+    return status;
+
+  FailureWatch watch = std::exchange(watch_, std::move(spare_watch_));
+  lock.unlock();
+  Status waited = context_.wait(&Driver::wait_stream, native_);
+  if (status.ok())
+    status = std::move(waited);
+  const bool has_copied = status.ok();
+  if (status.ok() && !watch.empty())
+    status = watch.check();
+  watch.clear();
+
+  lock.lock();
+  spare_watch_ = std::move(watch);
+  completed_ = std::max(completed_, goal);
+  if (goal == submitted_) {
+    staging_.settle(has_copied);
+    may_write_host_ = is_exposed_;
+  }
+  return status;
+}
+
+Result<NativeStream *> Stream::expose() {
+  const Lock lock(mutex_);
+  TGT_TRY(flush());
+  is_exposed_ = may_write_host_ = true;
+  return native_;
+}
+
+} // namespace libtarget::gpu

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "gpu/kernel.h"
+#include "gpu/staging.h"
+
+namespace libtarget::gpu {
+
+/// A point in a stream's work, with the failures that may lie before it.
+struct Event {
+  OwnedEvent native;
+  FailureWatch watch;
+  Status failure;
+  bool follows_download = false;
+
+  Status wait(Context &context) const;
+  Result<bool> is_complete(Context &context) const;
+};
+
+/// A native stream, and the work that has yet to reach it or to be collected from it. Safe to use
+/// from any thread; a thread that waits keeps no other from enqueuing.
+class Stream {
+public:
+  enum class Use : uint8_t {
+    kShared,
+    /// By one caller, who waits for it in the end. Only then can small downloads be staged, since
+    /// it takes a host thread to deliver them.
+    kBorrowed,
+  };
+
+  static Result<std::unique_ptr<Stream>> create(Context &context, tgt_stream_kind kind, Use use);
+  Stream(const Stream &) = delete;
+  ~Stream();
+
+  Status copy(tgt_copy_direction direction, void *to, const void *from, size_t bytes);
+  Status copy_rows(const tgt_row_copy &rows);
+  Status copy_from_peer(void *to, const Context &peer, const void *from, size_t bytes);
+  Status fill(void *address, uint8_t value, size_t bytes);
+  Status launch(const Kernel &kernel, const tgt_plugin_launch &launch);
+
+  Result<std::unique_ptr<Event>> record();
+  Status await(const Event &event);
+  /// Returns and clears the first failure.
+  Status wait();
+  /// For other code to put work on. From now on nothing is held back, and every wait is real.
+  Result<NativeStream *> expose();
+
+private:
+  Stream(Context &context, NativeStream *native, Use use)
+      : context_(context), native_(native), use_(use), staging_(context, native) {}
+
+  // These need the lock.
+
+  bool should_stage(tgt_copy_direction direction, const void *host, size_t bytes) const;
+  Status flush();
+  /// Makes a driver call that adds work, after all that was held back.
+  template <typename Function, typename... Args> Reply submit(Function function, Args &&...args) {
+    ++submitted_;
+    return context_.ask_fast(function, native_, args...);
+  }
+  template <typename Function, typename... Args> Status enqueue(Function function, Args &&...args) {
+    TGT_TRY(flush());
+    return context_.platform().check(submit(function, args...));
+  }
+
+  Context &context_;
+  NativeStream *const native_;
+  const Use use_;
+
+  Mutex mutex_;
+  Staging staging_;
+  FailureWatch watch_;
+  FailureWatch spare_watch_; ///< Keeps its memory for the next wait.
+  Status held_failure_;      ///< Of work that was accepted and held back.
+  uint64_t submitted_ = 0;
+  uint64_t completed_ = 0;
+  /// Unfinished work may write to pageable memory, so an upload cannot read its source ahead.
+  bool may_write_host_ = false;
+  bool is_exposed_ = false;
+};
+
+} // namespace libtarget::gpu
