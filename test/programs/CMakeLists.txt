@@ -8,7 +8,7 @@ set(flags -O1 -D_GNU_SOURCE -Wall -Wextra -Werror -Wno-openmp-extensions -Wno-op
 set(offload -fopenmp -fopenmp-version=52 -fopenmp-extensions -fopenmp-targets=x86_64-pc-linux-gnu)
 if(TGT_SANITIZE)
   # Only to link the sanitizer's library, which the runtime needs: programs race on purpose.
-  set(link_flags -fsanitize=${TGT_SANITIZE} -fsanitize-link-c++-runtime)
+  set(link_flags -Xarch_host -fsanitize=${TGT_SANITIZE} -Xarch_host -fsanitize-link-c++-runtime)
 endif()
 
 # Debian cannot install two libomps, so clang 19 borrows 22's header and libraries.

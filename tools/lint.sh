@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Checks formatting, clang-tidy and shell scripts. Needs the release build; see `tools/test.sh lint`.
+#
+#   tools/lint.sh [FILE...]    by default, every file of the project
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if [ $# -gt 0 ]; then
+  files=("$@")
+else
+  mapfile -t files < <(git ls-files --cached --others --exclude-standard)
+fi
+matching() { printf '%s\n' "${files[@]}" | grep -E "$1" || true; }
+
+tidy() {
+  local file=$1
+  if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
+    clang-tidy-22 --quiet -p build "$file"
+  elif [[ $file =~ ^(test/programs|examples/openmp|bench)/ ]]; then
+    clang-tidy-22 --quiet "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
+  elif [[ $file == *.c ]]; then
+    # Kernels and the programs that tests compile by themselves.
+    clang-tidy-22 --quiet "$file" -- -Iinclude
+  else
+    echo "not built on this machine, so not checked: $file"
+  fi 2> >(grep -v ' generated\.$' >&2)
+}
+export -f tidy
+
+matching '\.(c|cpp|h|hpp)$' | xargs -r -d '\n' clang-format-22 --dry-run --Werror
+matching '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck --external-sources
+# shellcheck disable=SC2016 # The inner shell expands $1.
+matching '\.(c|cpp)$' | xargs -r -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$1"' -
+echo "lint: ${#files[@]} files are clean"

@@ -1,0 +1,48 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the other scripts: the Debian 12 packages that each step needs, and how to get them.
+
+build_packages=(cmake ninja-build g++ clang-22 clang-tools-22 llvm-22-dev liblld-22-dev lld-22
+  zlib1g-dev libzstd-dev libabsl-dev libfmt-dev libcli11-dev libomp-22-dev liboffload-22-dev)
+test_packages=(doctest-dev llvm-22-tools python3 clang-19 clang-tools-19 pkgconf gdb
+  libamdhip64-dev rocm-device-libs)
+sanitizer_packages=(libclang-rt-22-dev)
+lint_packages=(clang-format-22 clang-tidy-22 shellcheck git)
+
+is_debian_12() {
+  # shellcheck disable=SC1091
+  (. /etc/os-release && [ "${ID:-}" = debian ] && [ "${VERSION_ID:-}" = 12 ]) 2>/dev/null
+}
+
+install_packages() {
+  if ! is_debian_12; then
+    echo "This is not Debian 12, so nothing is installed for you. These are Debian's names for"
+    echo "what is needed:"
+    printf '  %s\n' "$@"
+    local program
+    for program in cmake ninja clang-22 clang++-22; do
+      command -v "$program" >/dev/null || { echo "error: $program is missing" >&2; return 1; }
+    done
+    return 0
+  fi
+
+  local package missing=()
+  for package; do
+    [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+
+  echo "Installing: ${missing[*]}"
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  if [ "$(id -u)" -ne 0 ]; then
+    command -v sudo >/dev/null ||
+      { echo "error: there is no sudo; install these packages as root" >&2; return 1; }
+    as_root=(sudo "${as_root[@]}")
+  fi
+  "${as_root[@]}" apt-get -qq update ||
+    echo "Some package lists could not be updated; trying with the others."
+  # Debian has room for only one version of libomp.
+  apt-get install --simulate --no-install-recommends "${missing[@]}" |
+    sed -n 's/^Remv \([^ ]*\).*/This replaces: \1/p'
+  "${as_root[@]}" apt-get -qq install --yes --no-install-recommends "${missing[@]}" >/dev/null
+}
