@@ -1,4 +1,5 @@
 add_subdirectory(support)
+add_subdirectory(simulators)
 add_subdirectory(unit)
 add_subdirectory(api)
 add_subdirectory(programs)

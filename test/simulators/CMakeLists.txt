@@ -1,0 +1,82 @@
+# The simulated GPU drivers: see docs/simulators.md. Defines the target tgt_simulators, and
+# tgt_simulated_cuda and tgt_simulated_hip5, 6 and 7 for those that can be built.
+
+add_custom_target(tgt_simulators)
+
+find_program(TGT_LLVM_CONFIG NAMES llvm-config-22 llvm-config DOC "LLVM 22's llvm-config")
+if(TGT_LLVM_CONFIG)
+  execute_process(COMMAND "${TGT_LLVM_CONFIG}" --version --includedir --libdir --bindir
+    OUTPUT_VARIABLE llvm_facts OUTPUT_STRIP_TRAILING_WHITESPACE)
+  string(REPLACE "\n" ";" llvm_facts "${llvm_facts}")
+  list(POP_FRONT llvm_facts llvm_version llvm_include_dir llvm_library_dir llvm_bin_dir)
+  find_library(TGT_LLVM_LIBRARY NAMES LLVM-22 LLVM HINTS "${llvm_library_dir}")
+endif()
+find_path(TGT_SIMULATED_CUDA_HEADERS cuda.h
+  HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
+find_path(TGT_SIMULATED_HIP_HEADERS hip/hip_version.h)
+if(TGT_SIMULATED_HIP_HEADERS)
+  file(STRINGS "${TGT_SIMULATED_HIP_HEADERS}/hip/hip_version.h" has_hip5 REGEX "VERSION_MAJOR 5$")
+endif()
+
+if(TGT_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR NOT TGT_LLVM_LIBRARY
+    OR NOT llvm_version MATCHES "^22\\." OR NOT (TGT_SIMULATED_CUDA_HEADERS OR has_hip5))
+  message(STATUS "Left out: the simulated GPU drivers, which need x86-64, LLVM 22, "
+    "cuda.h or HIP 5's headers, and a build without sanitizers")
+  return()
+endif()
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+include_directories(.)
+add_compile_options(-O0)
+
+add_library(tgt_simulator_core OBJECT
+  device/architecture.cpp device/memory.cpp
+  driver/devices.cpp driver/driver.cpp driver/modules.cpp driver/streams.cpp driver/transfers.cpp
+  engine/amd_builtins.cpp engine/block_order.cpp engine/builtins.cpp engine/fiber.cpp
+  engine/group.cpp engine/hooks.cpp engine/inline_ptx.cpp engine/launch.cpp engine/layout.cpp
+  engine/lowering.cpp engine/lowering_calls.cpp engine/nvidia_arithmetic.cpp
+  engine/nvidia_builtins.cpp engine/program.cpp
+  image/code_object.cpp image/cubin.cpp image/ptx.cpp)
+target_include_directories(tgt_simulator_core SYSTEM PRIVATE "${llvm_include_dir}")
+# Kernels spend their time in these.
+set_source_files_properties(engine/fiber.cpp engine/group.cpp engine/hooks.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)
+
+find_package(Threads REQUIRED)
+
+function(add_simulated_driver target name version exports)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${version}
+    LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${exports}")
+  target_link_libraries(${target} PRIVATE tgt_simulator_core "${TGT_LLVM_LIBRARY}" Threads::Threads)
+  # Like a real driver, it has threads and exit handlers, and so stays once it is loaded.
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports},-z,nodelete,-z,defs")
+  add_dependencies(tgt_simulators ${target})
+endfunction()
+
+if(TGT_SIMULATED_CUDA_HEADERS)
+  add_simulated_driver(tgt_simulated_cuda cuda 1 api/cuda.map
+    api/cuda_devices.cpp api/cuda_memory.cpp api/cuda_work.cpp)
+  target_include_directories(tgt_simulated_cuda SYSTEM PUBLIC "${TGT_SIMULATED_CUDA_HEADERS}")
+else()
+  message(STATUS "Left out: the simulated CUDA driver, which needs cuda.h")
+endif()
+
+if(has_hip5)
+  add_library(tgt_simulated_hip OBJECT api/hip_devices.cpp api/hip_memory.cpp api/hip_work.cpp)
+  target_include_directories(tgt_simulated_hip SYSTEM PUBLIC "${TGT_SIMULATED_HIP_HEADERS}")
+  target_compile_definitions(tgt_simulated_hip PUBLIC __HIP_PLATFORM_AMD__)
+  foreach(version 50200000 60400000 70000000)
+    string(SUBSTRING ${version} 0 1 major)
+    set(exports api/hip6.map)
+    if(major EQUAL 5)
+      set(exports api/hip5.map)
+    endif()
+    add_simulated_driver(tgt_simulated_hip${major} amdhip64 ${major} ${exports} api/hip_version.cpp)
+    target_link_libraries(tgt_simulated_hip${major} PUBLIC tgt_simulated_hip)
+    target_compile_definitions(tgt_simulated_hip${major} PRIVATE GPUSIM_HIP_VERSION=${version})
+  endforeach()
+else()
+  message(STATUS "Left out: the simulated HIP drivers, which need HIP 5's headers")
+endif()

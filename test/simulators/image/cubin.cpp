@@ -1,0 +1,67 @@
+#include "image/elf_file.h"
+
+namespace gpusim {
+namespace {
+
+// A .nv.info section is a list of attributes: a format, a name, and two bytes that are the value
+// or, in the sized format, the length of the value that follows.
+constexpr uint8_t kSizedFormat = 4;
+constexpr uint8_t kMaxThreads = 0x05;
+constexpr uint8_t kParameter = 0x17;
+constexpr uint8_t kLargeParameter = 0x45;
+
+void read_attribute(uint8_t name, std::string_view value, KernelInfo &kernel) {
+  if (name == kMaxThreads)
+    kernel.max_group_items =
+        read_at<int>(value, 0) * read_at<int>(value, 4) * read_at<int>(value, 8);
+  if (name != kParameter && name != kLargeParameter)
+    return;
+  const size_t ordinal = read_at<uint16_t>(value, 4);
+  const auto size = read_at<uint32_t>(value, 8);
+  if (ordinal >= kernel.parameters.size())
+    kernel.parameters.resize(ordinal + 1);
+  kernel.parameters[ordinal] = {read_at<uint16_t>(value, 6),
+                                name == kParameter ? size >> 18 : size & 0xffff};
+}
+
+void read_attributes(std::string_view bytes, KernelInfo &kernel) {
+  for (uint64_t offset = 0; offset < bytes.size(); offset += 4) {
+    if (read_at<uint8_t>(bytes, offset) != kSizedFormat)
+      continue;
+    const auto length = read_at<uint16_t>(bytes, offset + 2);
+    read_attribute(read_at<uint8_t>(bytes, offset + 1), slice(bytes, offset + 4, length), kernel);
+    offset += length;
+  }
+}
+
+} // namespace
+
+Image read_cubin(const void *bytes, const Architecture &device) {
+  const ElfFile elf(bytes, EM_CUDA);
+  const int shift = elf.header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
+  const auto capability = static_cast<int>((elf.header.e_flags >> shift) & 0xff);
+  if (capability / 10 != device.major || capability % 10 > device.minor)
+    throw Failure{Error::NoBinaryForGpu,
+                  "a cubin for sm_" + std::to_string(capability) + " cannot run on " + device.name};
+
+  constexpr std::string_view kInfo = ".nv.info.";
+  constexpr std::string_view kShared = ".nv.shared.";
+  // From sm_90 on, the section also holds what the system keeps for itself.
+  const uint64_t reserved = capability >= 90 ? 1024 : 0;
+  Image image;
+  for (const Elf64_Shdr &section : elf.sections)
+    if (const std::string name = elf.name(section); name.starts_with(kInfo))
+      read_attributes(elf.contents(section), image.kernels[name.substr(kInfo.size())]);
+  for (const Elf64_Shdr &section : elf.sections) {
+    const std::string name = elf.name(section);
+    if (!name.starts_with(kShared) || section.sh_size < reserved)
+      continue;
+    if (const auto kernel = image.kernels.find(name.substr(kShared.size()));
+        kernel != image.kernels.end())
+      kernel->second.shared_bytes = static_cast<int>(section.sh_size - reserved);
+  }
+  elf.read_variables(SHT_SYMTAB, image);
+  return image;
+}
+
+} // namespace gpusim

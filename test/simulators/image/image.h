@@ -1,0 +1,44 @@
+// What a driver learns from PTX, a cubin or an AMD code object. Each reader throws the error of a
+// real driver if the image does not suit the device.
+#pragma once
+
+#include "device/architecture.h"
+
+#include <map>
+#include <set>
+#include <vector>
+
+namespace gpusim {
+
+/// The variable in which a compiler keeps the bitcode that it gave to the back end.
+constexpr const char *kKeptIr = "tgt_device_ir";
+
+struct Parameter {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+struct KernelInfo {
+  uint32_t parameter_bytes() const {
+    return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
+  }
+
+  std::vector<Parameter> parameters;
+  int shared_bytes = 0;
+  int max_group_items = kMaxGroupItems;
+  std::string kind; ///< AMD only: "init" or "fini" if it runs as the module comes or goes.
+};
+
+struct Image {
+  std::map<std::string, KernelInfo> kernels;
+  std::set<std::string> variables; ///< Those that the host may look up.
+  std::string bitcode;             ///< Empty if none was kept.
+  int code_object_version = 0;     ///< AMD only.
+};
+
+/// `driver_version` is like 12040.
+Image read_ptx(const char *text, const Architecture &device, int driver_version);
+Image read_cubin(const void *bytes, const Architecture &device);
+Image read_code_object(const void *bytes, const Architecture &device, int newest_version);
+
+} // namespace gpusim
