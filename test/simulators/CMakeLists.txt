@@ -80,3 +80,5 @@ if(has_hip5)
 else()
   message(STATUS "Left out: the simulated HIP drivers, which need HIP 5's headers")
 endif()
+
+add_subdirectory(tests)
