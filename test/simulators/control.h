@@ -12,13 +12,14 @@
  *   GPUSIM_AMD_DEVICES     The same. "gfx90a:sramecc+:xnack-,gfx90a:sramecc+:xnack-"
  *   GPUSIM_MEMORY          Bytes of memory on each device, with K, M or G. "4G"
  *   GPUSIM_SEED            Chooses the order of independent streams, groups and warps. "1"
+ *                          With an odd seed, a wait runs only the work that it depends on
  *   GPUSIM_PEER_ACCESS     "0" if devices cannot map each other's memory. "1"
  *   GPUSIM_DRIVER_VERSION  What the driver reports. Like "12040"; it limits the PTX accepted
  *   GPUSIM_FAIL            "CALL:N" or "CALL:N:ERROR", as for `fail`; CALL is "*" for any
  *   GPUSIM_SABOTAGE        A list of "drop-stream-wait", "early-event" and "shift-argument"
  *   GPUSIM_TRACE           "1" prints each call and its result to stderr
  *   GPUSIM_REPORT          A file to which the exit handler appends lines like
- *                          "call cuInit 1" and "live streams 0"
+ *                          "call cuInit 1", "live streams 0" and "misuses 0"
  */
 #ifndef GPUSIM_CONTROL_H
 #define GPUSIM_CONTROL_H

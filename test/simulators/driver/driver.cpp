@@ -180,8 +180,10 @@ void admit(const char *name, Needs needs) {
     throw Failure{Error::NotPermitted, "a host function called the driver", Failure::Kind::Misuse};
   require_alive();
   Injection &injection = state().injection;
-  if (injection.countdown != 0 && (injection.name.empty() || injection.name == name) &&
-      --injection.countdown == 0) {
+  const bool counts =
+      injection.countdown != 0 && (injection.name.empty() || injection.name == name);
+  injection.countdown -= counts ? 1 : 0;
+  if (counts && injection.countdown == 0) {
     injection.struck = name;
     throw Failure{injection.error != 0 ? Error{injection.error} : Error::Unknown,
                   "as was asked for"};

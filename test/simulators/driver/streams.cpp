@@ -81,10 +81,6 @@ template <class Predicate> void work_until(const Mark &goal, Predicate is_done) 
   }
 }
 
-void reach(const Mark &mark) {
-  work_until(mark, [&] { return mark.is_reached(); });
-}
-
 void run_next_host_function(const StreamPointer &stream) {
   const Mark all{stream, ~uint64_t{0}};
   work_until(all, [&] { return stream->pending.front().host_function && can_start(*stream); });
@@ -173,10 +169,9 @@ Mark end_of(const StreamPointer &stream) {
 }
 
 void wait(const Mark &mark) {
-  const Mark goal = mark; // Another thread may record the event anew.
-  reach(goal);
-  if (goal.stream != nullptr)
-    healthy(*goal.stream->device);
+  work_until(mark, [&] { return mark.is_reached(); });
+  if (mark.stream != nullptr)
+    healthy(*mark.stream->device);
 }
 
 void query(const Mark &mark) {

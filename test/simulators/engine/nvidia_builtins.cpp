@@ -79,7 +79,7 @@ uint64_t shuffle(char mode, Words words) {
     source = lane;
   const Meeting meeting = meet(words[0], words[1]);
   words[1] = is_in_range ? 1 : 0;
-  return meeting.has(source) ? meeting.value(source) : 0x01010101U * kGarbage;
+  return meeting.has(source) ? meeting.value(source) : uint64_t{0x01010101} * kGarbage;
 }
 
 uint64_t vote_all(Words words) {

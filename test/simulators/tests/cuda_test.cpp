@@ -21,13 +21,14 @@ CUcontext context_of(int device) {
 } // namespace
 
 // The devices are sm_80, sm_90 and sm_75.
-const std::vector<Variant> kVariants = {{"sm_80.O2.ptx", 0, 32},
-                                        {"sm_80.O0.ptx", 1, 32},
+constexpr Variant kAllVariants[] = {{"sm_80.O2.ptx", 0, 32},
+                                    {"sm_80.O0.ptx", 1, 32},
 #ifdef GPUSIM_HAS_PTXAS
-                                        {"sm_80.O2.cubin", 0, 32},
-                                        {"sm_90.O2.cubin", 1, 32}
+                                    {"sm_80.O2.cubin", 0, 32},
+                                    {"sm_90.O2.cubin", 1, 32}
 #endif
 };
+constexpr std::span<const Variant> kVariants = kAllVariants;
 const char *const kMathsImage = "sm_80.maths";
 const char *const kImageWithoutIr = "sm_80.bare";
 const char *const kAllocateCall = "cuMemAlloc_v2";
@@ -70,9 +71,13 @@ int copy(void *to, const void *from, size_t size, void *stream) {
   return cuMemcpyAsync(address_of(to), address_of(from), size, as<CUstream>(stream));
 }
 int copy_box(void *to, const void *from, size_t x, size_t y, size_t z) {
-  CUDA_MEMCPY3D box{x, y, z, 0, CU_MEMORYTYPE_HOST, from};
+  CUDA_MEMCPY3D box{.srcXInBytes = x,
+                    .srcY = y,
+                    .srcZ = z,
+                    .srcMemoryType = CU_MEMORYTYPE_HOST,
+                    .srcHost = from,
+                    .dstMemoryType = CU_MEMORYTYPE_DEVICE};
   box.srcPitch = box.srcHeight = 4;
-  box.dstMemoryType = CU_MEMORYTYPE_DEVICE;
   box.dstDevice = address_of(to);
   box.dstPitch = box.dstHeight = box.WidthInBytes = box.Height = box.Depth = 2;
   return cuMemcpy3DAsync(&box, nullptr);

@@ -5,6 +5,7 @@
 #include "control.h"
 
 #include <doctest/doctest.h>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -46,7 +47,7 @@ struct Variant {
 
 // Each vendor's file defines these.
 
-extern const std::vector<Variant> kVariants;
+extern const std::span<const Variant> kVariants;
 extern const char *const kMathsImage;
 extern const char *const kImageWithoutIr;
 extern const char *const kAllocateCall;

@@ -21,8 +21,9 @@ int major_version() {
 } // namespace
 
 // The devices are gfx90a:xnack-, gfx1100 and gfx90a:xnack+.
-const std::vector<Variant> kVariants = {
+constexpr Variant kAllVariants[] = {
     {"gfx90a.O2", 0, 64}, {"gfx90a.O0", 0, 64}, {"gfx1100.O2", 1, 32}};
+constexpr std::span<const Variant> kVariants = kAllVariants;
 const char *const kMathsImage = "gfx90a.maths";
 const char *const kImageWithoutIr = "gfx90a.bare";
 const char *const kAllocateCall = "hipMalloc";
