@@ -32,8 +32,8 @@ function(add_native_image name architecture level)
   endif()
   add_custom_command(OUTPUT ${name}.bc
     COMMAND "${TGT_SIMULATOR_CLANG}" ${target} -O${level} -nogpulib -ffreestanding -fvisibility=hidden
-      -emit-llvm -c "${CMAKE_CURRENT_SOURCE_DIR}/kernels.c" -o ${name}.bc
-    DEPENDS kernels.c VERBATIM)
+      -emit-llvm -c "${CMAKE_CURRENT_SOURCE_DIR}/native/kernels.c" -o ${name}.bc
+    DEPENDS native/kernels.c VERBATIM)
   add_image(${name} ${name}.bc ${architecture} -O${level} ${ARGN})
   set(images ${images} PARENT_SCOPE)
 endfunction()

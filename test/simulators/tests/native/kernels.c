@@ -57,7 +57,7 @@ KERNEL sum_by_warps(int *sum) {
   for (uint32_t step = __gpu_num_lanes() / 2; step != 0; step /= 2)
     value += __gpu_shuffle_idx_u32(lanes, __gpu_lane_id() ^ step, value, __gpu_num_lanes());
   if (__gpu_is_first_in_lane(lanes))
-    __atomic_fetch_add(sum, value, __ATOMIC_RELAXED);
+    __atomic_fetch_add(sum, (int)value, __ATOMIC_RELAXED);
 }
 
 /// Counts the lanes in a branch, after it, and in and after a loop that they leave one by one.
