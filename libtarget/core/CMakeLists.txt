@@ -1,5 +1,6 @@
 tgt_add_layer(core
-  SOURCES allocations.cpp device.cpp events.cpp fork.cpp image_selection.cpp jit.cpp jit_cache.cpp
+  SOURCES allocations.cpp device.cpp events.cpp foreign_kernels.cpp fork.cpp
+          image_selection.cpp jit.cpp jit_cache.cpp
           kernel_cache.cpp launch.cpp loaded_module.cpp memory_pool.cpp plugins.cpp queue.cpp
           registry.cpp registry_lifetime.cpp registry_loading.cpp streams.cpp
   USES tgt_support)

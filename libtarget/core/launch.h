@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/events.h"
+#include "core/foreign_kernels.h"
 #include "core/queue.h"
 #include "core/registry.h"
 
@@ -13,7 +14,7 @@ constexpr tgt_grid kSingleItem = {sizeof(tgt_grid), 0, {1, 1, 1}, {1, 1, 1}};
 inline Result<const Kernel *> find_kernel(Device &device, const void *address) {
   if (const Kernel *kernel = device.kernels().find(address)) [[likely]]
     return kernel;
-  return Registry::instance().resolve_kernel(device, address);
+  return find_uncached_kernel(device, address);
 }
 
 inline Status submit_launch(Queue queue, const tgt_plugin_launch &launch, const char *site) {

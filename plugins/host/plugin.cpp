@@ -166,6 +166,8 @@ constexpr tgt_plugin kTable = {
           return TGT_SUCCESS;
         },
     .on_fork = on_fork,
+    .wrap_kernel = [](tgt_plugin_device *, void *function, const char *,
+                      tgt_plugin_kernel **kernel) { return hand_out(function, kernel); },
 };
 
 } // namespace

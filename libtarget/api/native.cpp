@@ -1,0 +1,36 @@
+// Working with a vendor's own libraries.
+#include "api/boundary.h"
+#include "core/foreign_kernels.h"
+
+using namespace libtarget;
+using namespace libtarget::api;
+
+tgt_status tgt_stream_get_native(tgt_stream stream, tgt_native_handles *handles) {
+  return guard(__func__, [&]() -> Status {
+    TGT_TRY(require_sized(handles, sizeof *handles, "handles"));
+    TGT_TRY_VALUE(queue, find_queue(stream));
+    tgt_native_handles found{.size = sizeof found};
+    if (const Driver &driver = queue.device->driver(); driver.table->get_native_handles)
+      TGT_TRY(driver.call(&tgt_plugin::get_native_handles, queue.stream, &found));
+    fill_sized(handles, found);
+    return {};
+  });
+}
+
+tgt_status tgt_kernel_wrap(int device, void *function, const tgt_kernel *signature,
+                           const tgt_kernel **kernel) {
+  return guard(__func__, [&] {
+    TGT_TRY(require(kernel, "kernel"));
+    *kernel = nullptr;
+    TGT_TRY(require(function, "function"));
+    TGT_TRY(require(signature, "signature"));
+    TGT_TRY_VALUE(found, find_device(device));
+    Result<const tgt_kernel *> wrapped = wrap_kernel(*found, function, *signature);
+    *kernel = *wrapped;
+    return wrapped.take_status();
+  });
+}
+
+tgt_status tgt_kernel_release(const tgt_kernel *kernel) {
+  return guard(__func__, [&] { return release_wrapped_kernel(kernel); });
+}
