@@ -43,7 +43,11 @@ Status map_ranges(Status (MappingTable::*step)(const Construct &), tgt_stream st
   MappingTable &table = MappingTable::of(*queue.device);
   const BorrowedWorkspace workspace = table.borrow_workspace();
   TGT_TRY(make_list(ranges, directions, nullptr, extra_flags, workspace->list));
-  return (table.*step)({workspace->list.view(), nullptr, queue.stream});
+  BorrowedStream spare(*queue.device);
+  if (!queue.stream)
+    TGT_TRY(spare.borrow());
+  return (table.*step)(
+      {workspace->list.view(), nullptr, queue.stream ? queue.stream : spare.queue().stream});
 }
 
 } // namespace

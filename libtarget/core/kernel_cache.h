@@ -13,6 +13,7 @@ struct Kernel {
   tgt_plugin_kernel *handle = nullptr;
   const char *name = nullptr;
   const tgt_kernel *signature = nullptr; ///< Null for a kernel that takes words.
+  std::shared_ptr<const void> details;   ///< What `ModuleFormat::inspect` found out, if anything.
 };
 
 /// Finds a device's kernels by their address on the host, without a lock or a write.

@@ -17,6 +17,8 @@ LoadedModule::LoadedModule(Device &device, std::span<const Symbol> symbols) : de
 LoadedModule::~LoadedModule() {
   if (handle_)
     device_.driver().table->unload_module(device_.driver().device, handle_);
+  for (const Block block : blocks_)
+    device_.pool().release(block);
 }
 
 Status LoadedModule::load(const Image &image, std::span<const tgt_import> imports) {
@@ -80,8 +82,20 @@ Result<void *> LoadedModule::find_global(const char *name) const {
   return address;
 }
 
+Result<tgt_arg> LoadedModule::probe_global(const char *name) const {
+  tgt_arg global{};
+  if (device_.driver().table->probe_global)
+    TGT_TRY(device_.driver().call(&tgt_plugin::probe_global, handle_, name, &global));
+  return global;
+}
+
+Result<void *> LoadedModule::allocate(size_t bytes) {
+  TGT_TRY_VALUE(block, device_.pool().allocate(bytes, MemoryPool::kMinAlignment));
+  return reinterpret_cast<void *>(blocks_.emplace_back(block).address);
+}
+
 const Kernel &LoadedModule::keep(const void *address, Kernel kernel) {
-  return kernels_.emplace(address, kernel).first->second;
+  return kernels_.emplace(address, std::move(kernel)).first->second;
 }
 
 } // namespace libtarget

@@ -33,6 +33,10 @@ public:
   std::span<Export> exports() { return exports_; }
   Result<tgt_plugin_kernel *> find_kernel(const char *name) const;
   Result<void *> find_global(const char *name) const;
+  /// With its size. The address is null if the image lacks it, or the plugin cannot tell.
+  Result<tgt_arg> probe_global(const char *name) const;
+  /// Device memory that lasts as long as the image. Only while the module is being bound.
+  Result<void *> allocate(size_t bytes);
   /// Keeps a kernel for as long as the image is loaded. Needs the registry's lock.
   const Kernel &keep(const void *address, Kernel kernel);
 
@@ -42,6 +46,7 @@ private:
   Device &device_;
   tgt_plugin_module *handle_ = nullptr;
   std::vector<Export> exports_;
+  std::vector<Block> blocks_;
   std::map<const void *, Kernel> kernels_;
   std::atomic<bool> started_ = false;
 };

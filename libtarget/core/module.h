@@ -44,6 +44,8 @@ public:
   virtual std::vector<tgt_import> imports(Device &device) const = 0;
   /// Called before the image's constructors run.
   virtual Status bind(LoadedModule &module) const = 0;
+  /// Called before a region's first launch.
+  virtual Status inspect(LoadedModule &module, Kernel &region) const = 0;
   /// Called under the registry's lock, when the module has gone or `bind` has failed.
   virtual void unbind(LoadedModule &module) const = 0;
   /// Called under the registry's lock: nothing may point into the object any more.

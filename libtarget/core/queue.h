@@ -33,4 +33,27 @@ struct Queue {
   }
 };
 
+/// One of the device's own streams, for as long as this lives. It is null on a device that has none
+/// to lend, where work is finished when its call returns. The borrower waits for it in the end.
+class BorrowedStream {
+public:
+  explicit BorrowedStream(Device &device) : queue_{&device} {}
+  BorrowedStream(const BorrowedStream &) = delete;
+  ~BorrowedStream() {
+    if (queue_.stream) [[unlikely]]
+      driver().table->return_stream(driver().device, queue_.stream);
+  }
+
+  Status borrow() {
+    return driver().table->borrow_stream ? driver().call(&tgt_plugin::borrow_stream, &queue_.stream)
+                                         : Status();
+  }
+  Queue queue() const { return queue_; }
+
+private:
+  const Driver &driver() const { return queue_.device->driver(); }
+
+  Queue queue_;
+};
+
 } // namespace libtarget

@@ -103,6 +103,8 @@ Result<const Kernel *> Registry::resolve_kernel(Device &device, const void *addr
   lock.unlock();
   TGT_TRY_VALUE(handle, loaded->find_kernel(symbol.name));
   kernel.handle = handle;
+  if (!kernel.signature)
+    TGT_TRY(module->format->inspect(*loaded, kernel));
   lock.lock();
   if (module->state == Module::State::kGone)
     return fail(TGT_ERROR_INVALID_HANDLE, "its module has been unloaded");

@@ -20,6 +20,14 @@ Status copy_through_host(Place to, Place from, size_t bytes) {
   return {};
 }
 
+Status copy_between_devices(Place to, Place from, size_t bytes) {
+  const Driver &driver = to.device->driver();
+  if (driver.table != from.device->driver().table || !driver.table->copy_from_peer)
+    return copy_through_host(to, from, bytes);
+  return driver.call(&tgt_plugin::copy_from_peer, nullptr, to.address, from.device->driver().device,
+                     from.address, bytes);
+}
+
 /// One dimension of a rectangle, with its steps in bytes.
 struct Axis {
   size_t count;
@@ -31,6 +39,13 @@ struct Axis {
 template <size_t Bytes> void copy_short_rows(char *to, const char *from, Axis axis) {
   for (size_t i = 0; i < axis.count; ++i)
     std::memmove(to + i * axis.to_step, from + i * axis.from_step, Bytes);
+}
+
+/// The device that can copy rows between the two places in one call, if any.
+Device *find_row_copier(Place to, Place from) {
+  Device *device = to.device ? to.device : from.device;
+  const bool is_within_reach = !to.device || !from.device || to.device == from.device;
+  return device && is_within_reach && device->driver().table->copy_rows ? device : nullptr;
 }
 
 Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> axes) {
@@ -46,6 +61,14 @@ Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> a
       copy(to.address, from.address, axis);
       return {};
     }
+  }
+  if (Device *device = axes.size() == 1 ? find_row_copier(to, from) : nullptr) {
+    const tgt_copy_direction direction = !from.device ? TGT_COPY_TO_DEVICE
+                                         : !to.device ? TGT_COPY_TO_HOST
+                                                      : TGT_COPY_ON_DEVICE;
+    const tgt_row_copy rows = {sizeof rows,  direction,      to.address, axis.to_step,
+                               from.address, axis.from_step, row_bytes,  axis.count};
+    return device->driver().call(&tgt_plugin::copy_rows, nullptr, &rows);
   }
   for (size_t i = 0; i < axis.count; ++i)
     TGT_TRY(copy_rows(to + i * axis.to_step, from + i * axis.from_step, row_bytes,
@@ -63,7 +86,7 @@ Status copy_bytes(Place to, Place from, size_t bytes) {
   if (from.device && is_addressable(to))
     return Queue{from.device}.copy(TGT_COPY_TO_HOST, to.address, from.address, bytes);
   if (to.device)
-    return copy_through_host(to, from, bytes);
+    return copy_between_devices(to, from, bytes);
   std::memmove(to.address, from.address, bytes);
   return {};
 }

@@ -10,12 +10,14 @@ using namespace libtarget::openmp;
 namespace {
 
 using Step = Status (MappingTable::*)(const Construct &);
+/// Stands for `update`, which is always inlined.
+constexpr Step kUpdate = nullptr;
 
 [[gnu::noinline]] Status map_with_mappers(MappingTable &table, Step step,
                                           const Construct &construct, const Mapper *mappers) {
   const BorrowedWorkspace workspace = table.borrow_workspace();
   const MapList expanded = expand_mappers(construct.items, mappers, workspace->list);
-  TGT_TRY((table.*step)({expanded, construct.site}));
+  TGT_TRY((table.*step)({expanded, construct.site, construct.stream}));
   for (size_t i = 0; i < construct.items.count; ++i) {
     if (construct.items[i].has(kMapReturn))
       construct.items.bases[i] = expanded.bases[i];
@@ -27,10 +29,22 @@ using Step = Status (MappingTable::*)(const Construct &);
                                          const Mapper *mappers) {
   const BorrowedWorkspace workspace = table.borrow_workspace();
   TGT_TRY_VALUE(expanded, expand_motion(construct.items, mappers, table, workspace->list));
-  return table.update({expanded, construct.site});
+  return table.update({expanded, construct.site, construct.stream});
 }
 
-/// Calls `act(table, construct)`, unless the construct is for the host.
+/// The general case. On a GPU it uses one stream, so that copies are merged and waited for once.
+[[gnu::noinline]] Status run_on_stream(MappingTable &table, Step step, const Construct &given,
+                                       const Mapper *mappers) {
+  BorrowedStream stream(table.device());
+  TGT_TRY(stream.borrow());
+  const Construct construct{given.items, given.site, stream.queue().stream};
+  if (step == kUpdate)
+    return update_expanded(table, construct, mappers);
+  return has_mappers(construct.items, mappers) ? map_with_mappers(table, step, construct, mappers)
+                                               : (table.*step)(construct);
+}
+
+/// Calls `act(table)`, unless the construct is for the host.
 template <typename Act>
 void run(const char *kind, int64_t device, const Construct &construct, Act act) {
   Target *target = Targets::for_construct(device, construct.site);
@@ -44,8 +58,9 @@ void run(const char *kind, int64_t device, const Construct &construct, Act act) 
 void map(const char *kind, Step step, int64_t device, const Construct &construct,
          const Mapper *mappers) {
   run(kind, device, construct, [&](MappingTable &table) {
-    return has_mappers(construct.items, mappers) ? map_with_mappers(table, step, construct, mappers)
-                                                 : (table.*step)(construct);
+    return mappers || !table.device().is_addressable()
+               ? run_on_stream(table, step, construct, mappers)
+               : (table.*step)(construct);
   });
 }
 
@@ -68,8 +83,8 @@ void __tgt_target_data_end_mapper(TGT_DATA_PARAMETERS) {
 void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
   const Construct construct = TGT_CONSTRUCT;
   run("target update", device, construct, [&](MappingTable &table) {
-    return mappers || has_strided_sections(construct.items)
-               ? update_expanded(table, construct, mappers)
+    return !table.device().is_addressable() || mappers || has_strided_sections(construct.items)
+               ? run_on_stream(table, kUpdate, construct, mappers)
                : table.update(construct);
   });
 }
@@ -92,11 +107,5 @@ TGT_OMP_API void __tgt_target_data_update_nowait_mapper(TGT_DATA_PARAMETERS) {
                                   mappers);
 }
 
-// libomp's hooks for target tasks that outlive their call, which ours never do.
-
-TGT_OMP_API void __tgt_target_nowait_query(void **handle) {
-  if (handle)
-    *handle = nullptr;
-}
-
+/// A hook of libomp's, for runtimes that keep state of their own for each task.
 TGT_OMP_API void __tgt_target_sync(const Location *, int, void *, void *) {}

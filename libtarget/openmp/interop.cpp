@@ -1,4 +1,5 @@
 // The interop construct and its routines (OpenMP 5.2, 14.1 and 18.12).
+#include "core/queue.h"
 #include "openmp/failure.h"
 #include "openmp/targets.h"
 
@@ -12,6 +13,8 @@ using CompletionCallback = void (*)(Interop *, void *);
 
 struct Interop {
   int device_number;
+  Queue queue; ///< With a stream only on a device that has a foreign runtime.
+  tgt_native_handles native{.size = sizeof(tgt_native_handles)};
   std::vector<std::pair<CompletionCallback, void *>> callbacks;
 };
 
@@ -61,22 +64,55 @@ const Property *find_property(int id) {
   return id < 0 && id >= -static_cast<int>(kProperties.size()) ? &kProperties[-id - 1] : nullptr;
 }
 
-/// A host device has no foreign runtime, and so no handles to give out.
+/// The numbers and names of OpenMP's Additional Definitions.
+struct Maker {
+  intptr_t runtime_id;
+  const char *runtime_name;
+  intptr_t vendor_id;
+  const char *vendor_name;
+};
+
+Maker maker_of(uint32_t api) {
+  if (api == TGT_NATIVE_CUDA)
+    return {2, "cuda_driver", 11, "nvidia"};
+  return api == TGT_NATIVE_HIP ? Maker{5, "hip", 1, "amd"} : Maker{0, nullptr, 0, "unknown"};
+}
+
 std::optional<intptr_t> value_of(const Interop &interop, std::string_view property) {
-  constexpr intptr_t kUnknownVendor = 0;
+  const Maker maker = maker_of(interop.native.api);
   if (property == "device_num")
     return interop.device_number;
   if (property == "vendor")
-    return kUnknownVendor;
+    return maker.vendor_id;
   if (property == "vendor_name")
-    return reinterpret_cast<intptr_t>("unknown");
+    return reinterpret_cast<intptr_t>(maker.vendor_name);
+  // A host device has no foreign runtime, and so no handles to give out.
+  if (interop.native.api == TGT_NATIVE_NONE)
+    return std::nullopt;
+  if (property == "fr_id")
+    return maker.runtime_id;
+  if (property == "fr_name")
+    return reinterpret_cast<intptr_t>(maker.runtime_name);
+  if (property == "device")
+    return interop.native.device;
+  if (property == "device_context")
+    return reinterpret_cast<intptr_t>(interop.native.context);
+  if (property == "targetsync")
+    return reinterpret_cast<intptr_t>(interop.native.stream);
   return std::nullopt;
+}
+
+/// CUdevice and hipDevice_t are integers, which programs written for LLVM fetch as pointers.
+bool is_integer_handle(const Interop &interop, const Property &property) {
+  return interop.native.api != TGT_NATIVE_NONE && std::string_view(property.name) == "device";
 }
 
 intptr_t get_property(const Interop *interop, int id, ReturnCode type, int *code) {
   const Property *property = find_property(id);
   std::optional<intptr_t> value;
   int outcome = !interop ? kEmpty : !property ? kOutOfRange : property->type;
+  if (outcome == kIsPointer && type == kIsInteger && is_integer_handle(*interop, *property))
+    outcome = kIsInteger;
   if (outcome == type) {
     value = value_of(*interop, property->name);
     outcome = value ? kSuccess : kNoValue;
@@ -98,22 +134,42 @@ void wait_for(const Location *location, const Context *context, const Dependence
   wait_for(location, context->thread, lists->unaliased_count, lists->unaliased_list);
 }
 
-Interop *create(const Location *location, int64_t device) {
-  const Target *target = Targets::for_construct(device, site_of(location));
-  return target ? new Interop{Targets::number_of(target->device)} : nullptr;
+/// Every object gets a stream, since clang passes `init(target, targetsync)` as plain `target`.
+Status find_native_handles(Interop &interop) {
+  Device &device = *interop.queue.device;
+  if (!device.driver().table->get_native_handles)
+    return {};
+  TGT_TRY_VALUE(stream, device.streams().create(TGT_STREAM_COMPUTE));
+  interop.queue.stream = stream;
+  return device.driver().call(&tgt_plugin::get_native_handles, interop.queue.stream,
+                              &interop.native);
 }
 
-int synchronise(Interop *interop) {
+Interop *create(const Location *location, int64_t device) {
+  Target *target = Targets::for_construct(device, site_of(location));
+  if (!target)
+    return nullptr;
+  auto *interop = new Interop{Targets::number_of(target->device), {&target->device}};
+  stop_if_failed(site_of(location), find_native_handles(*interop));
+  return interop;
+}
+
+int synchronise(const Location *location, Interop *interop) {
   if (!interop)
     return -1;
+  stop_if_failed(site_of(location), interop->queue.wait());
   for (const auto &[callback, data] : std::exchange(interop->callbacks, {}))
     callback(interop, data);
   return 0;
 }
 
-int destroy(Interop *interop) {
+int destroy(const Location *location, Interop *interop) {
   const std::unique_ptr<Interop> owned(interop);
-  return synchronise(interop);
+  const int outcome = synchronise(location, interop);
+  if (interop && interop->queue.stream)
+    stop_if_failed(site_of(location),
+                   interop->queue.device->streams().destroy(interop->queue.stream));
+  return outcome;
 }
 
 } // namespace
@@ -127,13 +183,13 @@ TGT_OMP_API void __tgt_interop_init(const Location *location, int32_t thread, In
 TGT_OMP_API void __tgt_interop_use(const Location *location, int32_t thread, Interop **interop,
                                    int32_t, int32_t count, Dependence *list) {
   wait_for(location, thread, count, list);
-  synchronise(*interop);
+  synchronise(location, *interop);
 }
 
 TGT_OMP_API void __tgt_interop_destroy(const Location *location, int32_t thread, Interop **interop,
                                        int32_t, int32_t count, Dependence *list) {
   wait_for(location, thread, count, list);
-  destroy(std::exchange(*interop, nullptr));
+  destroy(location, std::exchange(*interop, nullptr));
 }
 
 // The forms for OpenMP 6.0.
@@ -148,13 +204,13 @@ TGT_OMP_API Interop *__tgt_interop_get(const Location *location, int32_t, int64_
 TGT_OMP_API int __tgt_interop_use60(const Location *location, Interop *interop,
                                     const Context *context, const DependenceLists *lists) {
   wait_for(location, context, lists);
-  return synchronise(interop);
+  return synchronise(location, interop);
 }
 
 TGT_OMP_API int __tgt_interop_release(const Location *location, Interop *interop,
                                       const Context *context, const DependenceLists *lists) {
   wait_for(location, context, lists);
-  return destroy(interop);
+  return destroy(location, interop);
 }
 
 /// The callback runs when the object is next used or destroyed.

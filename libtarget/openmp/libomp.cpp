@@ -105,6 +105,22 @@ void wait_for_dependences(const Location *location, int32_t thread,
                     0, nullptr);
 }
 
+void **unfinished_work_slot() {
+  struct Functions {
+    void (*query)(void **) =
+        reinterpret_cast<void (*)(void **)>(dlsym(RTLD_DEFAULT, "__tgt_target_nowait_query"));
+    bool (*has_task_team)(int32_t thread) = find<bool(int32_t)>("__kmpc_omp_has_task_team");
+    void **(*slot)(int32_t thread) =
+        find<void **(int32_t)>("__kmpc_omp_get_target_async_handle_ptr");
+  };
+  constinit static Lazy<Functions> known;
+  const TaskFunctions *tasks = task_functions();
+  if (!tasks || !known.get().query || !known.get().has_task_team || !known.get().slot)
+    return nullptr;
+  const int32_t thread = tasks->thread_number(nullptr);
+  return known.get().has_task_team(thread) ? known.get().slot(thread) : nullptr;
+}
+
 void run_as_task(std::function<void()> work, std::span<Dependence *const> objects, int device) {
   const TaskFunctions *functions = task_functions();
   if (!functions)

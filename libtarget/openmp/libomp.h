@@ -22,6 +22,10 @@ void start();
 void wait_for_dependences(const Location *location, int32_t thread,
                           std::span<Dependence> dependences);
 
+/// Where the calling target task keeps work that it has not finished. While that is not null,
+/// libomp keeps the task open and calls `__tgt_target_nowait_query`. Null if it cannot do so.
+void **unfinished_work_slot();
+
 /// Runs `work` as a target task that follows the given `depobj` objects.
 void run_as_task(std::function<void()> work, std::span<Dependence *const> objects, int device);
 

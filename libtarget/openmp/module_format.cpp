@@ -1,6 +1,7 @@
 #include "openmp/module_format.h"
 
 #include "openmp/descriptor.h"
+#include "openmp/gpu_environment.h"
 #include "openmp/targets.h"
 
 namespace libtarget::openmp {
@@ -81,7 +82,11 @@ class OffloadFormat final : public ModuleFormat {
       if (is_mapped(each))
         TGT_TRY(bind_export(MappingTable::of(module.device()), each));
     }
-    return {};
+    return is_gpu(module.device()) ? set_up_gpu_image(module) : Status();
+  }
+
+  Status inspect(LoadedModule &module, Kernel &region) const override {
+    return is_gpu(module.device()) ? read_kernel_environment(module, region) : Status();
   }
 
   void unbind(LoadedModule &module) const override {

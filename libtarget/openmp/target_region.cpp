@@ -1,6 +1,7 @@
 // The target construct.
 #include "core/launch.h"
 #include "openmp/failure.h"
+#include "openmp/gpu_region.h"
 #include "openmp/info.h"
 #include "openmp/map_expansion.h"
 #include "openmp/module_format.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int kRanOnDevice = 0;
 constexpr int kRunOnHost = -1;
+constexpr int kTryAgain = 1;
 
 /// A launch, whichever compiler version asked for it.
 struct Request {
@@ -31,8 +33,8 @@ tgt_dim3 extents(const std::array<uint32_t, 3> &given) {
   return {or_one(given[0]), or_one(given[1]), or_one(given[2])};
 }
 
-Request read_request(const KernelArguments &arguments, const char *site, uint32_t teams,
-                     uint32_t threads) {
+[[gnu::always_inline]] inline Request
+read_request(const KernelArguments &arguments, const char *site, uint32_t teams, uint32_t threads) {
   const bool is_short = arguments.version == 1;
   return {{{arguments.count, arguments.bases, arguments.begins, arguments.sizes, arguments.flags,
             arguments.names},
@@ -51,28 +53,6 @@ Status launch(Device &device, const Kernel &kernel, const Request &request,
                       request.construct.site);
 }
 
-Status launch_in_region(Device &device, const Kernel &kernel, const Request &request,
-                        const Region &region, Workspace &workspace) {
-  const MapList &items = request.construct.items;
-  workspace.args.resize(items.count + 1);
-  tgt_arg *const first = workspace.args.data();
-  tgt_arg *next = first;
-  if (request.has_leading_environment)
-    *next++ = {};
-  for (size_t i = 0; i < items.count; ++i) {
-    const uint64_t flags = items.flags[i];
-    if ((flags & kMapParameter) == 0)
-      continue;
-    void *word = (flags & kMapLiteral) != 0 ? items.bases[i] : region.device_address(i);
-    if ((flags & (kMapPrivate | kMapLiteral)) == kMapPrivate) [[unlikely]] {
-      TGT_TRY_VALUE(copy, make_private_copy({&device}, region, i, workspace.private_blocks));
-      word = copy;
-    }
-    *next++ = {word, 0};
-  }
-  return launch(device, kernel, request, {first, next});
-}
-
 Status run(Target &target, const Kernel &kernel, Request &request) {
   if (request.construct.items.count == 0) {
     static constexpr tgt_arg kNoEnvironment{};
@@ -86,10 +66,10 @@ Status run(Target &target, const Kernel &kernel, Request &request) {
 
   Region region(target.table, *workspace, construct);
   TGT_TRY(region.enter());
-  Status launched = launch_in_region(target.device, kernel, request, region, *workspace);
-  for (const Block block : workspace->private_blocks)
-    target.device.pool().release(block);
-  workspace->private_blocks.clear();
+  Status launched = with_arguments(
+      {&target.device}, region, construct.items, request.has_leading_environment, *workspace,
+      [&](std::span<const tgt_arg> args) { return launch(target.device, kernel, request, args); });
+  release_private_copies(target.device, *workspace);
   Status left = region.exit(launched.ok());
   return launched.ok() ? std::move(left) : std::move(launched);
 }
@@ -104,8 +84,7 @@ bool has_mapped_item(MappingTable &table, const MapList &items) {
 }
 
 /// Null if the host is to run the region.
-[[gnu::noinline]] const Kernel *load_kernel(Target &target, const void *region,
-                                            const Construct &construct) {
+const Kernel *load_kernel(Target &target, const void *region, const Construct &construct) {
   Result<const Kernel *> kernel = Registry::instance().resolve_kernel(target.device, region);
   Status status = kernel.take_status();
   if (status.code() == TGT_ERROR_INVALID_HANDLE &&
@@ -122,6 +101,24 @@ bool has_mapped_item(MappingTable &table, const MapList &items) {
                                       status.message()));
   fall_back_to_host(construct.site, fail(status.code(), "{}.", status.message()));
   return nullptr;
+}
+
+/// A region's first launch, and every launch on a GPU. They are kept out of the host's way.
+[[gnu::noinline]] int prepare_and_run(Target &target, const char *site, int32_t teams,
+                                      int32_t threads, const void *region,
+                                      const KernelArguments &arguments) {
+  const Construct construct = read_request(arguments, site, teams, threads).construct;
+  const Kernel *kernel = target.device.kernels().find(region);
+  if (!kernel)
+    kernel = load_kernel(target, region, construct);
+  if (!kernel)
+    return kRunOnHost;
+  if (!kernel->details)
+    return kTryAgain;
+  if (Observer::any())
+    print_items_if_asked("target", construct);
+  stop_if_failed(site, run_on_gpu(target, *kernel, arguments, site, teams, threads));
+  return kRanOnDevice;
 }
 
 } // namespace
@@ -141,13 +138,15 @@ int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams,
                             "the compiler passed kernel arguments of version {}; this libtarget "
                             "reads versions 1, 2, 3 and 5.\n  Update libtarget.",
                             arguments->version));
-  Request request = read_request(*arguments, site, teams, threads);
 
   const Kernel *kernel = target->device.kernels().find(region);
-  if (!kernel) [[unlikely]]
-    kernel = load_kernel(*target, region, request.construct);
-  if (!kernel) [[unlikely]]
-    return kRunOnHost;
+  if (!kernel || kernel->details) [[unlikely]] {
+    const int outcome = prepare_and_run(*target, site, teams, threads, region, *arguments);
+    return outcome != kTryAgain
+               ? outcome
+               : __tgt_target_kernel(location, device, teams, threads, region, arguments);
+  }
+  Request request = read_request(*arguments, site, teams, threads);
   if (Observer::any()) [[unlikely]]
     print_items_if_asked("target", request.construct);
   stop_if_failed(site, run(*target, *kernel, request));

@@ -1,0 +1,200 @@
+#include "openmp/gpu_environment.h"
+
+#include "openmp/targets.h"
+
+#include <algorithm>
+
+namespace libtarget::openmp {
+namespace {
+
+using Mode = KernelEnvironment::Mode;
+
+/// `DeviceEnvironmentTy`. It has only ever grown at its end.
+struct DeviceEnvironment {
+  uint32_t debug_flags;
+  uint32_t device_count;
+  uint32_t device_number;
+  uint32_t dynamic_memory_bytes;
+  uint64_t clock_hertz;
+  const void *indirect_calls;
+  uint64_t indirect_call_count;
+  uint64_t resident_warps;
+};
+
+/// `ConfigurationEnvironmentTy`, which two pointers follow. Clang 17 ends it after `mode`, and
+/// clang 23 before `reduction_teams`.
+struct Configuration {
+  uint8_t uses_state_machine;
+  uint8_t may_nest;
+  uint8_t mode;
+  int32_t min_threads;
+  int32_t max_threads;
+  int32_t min_teams;
+  int32_t max_teams;
+  int32_t reduction_bytes;
+  int32_t reduction_teams;
+};
+
+/// `KernelLaunchEnvironmentTy` of LLVM 18 to 22.
+struct LaunchLayout3 {
+  std::array<uint32_t, 2> counters;
+  uintptr_t reduction_buffer;
+};
+
+/// The same of LLVM 23.
+struct LaunchLayout5 {
+  uintptr_t reduction_buffer;
+  uintptr_t fallback_memory;
+  uint32_t teams_done;
+  uint32_t shared_bytes;
+  uint64_t fallback_kind;
+};
+
+bool is_amd(const Device &device) { return std::string_view(device.properties().plugin) == "amd"; }
+
+Status write(LoadedModule &module, void *to, const void *from, size_t bytes) {
+  return Queue{&module.device()}.copy(TGT_COPY_TO_DEVICE, to, from, bytes);
+}
+
+Status refuse_missing_services(const LoadedModule &module) {
+  for (const char *client : {"__llvm_rpc_client", "__llvm_libc_rpc_client"}) {
+    TGT_TRY_VALUE(found, module.probe_global(client));
+    if (found.data)
+      return fail(TGT_ERROR_UNSUPPORTED,
+                  "it calls the host through LLVM's RPC server ('{}'), which libtarget lacks.\n  "
+                  "The GPU C library's input, output and allocation functions use it.",
+                  client);
+  }
+  return {};
+}
+
+/// Pairs of a function's address on the host and on the device, which the device searches.
+Status add_indirect_calls(LoadedModule &module, DeviceEnvironment &environment) {
+  std::vector<std::array<uintptr_t, 2>> table;
+  for (const LoadedModule::Export &each : module.exports()) {
+    if (each.symbol.kind != Symbol::Kind::kIndirect || !each.device_address)
+      continue;
+    // A table of virtual functions has a pair for each slot.
+    for (size_t offset = 0; offset < each.symbol.size; offset += sizeof(void *))
+      table.push_back({reinterpret_cast<uintptr_t>(each.symbol.address) + offset,
+                       reinterpret_cast<uintptr_t>(each.device_address) + offset});
+  }
+  if (table.empty())
+    return {};
+  std::ranges::sort(table);
+  const size_t bytes = std::span(table).size_bytes();
+  TGT_TRY_VALUE(address, module.allocate(bytes));
+  environment.indirect_calls = address;
+  environment.indirect_call_count = table.size();
+  return write(module, address, table.data(), bytes);
+}
+
+/// Up to LLVM 21, the device runtime's `malloc` on AMD cuts up a block that the host gives it.
+Status provide_heap(LoadedModule &module) {
+  constexpr size_t kHeapBytes = size_t{64} << 20U;
+  TGT_TRY_VALUE(variable, module.probe_global("__omp_rtl_device_memory_pool"));
+  if (variable.size != sizeof(tgt_arg) || !is_amd(module.device()))
+    return {};
+  TGT_TRY_VALUE(address, module.allocate(kHeapBytes));
+  const tgt_arg heap{address, kHeapBytes};
+  return write(module, variable.data, &heap, sizeof heap);
+}
+
+Result<Configuration> read_configuration(LoadedModule &module, const std::string &region) {
+  constexpr size_t kPointerBytes = 2 * sizeof(void *);
+  const Queue queue{&module.device()};
+  Configuration read{};
+  TGT_TRY_VALUE(variable, module.probe_global((region + "_kernel_environment").c_str()));
+  if (!variable.data) {
+    // Up to clang 16 there is only this byte, and a bare kernel has neither.
+    TGT_TRY_VALUE(mode, module.probe_global((region + "_exec_mode").c_str()));
+    if (mode.data)
+      TGT_TRY(queue.copy(TGT_COPY_TO_HOST, &read.mode, mode.data, sizeof read.mode));
+    return read;
+  }
+  const size_t bytes = variable.size - kPointerBytes;
+  if (bytes != 8 && bytes != 24 && bytes != 32)
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "the kernel environment of '{}' has {}, a layout that this libtarget does not "
+                "know.\n  Update libtarget.",
+                region, format_bytes(variable.size));
+  TGT_TRY(
+      queue.copy(TGT_COPY_TO_HOST, &read, variable.data,
+                 bytes == 8 ? offsetof(Configuration, mode) + 1 : std::min(bytes, sizeof read)));
+  return read;
+}
+
+uint32_t or_zero(int32_t limit) { return std::max(limit, 0); }
+
+} // namespace
+
+Status set_up_gpu_image(LoadedModule &module) {
+  TGT_TRY(refuse_missing_services(module));
+  TGT_TRY_VALUE(variable, module.probe_global("__omp_rtl_device_environment"));
+  if (!variable.data)
+    return {};
+  constexpr uint64_t kResidentItemsPerUnit = 2048;
+  const Device &device = module.device();
+  DeviceEnvironment environment{.device_count = static_cast<uint32_t>(Targets::count()),
+                                .device_number = static_cast<uint32_t>(Targets::number_of(device)),
+                                .clock_hertz = is_amd(device) ? 100'000'000U : 1'000'000'000U,
+                                .resident_warps = device.properties().compute_units *
+                                                  kResidentItemsPerUnit /
+                                                  device.properties().warp_size};
+  TGT_TRY(add_indirect_calls(module, environment));
+  TGT_TRY(write(module, variable.data, &environment, std::min(variable.size, sizeof environment)));
+  return provide_heap(module);
+}
+
+Status read_kernel_environment(LoadedModule &module, Kernel &region) {
+  TGT_TRY_VALUE(read, read_configuration(module, region.name));
+  const auto mode = static_cast<Mode>(read.mode);
+  if (mode > Mode::kGenericAsSpmd && mode != Mode::kSpmdWithoutLoop)
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "'{}' has the execution mode {}, which this libtarget does not know", region.name,
+                unsigned{read.mode});
+  const Driver &driver = module.device().driver();
+  uint32_t max_threads = module.device().properties().max_group_items;
+  if (driver.table->max_group_items)
+    max_threads = driver.table->max_group_items(driver.device, region.handle);
+  if (read.max_threads > 0)
+    max_threads = std::min(max_threads, or_zero(read.max_threads));
+  region.details = std::make_shared<KernelEnvironment>(
+      KernelEnvironment{mode, or_zero(read.min_threads), max_threads, or_zero(read.max_teams),
+                        or_zero(read.reduction_bytes), or_zero(read.reduction_teams)});
+  return {};
+}
+
+Result<void *> LaunchEnvironment::place(Queue queue, const Kernel &region, uint32_t version,
+                                        const tgt_grid &grid, ScratchVector<Block> &blocks) {
+  constexpr size_t kBufferOffset = 256;
+  static_assert(sizeof(LaunchLayout5) == sizeof bytes_);
+  const KernelEnvironment &kernel = environment_of(region);
+  if (kernel.reduction_bytes == 0 && (version != 5 || grid.shared_bytes == 0))
+    return static_cast<void *>(nullptr);
+  if (kernel.reduction_bytes != 0 && version != (kernel.reduction_teams != 0 ? 3 : 5))
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "'{}' has a teams reduction from a compiler that this libtarget does not know: its "
+                "kernel environment does not go with kernel arguments of version {}",
+                region.name, version);
+
+  const size_t places = kernel.reduction_teams != 0 ? kernel.reduction_teams : grid.groups.x;
+  Result<Block> block =
+      queue.device->pool().allocate(kBufferOffset + places * kernel.reduction_bytes, kBufferOffset);
+  if (!block.ok())
+    return block.take_status().within("cannot allocate the buffer of a teams reduction");
+  blocks.push_back(*block);
+  const uintptr_t buffer = block->address + kBufferOffset;
+  const auto store = [&](const auto &layout) {
+    std::memcpy(bytes_.data(), &layout, sizeof layout);
+  };
+  if (version == 5)
+    store(LaunchLayout5{.reduction_buffer = buffer, .shared_bytes = grid.shared_bytes});
+  else
+    store(LaunchLayout3{.reduction_buffer = buffer});
+  auto *address = reinterpret_cast<void *>(block->address);
+  TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, address, bytes_.data(), bytes_.size()));
+  return address;
+}
+
+} // namespace libtarget::openmp
