@@ -33,7 +33,7 @@ Architecture parse_architecture(std::string_view text) {
     }
     parsed.number = parsed.number * 10 + (next - '0');
   }
-  return {};
+  return parsed;
 }
 
 /// The `.target` directive comes before all but comments and `.version`.
