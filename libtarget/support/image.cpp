@@ -102,6 +102,11 @@ std::string Image::describe() const {
     return describe_elf(*header);
   if (header || (!target.empty() && !triple.starts_with("x86_64")))
     return target;
+  constexpr std::string_view kPtxTarget = "\n.target ";
+  if (const size_t at = as_text(bytes).find(kPtxTarget); at != std::string_view::npos) {
+    const std::string_view rest = as_text(bytes).substr(at + kPtxTarget.size(), 16);
+    return fmt::format("PTX for {}", rest.substr(0, rest.find_first_of(", \r\n")));
+  }
   return fmt::format("{} in no known format", format_bytes(bytes.size()));
 }
 
