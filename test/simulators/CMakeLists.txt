@@ -39,8 +39,8 @@ add_library(tgt_simulator_core OBJECT
   image/code_object.cpp image/cubin.cpp image/ptx.cpp)
 target_include_directories(tgt_simulator_core SYSTEM PRIVATE "${llvm_include_dir}")
 # Kernels spend their time in these.
-set_source_files_properties(engine/fiber.cpp engine/group.cpp engine/hooks.cpp
-  PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(engine/amd_builtins.cpp engine/fiber.cpp engine/group.cpp
+  engine/hooks.cpp engine/nvidia_builtins.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 find_package(Threads REQUIRED)
 

@@ -1,6 +1,6 @@
 #include "driver/streams.h"
 
-#include "engine/builtins.h"
+#include "device/clock.h"
 
 #include <pthread.h>
 

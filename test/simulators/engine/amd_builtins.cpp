@@ -7,7 +7,6 @@
 namespace gpusim {
 namespace {
 
-const Launch &this_launch() { return this_item().group->launch; }
 uint64_t wave_size() { return this_launch().gpu.warp_size; }
 uint64_t nothing(Words) { return 0; }
 

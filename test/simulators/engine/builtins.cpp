@@ -5,7 +5,6 @@
 #include "engine/hooks.h"
 
 #include <cstring>
-#include <ctime>
 #include <map>
 
 namespace gpusim {
@@ -223,12 +222,6 @@ constexpr NamedBuiltin kAmdServices[] = {
 };
 
 } // namespace
-
-uint64_t nanoseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
-}
 
 Builtin find_builtin(std::string_view name, const Architecture &gpu) {
   if (consume(name, "llvm.nvvm."))

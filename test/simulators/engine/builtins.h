@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/architecture.h"
+#include "device/clock.h"
 
 #include <bit>
 #include <functional>
@@ -32,8 +33,6 @@ Builtin find_amd_builtin(std::string_view name);
 Builtin find_nvidia_arithmetic(std::string_view name);
 /// The operands are numbered with the `results` first.
 Builtin assemble_ptx(const std::string &text, unsigned results);
-
-uint64_t nanoseconds();
 
 inline float to_float(uint64_t word) { return std::bit_cast<float>(static_cast<uint32_t>(word)); }
 inline double to_double(uint64_t word) { return std::bit_cast<double>(word); }

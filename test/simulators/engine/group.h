@@ -66,6 +66,8 @@ private:
 
 WorkItem &this_item();
 
+inline const Launch &this_launch() { return this_item().group->launch; }
+
 /// Lets other work-items run.
 void yield();
 [[noreturn]] void finish();

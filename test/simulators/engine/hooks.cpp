@@ -129,6 +129,8 @@ void pass_variadic_arguments(uint64_t address) { this_item().variadic_arguments 
 
 uint64_t variadic_arguments() { return this_item().variadic_arguments; }
 
+uint64_t run_builtin(const Builtin *builtin, Words words) { return builtin->run(words); }
+
 void unreachable() { fault(Error::LaunchFailed, "reached code that is marked unreachable"); }
 
 } // namespace gpusim::hooks

@@ -1,7 +1,7 @@
-// What lowered GPU code calls for memory, its stack and calls. All take and return 64-bit words.
+// What lowered GPU code calls for memory, its stack and calls. All take and return 64 bits.
 #pragma once
 
-#include <cstdint>
+#include "engine/builtins.h"
 
 namespace gpusim::hooks {
 
@@ -29,6 +29,7 @@ void end_iteration(uint64_t position);
 void *find_function(uint64_t address);
 void pass_variadic_arguments(uint64_t address);
 uint64_t variadic_arguments();
+uint64_t run_builtin(const Builtin *builtin, Words words);
 void unreachable();
 
 } // namespace gpusim::hooks

@@ -7,8 +7,6 @@ namespace {
 
 constexpr uint64_t kPositionsPerBlock = uint64_t{1} << 32;
 
-uint64_t run_builtin(const Builtin *builtin, Words words) { return builtin->run(words); }
-
 Value callee_of(Value call) {
   Value callee = LLVMGetCalledValue(call);
   return LLVMIsAGlobalAlias(callee) != nullptr ? LLVMAliasGetAliasee(callee) : callee;
@@ -190,8 +188,8 @@ Value Lowering::word_slot(unsigned index) const {
 
 Value Lowering::invoke(const Builtin &builtin) {
   builtins_.push_back(builtin);
-  return emit_.call(run_builtin, {emit_.word(reinterpret_cast<uint64_t>(&builtins_.back())),
-                                  emit_.bits_of(words_)});
+  return emit_.call(hooks::run_builtin, {emit_.word(reinterpret_cast<uint64_t>(&builtins_.back())),
+                                         emit_.bits_of(words_)});
 }
 
 void Lowering::call_builtin(Value call, const Builtin &builtin) {

@@ -7,7 +7,6 @@ namespace {
 
 constexpr uint64_t kWarpSize = 32;
 
-const Launch &this_launch() { return this_item().group->launch; }
 uint64_t lanes_below() { return (uint64_t{1} << this_item().lane) - 1; }
 uint64_t lanes_up_to() { return lanes_below() * 2 + 1; }
 uint64_t nothing(Words) { return 0; }

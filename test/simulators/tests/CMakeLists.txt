@@ -46,8 +46,7 @@ function(add_suite name label program suite missing)
   add_test(NAME simulators.${name}.${suite} COMMAND ${command})
   set_tests_properties(simulators.${name}.${suite} PROPERTIES
     LABELS "${label};simulators" SKIP_REGULAR_EXPRESSION "Skipped: needs"
-    FAIL_REGULAR_EXPRESSION "Status: FAILURE"
-    ENVIRONMENT "GPUSIM_CUDA_DEVICES=sm_80,sm_90,sm_75;GPUSIM_AMD_DEVICES=gfx90a:xnack-,gfx1100,gfx90a:xnack+")
+    FAIL_REGULAR_EXPRESSION "Status: FAILURE")
 endfunction()
 
 # Makes the program and its tests for tgt_simulated_NAME.
@@ -66,6 +65,7 @@ function(add_simulator_tests name label objects vendor_library)
   endif()
   add_suite(${name} ${label} simulated_${name}_test driver "")
   add_suite(${name} ${label} simulated_${name}_test exit "")
+  add_suite(${name} ${label} simulated_${name}_test settings "")
   add_suite(${name} ${label} simulated_${name}_test kernels "${for_kernels}")
   add_suite(${name} ${label} simulated_${name}_test libraries "${for_libraries}")
 endfunction()

@@ -180,6 +180,12 @@ TEST_CASE_FIXTURE(Fixture, "CUDA's own rules for kernels" * doctest::test_suite(
     CHECK(*values == 34);
     CHECK(run("wait_at_two_barriers", line(1, 64)) == CUDA_ERROR_LAUNCH_TIMEOUT);
   }
+  SUBCASE("an assertion has its own error") {
+    CHECK(run("fail_assertion", {}) == CUDA_ERROR_ASSERT);
+  }
+  SUBCASE("what is not simulated faults") {
+    CHECK(run("use_unknown_register", {}, values) == kNotSupported);
+  }
   SUBCASE("a misaligned access faults") {
     CHECK(run("store", {}, reinterpret_cast<char *>(values) + 1, 1) ==
           CUDA_ERROR_MISALIGNED_ADDRESS);

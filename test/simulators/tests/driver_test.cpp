@@ -103,6 +103,20 @@ TEST_CASE_FIXTURE(Fixture, "the null stream waits for blocking streams only") {
   CHECK(std::vector(values, values + 2) == std::vector{1, 0});
 }
 
+TEST_CASE_FIXTURE(Fixture, "an even seed lets unrelated streams run") {
+  int *values = pinned<int>(2);
+  void *unrelated = stream();
+  void *awaited = stream();
+  CHECK(fill(values, 1, 1, unrelated) == kSuccess);
+  for (const int seed : {1, 2}) {
+    control().seed(seed);
+    for (int turn = 0; turn < 16; ++turn)
+      CHECK(fill(values + 1, 1, 1, awaited) == kSuccess);
+    CHECK(synchronize(awaited) == kSuccess);
+    CHECK(values[0] == seed - 1);
+  }
+}
+
 TEST_CASE_FIXTURE(Fixture, "events keep time if asked to") {
   void *events[] = {event(true), event(true), event(false)};
   float milliseconds = -1;
@@ -127,7 +141,7 @@ TEST_CASE_FIXTURE(Fixture, "a host function runs unasked, and holds up its strea
   sem_init(&started, 0, 0);
   sem_init(&may_end, 0, 0);
   values = pinned<int>(3);
-  void (*function)() = [] {
+  void (*hold)() = [] {
     seen = values[0];
     status_inside = synchronize_device();
     sem_post(&started);
@@ -136,7 +150,7 @@ TEST_CASE_FIXTURE(Fixture, "a host function runs unasked, and holds up its strea
   void *held = stream();
   void *other = stream();
   CHECK(fill(values, 1, 1, held) == kSuccess);
-  REQUIRE(enqueue_host_function(held, &function) == kSuccess);
+  REQUIRE(enqueue_host_function(held, &hold) == kSuccess);
   CHECK(fill(values + 1, 2, 1, held) == kSuccess);
   sem_wait(&started);
   CHECK(seen == 1);
@@ -175,7 +189,35 @@ TEST_CASE_FIXTURE(Fixture, "a forked child has no driver") {
 
 TEST_SUITE_END();
 
-// The verdict comes after main, so this runs in a process of its own.
+// Each of the rest needs a process of its own.
+
+TEST_CASE("variables set the driver up" * doctest::test_suite("settings") * doctest::skip()) {
+  const std::string report = "report." + std::to_string(getpid());
+  const std::string path = GPUSIM_IMAGES "/" + report;
+  setenv("GPUSIM_REPORT", path.c_str(), 1);
+  setenv("GPUSIM_MEMORY", "2K", 1);
+  setenv("GPUSIM_PEER_ACCESS", "0", 1);
+  setenv("GPUSIM_FAIL", (kAllocateCall + std::string(":3:801")).c_str(), 1);
+  setenv("GPUSIM_SABOTAGE", "shift-argument,early-event", 1);
+  void *memory = nullptr;
+  REQUIRE(enter(0) == kSuccess);
+  CHECK(allocate(&memory, 2048) == kSuccess);
+  CHECK(allocate(&memory, 1) == kOutOfMemory);
+  CHECK(allocate(&memory, 1) == kNotSupported);
+  CHECK(enable_peer(1) != kSuccess);
+  void *early = Fixture::event();
+  CHECK(record(early, nullptr) == kSuccess);
+  CHECK(synchronize_event(early) == kSuccess);
+  CHECK(control().pending() == 1);
+
+  control().shut_down();
+  CHECK(synchronize() == kDeinitialized);
+  const std::string lines = read_image(report);
+  CHECK(lines.find("call " + std::string(kAllocateCall) + " 3\n") != std::string::npos);
+  CHECK(lines.find("live device_bytes 2048\n") != std::string::npos);
+  unlink(path.c_str());
+}
+
 TEST_CASE("the driver is dead after its exit handler" * doctest::test_suite("exit") *
           doctest::skip()) {
   std::atexit([] { _exit(synchronize_device() == kDeinitialized ? EXIT_SUCCESS : EXIT_FAILURE); });

@@ -1,6 +1,7 @@
 #include "gpu.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <dlfcn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -10,6 +11,11 @@ namespace gpu {
 namespace {
 
 constexpr int kDeviceCount = 3;
+
+__attribute__((constructor)) void choose_devices() {
+  setenv("GPUSIM_CUDA_DEVICES", "sm_80,sm_90,sm_75", 1);
+  setenv("GPUSIM_AMD_DEVICES", "gfx90a:xnack-,gfx1100,gfx90a:xnack+", 1);
+}
 
 } // namespace
 

@@ -192,5 +192,12 @@ KERNEL wait_at_two_barriers(void) {
     __nvvm_barrier_sync(2);
 }
 
+void __assertfail(const char *text, const char *file, unsigned line, const char *function,
+                  size_t unit);
+
+KERNEL fail_assertion(void) { __assertfail("false", "kernels.c", 1, __func__, 1); }
+
+KERNEL use_unknown_register(unsigned *value) { asm volatile("mov.u32 %0, %%pm0;" : "=r"(*value)); }
+
 KERNEL vote_at_barrier(int *count) { *count = __nvvm_bar0_popc(local_id() % 3 == 0); }
 #endif
