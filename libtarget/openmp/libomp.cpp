@@ -13,7 +13,8 @@ namespace {
 
 /// `kmp_task_t`.
 struct Task {
-  std::function<void()> **shared;
+  /// Atomic, so that a race detector sees the hand-over, which happens inside libomp.
+  std::atomic<std::function<void()> *> *shared;
   void *routine;
   int32_t part;
   std::array<void *, 2> compiler_data;
@@ -133,7 +134,7 @@ void run_as_task(std::function<void()> work, std::span<Dependence *const> object
 
   constexpr int32_t kTied = 1;
   const TaskEntry entry = [](int32_t, Task *task) {
-    const std::unique_ptr<std::function<void()>> owned(*task->shared);
+    const std::unique_ptr<std::function<void()>> owned(task->shared->load());
     (*owned)();
     return 0;
   };

@@ -9,23 +9,31 @@ namespace {
 
 /// One subscript, outermost first. The last stands for the element, as {0, 1, its size}.
 struct Dimension {
-  uint64_t lower_bound; ///< In rows of this dimension.
+  uint64_t lower_bound;
   uint64_t count;
   uint64_t step; ///< In bytes: the section's stride times the size of a row.
 };
-using Dimensions = absl::InlinedVector<Dimension, 8>;
 
-/// The item's size is the number of dimensions; but if the last length is not a constant, clang
-/// leaves that length there, in bytes.
-Result<Dimensions> read_dimensions(const MapItem &item) {
+struct Section {
+  absl::InlinedVector<Dimension, 8> dimensions;
+  /// From clang 23. Before it, each counts the rows of its dimension.
+  bool has_bounds_in_bytes = false;
+};
+
+/// The item's size is the number of dimensions; but if the last length is not a constant, clang 22
+/// leaves that length there, in bytes. Clang 23 writes the element as {0, its size, 1}.
+Result<Section> read_section(const MapItem &item) {
   constexpr size_t kMostDimensions = 64;
   const auto *list = static_cast<const Dimension *>(item.begin);
   const auto size = static_cast<uint64_t>(item.size);
   for (size_t last = 1; last < kMostDimensions; ++last) {
-    const Dimension element = list[last];
-    if (element.lower_bound == 0 && element.count == 1 &&
-        (size == last + 1 || size == list[last - 1].count * element.step))
-      return Dimensions(list, list + last + 1);
+    const auto [lower_bound, count, step] = list[last];
+    const bool is_old = count == 1 && (size == last + 1 || size == list[last - 1].count * step);
+    if (lower_bound == 0 && (is_old || (step == 1 && size == last + 1))) {
+      Section section{{list, list + last}, !is_old};
+      section.dimensions.push_back({0, 1, count * step});
+      return section;
+    }
   }
   return fail(TGT_ERROR_UNSUPPORTED, "a strided section is described in a form that is not known");
 }
@@ -53,8 +61,8 @@ uint64_t row_size(const Dimension &dimension, uint64_t inner_row, uint64_t inner
   return dimension.step;
 }
 
-/// From the array's start to the section's first element. `array` is the mapped part, as offsets.
-uint64_t first_offset(std::span<const Dimension> dimensions, Range array) {
+/// `array` is the part that is mapped, as offsets from the array's start.
+uint64_t offset_from_rows(std::span<const Dimension> dimensions, Range array) {
   uint64_t row = dimensions.back().step;
   uint64_t offset = dimensions[dimensions.size() - 2].lower_bound * row;
   for (size_t i = dimensions.size() - 2; i-- > 0;) {
@@ -64,20 +72,32 @@ uint64_t first_offset(std::span<const Dimension> dimensions, Range array) {
   return offset;
 }
 
-Result<uintptr_t> first_element(const MapList &items, size_t index, const Dimensions &dimensions,
+/// From the array's start to the first element of a section of it.
+uint64_t first_offset(const Section &section, uintptr_t origin, MappingTable &table) {
+  uint64_t sum = 0;
+  for (const Dimension &dimension : section.dimensions)
+    sum += dimension.lower_bound;
+  if (section.has_bounds_in_bytes)
+    return sum;
+
+  Range mapped = table.extent_around(origin);
+  if (mapped.empty())
+    mapped = table.extent_around(origin + offset_from_rows(section.dimensions, {}));
+  if (mapped.empty())
+    return offset_from_rows(section.dimensions, {});
+  const Range array{std::max(mapped.begin, origin) - origin, mapped.end - origin};
+  const uint64_t offset = offset_from_rows(section.dimensions, array);
+  // With elements of one byte the two forms look alike, and only the array's end tells them apart.
+  const bool may_be_bytes = section.dimensions.back().step == 1;
+  return may_be_bytes && offset + extent_of(section.dimensions) > array.end ? sum : offset;
+}
+
+Result<uintptr_t> first_element(const MapList &items, size_t index, const Section &section,
                                 MappingTable &table) {
   const MapItem item = items[index];
   const uint64_t parent = item.flags >> kMemberOfShift;
-  if (parent == 0 || item.has(kMapPointerAndObject)) {
-    const uintptr_t origin = item.origin();
-    Range mapped = table.extent_around(origin);
-    if (mapped.empty())
-      mapped = table.extent_around(origin + first_offset(dimensions, {}));
-    const Range array = mapped.empty()
-                            ? Range()
-                            : Range{std::max(mapped.begin, origin) - origin, mapped.end - origin};
-    return origin + first_offset(dimensions, array);
-  }
+  if (parent == 0 || item.has(kMapPointerAndObject))
+    return item.origin() + first_offset(section, item.origin(), table);
   // For a member, `base` is the struct. Only the struct's own item tells where the section starts,
   // and only if the section is the one member that it lists.
   const auto is_sibling = [&](uint64_t flags) { return flags >> kMemberOfShift == parent; };
@@ -105,7 +125,8 @@ void visit_runs(std::span<const Dimension> dimensions, MapItem run,
 Status for_each_run(const MapList &items, size_t index, MappingTable &table,
                     const std::function<void(const MapItem &)> &visit) {
   MapItem run = items[index];
-  TGT_TRY_VALUE(dimensions, read_dimensions(run));
+  TGT_TRY_VALUE(section, read_section(run));
+  auto &dimensions = section.dimensions;
   for (const Dimension &dimension : dimensions) {
     if (dimension.count == 0)
       return {};
@@ -114,7 +135,7 @@ Status for_each_run(const MapList &items, size_t index, MappingTable &table,
       return fail(TGT_ERROR_INVALID_ARGUMENT, "a strided section has a negative length, or a "
                                               "stride that is not positive");
   }
-  TGT_TRY_VALUE(first, first_element(items, index, dimensions, table));
+  TGT_TRY_VALUE(first, first_element(items, index, section, table));
 
   uint64_t bytes = dimensions.back().step;
   while (!dimensions.empty() && (dimensions.back().step == bytes || dimensions.back().count == 1)) {

@@ -48,6 +48,7 @@ int __tgt_target_teams_nowait_mapper(void *, int64_t, const void *region, DATA_P
                                      int);
 void __tgt_target_data_begin_mapper(void *, int64_t, DATA_PARAMETERS);
 void __tgt_target_data_end_mapper(void *, int64_t, DATA_PARAMETERS);
+void __tgt_target_data_update_mapper(void *, int64_t, DATA_PARAMETERS);
 void __tgt_register_requires(int64_t);
 void __tgt_init_all_rtls();
 int __tgt_activate_record_replay();
@@ -160,6 +161,32 @@ TEST_CASE(
 TEST_CASE("clang 23: version 5 passes one array, with the environment last") {
   const auto module = module_with("add_through_pointers", offload_binary(2, test_image(), "", ""));
   CHECK(launch(5) == kValue + kCounter);
+}
+
+TEST_CASE("clang 23: the bounds of a strided section are in bytes") {
+  const auto module = module_with("add_through_pointers");
+  const auto check_with = [](auto zero) {
+    using Grid = std::array<std::array<decltype(zero), 12>, 8>;
+    constexpr uint64_t kSize = sizeof zero;
+    Grid grid{};
+    for (auto &row : grid)
+      row.fill(1);
+    Items whole{{&grid}, {&grid}, {sizeof grid}, {0x1}};
+    __tgt_target_data_begin_mapper(nullptr, 0, DATA_ARGUMENTS(whole, 1));
+    grid = {};
+    // grid[1:3:2][2:2:5]
+    std::array<uint64_t, 9> section = {12 * kSize, 3, 24 * kSize, 2 * kSize, 2,
+                                       5 * kSize,  0, kSize,      1};
+    const Items strided{{&grid}, {&section}, {3}, {uint64_t{1} << 44U | 0x2}};
+    __tgt_target_data_update_mapper(nullptr, 0, DATA_ARGUMENTS(strided, 1));
+    __tgt_target_data_end_mapper(nullptr, 0, DATA_ARGUMENTS(whole, 1));
+    Grid expected{};
+    for (const int row : {1, 3, 5})
+      expected[row][2] = expected[row][7] = 1;
+    CHECK(grid == expected);
+  };
+  check_with(int{});
+  check_with(char{});
 }
 
 TEST_CASE("rustc: an empty descriptor first, and data calls around each launch") {

@@ -3,17 +3,17 @@
 find_program(TGT_FILECHECK NAMES FileCheck-22 FileCheck REQUIRED)
 find_program(TGT_CLANG_22 clang-22 REQUIRED)
 find_program(TGT_CLANG_19 clang-19)
+execute_process(COMMAND "${TGT_CLANG_22}" -print-resource-dir
+  OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
 
 set(flags -O1 -D_GNU_SOURCE -Wall -Wextra -Werror -Wno-openmp-extensions -Wno-openmp-mapping)
 set(offload -fopenmp -fopenmp-version=52 -fopenmp-extensions -fopenmp-targets=x86_64-pc-linux-gnu)
 if(TGT_SANITIZE)
-  # Only to link the sanitizer's library, which the runtime needs: programs race on purpose.
-  set(link_flags -Xarch_host -fsanitize=${TGT_SANITIZE} -Xarch_host -fsanitize-link-c++-runtime)
+  # Only to bring in the library that the runtime needs. The static one would be linked into images.
+  set(link_flags -fsanitize=${TGT_SANITIZE} -shared-libsan "-Wl,-rpath,${resources}/lib/linux")
 endif()
 
 # Debian cannot install two libomps, so clang 19 borrows 22's header and libraries.
-execute_process(COMMAND "${TGT_CLANG_22}" -print-resource-dir
-  OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/include")
 file(CREATE_LINK "${resources}/include/omp.h" "${CMAKE_CURRENT_BINARY_DIR}/include/omp.h" SYMBOLIC)
 set(flags_for_19 -nogpulib -isystem "${CMAKE_CURRENT_BINARY_DIR}/include")
@@ -56,10 +56,10 @@ function(add_cases version source)
   endforeach()
 endfunction()
 
-# libomp is not instrumented, and keeps its memory to the end.
+# libomp is not instrumented, and keeps its memory and threads to the end.
 set(sanitizer_options
   "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=1"
-  "TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0:atexit_sleep_ms=0")
+  "TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0:atexit_sleep_ms=0:report_thread_leaks=0")
 if(TGT_SANITIZE)
   list(APPEND flags -DSANITIZED)
 endif()
