@@ -1,6 +1,7 @@
 #include "embed/container.h"
 
 #include "support/ir.h"
+#include "support/machine.h"
 
 #include <llvm/Object/OffloadBinary.h>
 #include <llvm/Support/CRC.h>
@@ -21,6 +22,13 @@ object::ImageKind container_kind(Image::Kind kind) {
     return object::IMG_PTX;
   }
   return object::IMG_None;
+}
+
+/// Clang's linker wrapper links all images of one triple together, so a shared object of ours would
+/// become a library that clang's own image needs. Clang always spells out the vendor; without one,
+/// ours are linked apart, and the result is dropped as it is of no offload kind.
+StringRef triple_apart_from_clang(const Image &image) {
+  return image.triple == kHostTriple ? "x86_64-linux-gnu" : StringRef(image.triple);
 }
 
 std::string describe(const Interface &interface) {
@@ -51,7 +59,8 @@ std::string make_container(const Image &image, const Interface &interface) {
   object::OffloadBinary::OffloadingImage contents;
   contents.TheImageKind = container_kind(image.kind);
   contents.TheOffloadKind = is_openmp ? object::OFK_OpenMP : object::OFK_None;
-  contents.StringData["triple"] = image.triple;
+  contents.StringData["triple"] =
+      is_openmp ? StringRef(image.triple) : triple_apart_from_clang(image);
   contents.StringData["arch"] = image.architecture;
   contents.StringData["crc32"] = checksum;
   if (!is_openmp)

@@ -28,8 +28,8 @@ typedef enum tgt_codegen_flag {
   /// own while it compiles, to turn a fatal error or a crash inside LLVM into a status; afterwards
   /// the signal handlers are as they were, and LLVM has no handler.
   TGT_CODEGEN_KEEP_ERROR_HANDLERS = 8,
-  /// Keeps the images out of the section where LLVM's tools look. Needed where clang links the
-  /// object with offloading code of its own, as it takes all that it finds there for its own.
+  /// Keeps the images out of the section where LLVM's tools look. Needed where clang links NVIDIA
+  /// or `jit` images with offloading code of its own, as it tries to link all that it finds there.
   TGT_CODEGEN_HIDE_IMAGES = 16,
 } tgt_codegen_flag;
 

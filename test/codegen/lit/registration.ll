@@ -8,7 +8,7 @@
 ; RUN: %tgt compile %s -o %t.o
 ; RUN: llvm-objdump --offloading %t.o | FileCheck %s --check-prefix=IMAGES
 ; IMAGES:      arch x86-64{{$}}
-; IMAGES-NEXT: triple x86_64-pc-linux-gnu
+; IMAGES-NEXT: triple x86_64-linux-gnu
 ; IMAGES:      arch x86-64-v3
 ; IMAGES:      arch x86-64-v4
 
