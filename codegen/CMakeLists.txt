@@ -12,6 +12,7 @@ add_library(tgt_codegen SHARED
   gpu/device_libraries.cpp
   gpu/lowering.cpp
   gpu/nvidia.cpp
+  host/bfloat.cpp
   host/control_flow.cpp
   host/entry.cpp
   host/guards.cpp
@@ -19,10 +20,13 @@ add_library(tgt_codegen SHARED
   host/slots.cpp
   host/work_item_loops.cpp
   portable/builtins.cpp
+  portable/constructors.cpp
   portable/markers.cpp
   portable/maths.cpp
   portable/parameters.cpp
   portable/portable_module.cpp
+  portable/signature.cpp
+  portable/split_structs.cpp
   support/ir.cpp
   support/linker.cpp
   support/machine.cpp

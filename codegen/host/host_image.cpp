@@ -1,5 +1,6 @@
 #include "host/host_image.h"
 
+#include "host/bfloat.h"
 #include "host/entry.h"
 #include "host/guards.h"
 #include "portable/builtins.h"
@@ -135,6 +136,7 @@ Expected<Image> finish_host_image(Module &module, StringRef variant, const Setti
   if (settings.stop_at_ir)
     return Image{Image::Kind::Object, kHostTriple, variant.str(), to_text(module)};
 
+  define_bfloat_routines(module);
   Expected<std::string> object = machine->emit(module);
   if (!object)
     return blame_assembly(module, object.takeError());

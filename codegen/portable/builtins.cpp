@@ -41,12 +41,16 @@ FunctionCallee builtin(Module &module, StringRef name) {
   return module.getOrInsertFunction(name, builtin_type(name, module.getContext()));
 }
 
-/// How C, C++ and Rust give up: a trap, a failed assertion or a panic.
+/// How C, C++ and Rust give up: a trap, a failed assertion or library check, or a panic.
 bool gives_up(const Function &function) {
   const StringRef name = function.getName();
   if (name == "abort" || name == "__assert_fail" || name == "llvm.trap" || name == "llvm.ubsantrap")
     return true;
-  return function.doesNotReturn() && StringRef(demangle(name)).starts_with("core::");
+  const std::string source_name = demangle(name);
+  const std::array prefixes = {"core::", "std::__throw_", "std::__glibcxx_assert",
+                               "std::terminate"};
+  return function.doesNotReturn() &&
+         any_of(prefixes, [&](const char *prefix) { return source_name.starts_with(prefix); });
 }
 
 Error check_declaration(Function &function) {
@@ -135,6 +139,18 @@ void canonicalize_failures(Module &module) {
   }
 }
 
+/// Other work-items write while `function` waits, whatever `restrict` says of this one's pointers.
+void mark_as_waiting(Function &function) {
+  function.setConvergent();
+  for (Argument &parameter : function.args())
+    parameter.removeAttr(Attribute::NoAlias);
+  for (CallInst *call : calls_to(*function.getParent(), function.getName())) {
+    call->setMetadata(LLVMContext::MD_noalias, nullptr);
+    for (unsigned index = 0; index < call->arg_size(); ++index)
+      call->removeParamAttr(index, Attribute::NoAlias);
+  }
+}
+
 /// Replaces whatever the front end claimed about the builtins with what is true.
 void set_attributes(Module &module) {
   for (const StringRef name : kWorkItemBuiltins) {
@@ -148,10 +164,10 @@ void set_attributes(Module &module) {
     if (name == kFail) {
       function->setDoesNotReturn();
     } else if (name == kBarrier) {
-      function->setConvergent();
+      mark_as_waiting(*function);
       for (GlobalValue *dependent : dependents_of(*function))
         if (auto *caller = dyn_cast<Function>(dependent))
-          caller->setConvergent();
+          mark_as_waiting(*caller);
     } else {
       function->setDoesNotAccessMemory();
       function->setWillReturn();
@@ -163,6 +179,12 @@ void set_attributes(Module &module) {
 } // namespace
 
 Error canonicalize_builtins(Module &module) {
+  // It fills the slots of an abstract class, which no valid program calls.
+  if (Function *pure = module.getFunction("__cxa_pure_virtual");
+      pure != nullptr && calls_to(module, pure->getName()).empty()) {
+    pure->replaceAllUsesWith(ConstantPointerNull::get(pure->getType()));
+    pure->eraseFromParent();
+  }
   std::vector<std::string> ways_to_give_up;
   for (Function &function : module) {
     if (!function.isDeclaration()) {

@@ -1,8 +1,10 @@
 #include "portable/portable_module.h"
 
 #include "portable/builtins.h"
+#include "portable/constructors.h"
 #include "portable/markers.h"
 #include "portable/parameters.h"
+#include "portable/signature.h"
 #include "support/ir.h"
 #include "support/machine.h"
 
@@ -27,11 +29,6 @@ Error check_module(Module &module) {
                    "; a kernel module is built for x86-64, or for no target");
   if (!module.getModuleInlineAsm().empty())
     return unsupported("the module has assembly outside its functions");
-  for (const char *name : {"llvm.global_ctors", "llvm.global_dtors"})
-    if (const GlobalVariable *list = module.getNamedGlobal(name);
-        list != nullptr && list->hasInitializer() && !list->getInitializer()->isNullValue())
-      return unsupported("the module has constructors or destructors; give its variables "
-                         "constant initial values");
   const std::vector<Function *> kernels = kernels_of(module);
   if (kernels.empty())
     return invalid("the module has no kernel; mark one with TGT_KERNEL or the attribute "
@@ -132,13 +129,31 @@ Error prepare_variable(GlobalVariable &variable) {
   return Error::success();
 }
 
-Error check_stack_use(Function &function) {
+/// Others need a lock that all users of the address share, and so a library.
+bool is_native_atomic(const Instruction &access) {
+  const auto fits = [&](Type *type, Align alignment) {
+    const uint64_t size = access.getDataLayout().getTypeStoreSize(type);
+    return size <= sizeof(uint64_t) && size <= alignment.value();
+  };
+  if (const auto *update = dyn_cast<AtomicRMWInst>(&access))
+    return fits(update->getType(), update->getAlign());
+  if (const auto *swap = dyn_cast<AtomicCmpXchgInst>(&access))
+    return fits(swap->getNewValOperand()->getType(), swap->getAlign());
+  return isa<FenceInst>(access) || fits(getLoadStoreType(&access), getLoadStoreAlignment(&access));
+}
+
+Error check_instructions(Function &function) {
   for (const Instruction &instruction : instructions(function)) {
     if (const auto *alloca = dyn_cast<AllocaInst>(&instruction);
         alloca != nullptr && !isa<ConstantInt>(alloca->getArraySize()))
       return unsupported(blame(function) + " has a local array of variable length");
     if (isa<IndirectBrInst, CallBrInst>(instruction))
       return unsupported(blame(function) + " jumps to a computed label");
+    if (instruction.isAtomic() && !is_native_atomic(instruction))
+      return unsupported(blame(function) + " has an atomic access that is wider than 8 bytes, or " +
+                         "not aligned to its size");
+    if (is_call_to(instruction, "__cxa_throw"))
+      return unsupported(blame(function) + " throws an exception; call tgt_fail instead");
   }
   return Error::success();
 }
@@ -170,6 +185,8 @@ Expected<Interface> make_portable(Module &module, const Settings &settings) {
   if (!machine)
     return machine.takeError();
   machine->adopt(module);
+  if (Error error = evaluate_constructors(module))
+    return error;
   set_linkage(module);
   for (Function &function : module)
     if (!function.isDeclaration())
@@ -177,16 +194,13 @@ Expected<Interface> make_portable(Module &module, const Settings &settings) {
   for (Function *kernel : kernels_of(module))
     if (Error error = canonicalize_parameters(*kernel).takeError())
       return error;
-  // With this gone, the parameters are not taken for clang's if the module is read again.
-  if (NamedMDNode *producers = module.getNamedMetadata("llvm.ident"))
-    producers->eraseFromParent();
 
   machine->run(module, "function(lower-expect,lower-constant-intrinsics),globaldce");
+  for (Function &function : module)
+    if (Error error = check_instructions(function))
+      return error;
   for (GlobalVariable &variable : module.globals())
     if (Error error = prepare_variable(variable))
-      return error;
-  for (Function &function : module)
-    if (Error error = check_stack_use(function))
       return error;
   if (Error error = canonicalize_builtins(module))
     return error;

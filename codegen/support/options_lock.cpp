@@ -13,6 +13,15 @@ bool ends_process(StringRef name) {
   return name == "h" || name == "version" || name.starts_with("help");
 }
 
+/// These hand their value to some other state of LLVM's, which a reset of the option leaves as it
+/// is.
+bool outlives_reset(StringRef name) {
+  return name.starts_with("opt-bisect") || name.starts_with("pass-remarks") ||
+         is_contained({"opt-disable", "debug-counter", "load", "regalloc", "sgpr-regalloc",
+                       "vgpr-regalloc", "wwm-regalloc"},
+                      name);
+}
+
 /// Admits threads strictly in the order that they came, so that no set of options starves.
 class OptionsLock {
 public:
@@ -51,6 +60,8 @@ private:
       cl::Option *option = cl::getRegisteredOptions().lookup(name);
       if (option == nullptr || ends_process(name))
         return invalid("unknown LLVM option '" + text + "'");
+      if (outlives_reset(name))
+        return invalid("the LLVM option '" + text + "' would stay set for later compilations");
       // LLVM can reset an option but not read it, so the process's own value would be lost.
       if (option->getNumOccurrences() != 0 && !applied_.contains(option))
         return invalid("the LLVM option '" + text + "' is already set for the whole process");

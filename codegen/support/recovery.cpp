@@ -1,7 +1,9 @@
 #include "support/recovery.h"
 
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <csetjmp>
@@ -15,6 +17,8 @@ namespace {
 struct RecoveryPoint {
   sigjmp_buf place;
   std::array<char, 512> reason;
+  std::string subject = "the module";
+  const void *callers_notes = SavePrettyStackState();
 };
 
 thread_local RecoveryPoint *recovery_point = nullptr;
@@ -28,9 +32,24 @@ std::array<struct sigaction, NSIG> process_actions;
   siglongjmp(recovery_point->place, 1);
 }
 
+/// A back end's reason seldom says where it was, but its pass manager keeps a note for crashes.
+std::string place_of_error() {
+  for (const auto *note = static_cast<const PrettyStackTraceEntry *>(SavePrettyStackState());
+       note != nullptr && note != recovery_point->callers_notes; note = note->getNextEntry()) {
+    std::string text;
+    raw_string_ostream stream(text);
+    note->print(stream);
+    if (const StringRef name = StringRef(text).split("on function '@").second; !name.empty())
+      return "'" + demangle(name.split('\'').first) + "'";
+  }
+  return recovery_point->subject;
+}
+
 void on_fatal_error(void * /*data*/, const char *reason, bool /*is_crash*/) {
-  if (recovery_point != nullptr)
+  if (recovery_point != nullptr) {
+    recovery_point->subject = place_of_error();
     recover(reason);
+  }
   // The caller's own use of LLVM, on another thread. LLVM ends the process when this returns.
   errs() << "LLVM ERROR: " << reason << "\n";
 }
@@ -101,9 +120,12 @@ Error QuietContext::take_error() {
 Error recover_from_fatal_errors(function_ref<Error()> work) {
   RecoveryPoint point{};
   const SaveAndRestore outer(recovery_point, &point);
-  if (sigsetjmp(point.place, /*savemask=*/1) != 0)
-    return unsupported("LLVM cannot compile the module: " + StringRef(point.reason.data()).trim());
-  return work();
+  if (sigsetjmp(point.place, /*savemask=*/1) == 0)
+    return work();
+  // The later notes were in the frames that the jump left.
+  RestorePrettyStackState(point.callers_notes);
+  return unsupported("LLVM cannot compile " + point.subject + ": " +
+                     StringRef(point.reason.data()).trim());
 }
 
 } // namespace libtarget::codegen

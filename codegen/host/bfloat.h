@@ -1,0 +1,11 @@
+// The routines that round to bfloat, which the back end calls and libgcc has only from GCC 13 on.
+#pragma once
+
+#include "support/common.h"
+
+namespace libtarget::codegen {
+
+/// Adds nothing to a module that has no bfloat value.
+void define_bfloat_routines(Module &module);
+
+} // namespace libtarget::codegen

@@ -1,0 +1,24 @@
+// Finds the small structs that clang spread over a kernel's parameters, as the x86-64 ABI asks.
+#pragma once
+
+#include "support/common.h"
+
+namespace libtarget::codegen {
+
+inline constexpr uint64_t kPieceBytes = 8;
+
+/// A struct of the source. Each piece is a parameter that holds its next `kPieceBytes`.
+struct SplitStruct {
+  unsigned pieces;
+  uint64_t size;
+  Align alignment;
+};
+
+/// By the first piece of each. Fails if the optimiser has left too little to tell.
+Expected<DenseMap<const Argument *, SplitStruct>> find_split_structs(const Function &kernel);
+
+/// Clang gives this to every function that it defines. The module's producer would not do, since
+/// other front ends link in libraries that clang built.
+inline constexpr const char *kMarkOfClang = "stack-protector-buffer-size";
+
+} // namespace libtarget::codegen
