@@ -63,6 +63,9 @@ void Staging::lay_out() {
   if (!std::ranges::is_sorted(by_address_, {}, &Piece::device))
     std::ranges::sort(by_address_, {}, &Piece::device);
 
+  // A download may fetch what lies between its pieces: a page costs less than a driver call.
+  constexpr size_t kLargestGap = 4096;
+  size_t spare_bytes = direction_ == TGT_COPY_TO_HOST ? kHalfBytes - used_bytes_ - held_bytes_ : 0;
   // A driver refuses a copy that runs from one allocation into the next.
   Allocation allocation;
   spans_.clear();
@@ -70,9 +73,13 @@ void Staging::lay_out() {
     if (held_.size() > 1 && !allocation.contains(piece->device))
       allocation = context_.platform().addresses().find(piece->device);
     const uintptr_t end = spans_.empty() ? 0 : spans_.back().device + spans_.back().bytes;
-    const bool touches = !spans_.empty() && piece->device == end && allocation.begin != 0 &&
-                         allocation.begin == spans_.back().allocation;
-    if (piece->device >= end && !touches)
+    const size_t gap = piece->device - std::min(end, piece->device);
+    const bool joins = allocation.begin != 0 && !spans_.empty() &&
+                       allocation.begin == spans_.back().allocation &&
+                       gap <= std::min(spare_bytes, kLargestGap);
+    if (joins)
+      spare_bytes -= gap;
+    else if (piece->device >= end)
       spans_.push_back({piece->device, 0, used_bytes_, allocation.begin});
     Span &span = spans_.back();
     const auto start = static_cast<uint32_t>(piece->device - span.device);

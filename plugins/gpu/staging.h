@@ -37,7 +37,7 @@ private:
     uint32_t bytes;
     uint32_t offset; ///< In the half, once it has a place there.
   };
-  /// Device memory that pieces cover without a gap.
+  /// Device memory that one plain copy covers.
   struct Span {
     uintptr_t device;
     uint32_t bytes;
