@@ -20,12 +20,14 @@ template <class T> std::pair<tgt_arg, uint8_t> argument(const T &value) {
   return {tgt_buffer_arg(&value, sizeof value), TGT_MAP_NONE};
 }
 
-/// Each vector is copied to device 0 and back; anything else is a value.
+inline int launch_device = 0;
+
+/// Each vector is copied to the device and back; anything else is a value.
 template <class... Args>
 tgt_status try_launch(const tgt_kernel &kernel, const tgt_grid &grid, Args &&...values) {
   const tgt_arg args[] = {argument(values).first...};
   const uint8_t directions[] = {argument(values).second...};
-  return tgt_launch_mapped(tgt_blocking_stream(0), &kernel, &grid, args, directions,
+  return tgt_launch_mapped(tgt_blocking_stream(launch_device), &kernel, &grid, args, directions,
                            sizeof...(Args));
 }
 

@@ -1,0 +1,173 @@
+// Devices, memory and mapped data.
+#include "../codegen/launch.h"
+#include "device_under_test.h"
+
+#include <cstring>
+
+using namespace libtarget::conformance;
+
+// The example kernels' own tests are part of this suite.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): without a device there is no test.
+const int kExampleDevice = libtarget::test::launch_device = device();
+
+TEST_CASE("devices describe themselves, each with a uid of its own") {
+  const tgt_device_properties first = tgt::device_properties(device());
+  CHECK(first.plugin == plugin_name());
+  CHECK(std::strlen(first.name) != 0);
+  CHECK(std::strlen(first.architecture) != 0);
+  CHECK(first.memory_bytes >= 1U << 20U);
+  CHECK(first.compute_units >= 1);
+  CHECK(first.max_group_items >= 1024);
+  CHECK(first.max_shared_bytes >= 48U << 10U);
+  for (int other = 1; other < plugin().device_count; ++other)
+    CHECK(std::string(tgt::device_properties(device() + other).uid) != first.uid);
+}
+
+TEST_CASE("copies of every size and alignment arrive, and touch nothing else") {
+  constexpr size_t kBytes = (size_t{1} << 20U) + 64;
+  const tgt::Buffer<uint8_t> first(device(), kBytes);
+  const tgt::Buffer<uint8_t> second(device(), kBytes);
+  std::vector<uint8_t> source(kBytes);
+  for (size_t i = 0; i < kBytes; ++i)
+    source[i] = static_cast<uint8_t>(i % 251);
+  const tgt::ComputeStream own(device());
+  for (const tgt_stream stream : {blocking().get(), own.get()}) {
+    for (const size_t bytes : {1, 7, 4096, 32767, 32768, 32769, 65537, 1 << 20}) {
+      CAPTURE(bytes);
+      std::vector<uint8_t> expected(bytes + 8, 0xee);
+      std::memcpy(&expected[5], &source[1], bytes);
+      std::vector<uint8_t> arrived(expected.size());
+      tgt::check(tgt_fill(stream, second.data(), 0xee, expected.size()));
+      tgt::check(tgt_copy_to_device(stream, first.data() + 3, &source[1], bytes));
+      tgt::check(tgt_copy_on_device(stream, second.data() + 5, first.data() + 3, bytes));
+      tgt::check(tgt_copy_to_host(stream, arrived.data(), second.data(), arrived.size()));
+      tgt::check(tgt_stream_wait(stream));
+      CHECK(arrived == expected);
+    }
+  }
+}
+
+TEST_CASE("many small uploads each keep their own data") {
+  constexpr size_t kPieces = 96;
+  constexpr size_t kEach = 2000;
+  const Numbers source = counting(kPieces * kEach);
+  const tgt::Buffer<int32_t> buffer = upload(Numbers(source.size()));
+  const tgt::ComputeStream stream(device());
+  for (size_t at = 0; at < source.size(); at += kEach)
+    tgt::check(tgt_copy_to_device(stream.get(), buffer.data() + at, &source[at], kEach * 4));
+  stream.wait();
+  CHECK(download(buffer) == source);
+}
+
+TEST_CASE("scattered and overlapping uploads act in the order given") {
+  const Numbers source = counting(4096, 1);
+  const tgt::ComputeStream stream(device());
+  uint32_t state = 1;
+  const auto random = [&](uint32_t limit) { return (state = state * 69069 + 1) / 65536 % limit; };
+  for (const uint32_t stride : {1, 3, 8, 24}) {
+    Numbers expected(1024);
+    const tgt::Buffer<int32_t> buffer = upload(expected);
+    for (int i = 0; i < 60; ++i) {
+      const size_t at = size_t{random(40)} * stride;
+      const size_t count = stride >= 8 ? 2 : 1 + random(6);
+      const int32_t *from = &source[random(4000)];
+      std::copy_n(from, count, &expected[at]);
+      tgt::check(tgt_copy_to_device(stream.get(), buffer.data() + at, from, count * 4));
+    }
+    stream.wait();
+    CHECK(download(buffer) == expected);
+  }
+}
+
+TEST_CASE("an upload sees what a download before it has brought") {
+  const tgt::Buffer<int32_t> from = upload(counting(16, 5));
+  const tgt::ComputeStream first(device());
+  const tgt::ComputeStream second(device());
+  for (const tgt::ComputeStream *uploader : {&first, &second}) {
+    const tgt::Buffer<int32_t> to = upload(Numbers(16));
+    Numbers between(16);
+    first.copy(std::span(between), from);
+    uploader->wait_for(first.record());
+    uploader->copy(to, between);
+    uploader->wait();
+    CHECK(download(to) == counting(16, 5));
+    first.wait();
+  }
+}
+
+TEST_CASE("kernels and the host share pinned and managed memory") {
+  for (const tgt_memory_kind kind : {TGT_MEMORY_PINNED, TGT_MEMORY_MANAGED}) {
+    const tgt::Buffer<int32_t> shared(device(), 4, kind);
+    const tgt::Buffer<int32_t> copy(device(), 4);
+    CHECK(reinterpret_cast<uintptr_t>(shared.data()) % 256 == 0);
+    std::iota(shared.data(), shared.data() + 4, 1);
+    const tgt::ComputeStream stream(device());
+    stream.launch(tgt_kernel_append_digit, tgt_grid_1d(1, 4), shared, 7);
+    stream.copy(copy, std::span(shared.data(), 4));
+    stream.wait();
+    CHECK(Numbers(shared.data(), shared.data() + 4) == Numbers{17, 27, 37, 47});
+    CHECK(download(copy) == Numbers{17, 27, 37, 47});
+  }
+}
+
+TEST_CASE("a request beyond the device's memory fails, and harms nothing") {
+  const tgt::Buffer<int32_t> kept = upload({1, 2, 3});
+  CHECK_MENTIONS(failure_of([] { tgt::Buffer<char>(device(), size_t{1} << 50U); }),
+                 "TGT_ERROR_OUT_OF_MEMORY");
+  CHECK(download(kept) == Numbers{1, 2, 3});
+}
+
+TEST_CASE("mapped data keeps its alignment, and moves only when it is told to") {
+  alignas(4096) static std::array<int32_t, 4> numbers;
+  numbers = {1, 2, 3, 4};
+  const tgt_arg range = tgt_buffer_arg(numbers.data(), sizeof numbers);
+  const uint8_t to = TGT_MAP_TO;
+  const uint8_t from = TGT_MAP_FROM;
+  const tgt_stream stream = blocking().get();
+  tgt::check(tgt_map_enter(stream, &range, &to, 1));
+  void *there = nullptr;
+  tgt::check(tgt_map_get_address(device(), numbers.data(), &there));
+  CHECK(reinterpret_cast<uintptr_t>(there) % 4096 == 0);
+
+  blocking().launch(tgt_kernel_append_digit, tgt_grid_1d(2, 2), there, 5);
+  CHECK(numbers[3] == 4);
+  tgt::check(tgt_map_update(stream, &range, &from, 1));
+  CHECK(numbers[3] == 45);
+  blocking().launch(tgt_kernel_append_digit, tgt_grid_1d(2, 2), there, 6);
+  tgt::check(tgt_map_exit(stream, &range, &from, 1));
+  CHECK(numbers == std::array{156, 256, 356, 456});
+}
+
+TEST_CASE("thousands of small ranges are mapped there and back") {
+  constexpr size_t kRanges = 6000;
+  const Numbers original = counting(kRanges * 8);
+  Numbers numbers = original;
+  std::vector<tgt_arg> ranges;
+  ranges.reserve(kRanges);
+  for (size_t i = 0; i < kRanges; ++i)
+    ranges.push_back(tgt_buffer_arg(&numbers[i * 8], 7 * sizeof(int32_t)));
+  const std::vector<uint8_t> directions(kRanges, TGT_MAP_TOFROM);
+  tgt::check(tgt_map_enter(blocking().get(), ranges.data(), directions.data(), kRanges));
+  for (const tgt_arg &range : ranges)
+    std::memset(range.data, 0, range.size);
+  tgt::check(tgt_map_exit(blocking().get(), ranges.data(), directions.data(), kRanges));
+  CHECK(numbers == original);
+}
+
+TEST_CASE("each device has its own copy of a module's variable") {
+  const auto read_counter = [](int number) {
+    void *address = nullptr;
+    int32_t value = 0;
+    tgt::check(tgt_global_get_address(number, &tgt_global_counter, &address));
+    tgt::check(tgt_copy_to_host(tgt_blocking_stream(number), &value, address, sizeof value));
+    return value;
+  };
+  CHECK(read_counter(device()) == 40);
+  blocking().launch(tgt_kernel_count, tgt_grid_1d(3, 5));
+  CHECK(read_counter(device()) == 55);
+  if (plugin().device_count > 1) {
+    tgt::blocking_stream(device() + 1).launch(tgt_kernel_count, tgt_grid_1d(1, 2));
+    CHECK(read_counter(device() + 1) == 42);
+    CHECK(read_counter(device()) == 55);
+  }
+}

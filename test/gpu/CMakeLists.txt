@@ -1,0 +1,92 @@
+# The GPU plugins on the simulated drivers: `ctest -L cuda` and `ctest -L amd`.
+
+include(Images.cmake)
+
+get_property(plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
+set(simulator_for_cuda tgt_simulated_cuda)
+set(simulator_for_amd tgt_simulated_hip7)
+set(architecture_for_cuda sm_80)
+set(architecture_for_amd gfx90a)
+set(triple_for_cuda --target=nvptx64-nvidia-cuda -march=sm_80 -ffreestanding)
+set(triple_for_amd --target=amdgcn-amd-amdhsa -mcpu=gfx90a -ffreestanding)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY .)
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_executable(gpu_tests calls_test.cpp failures_test.cpp foreign_test.cpp regions_test.cpp
+  simulated_driver.cpp ../api/hand_built_module.cpp)
+target_link_libraries(gpu_tests PRIVATE conformance_support conformance_kernels ${CMAKE_DL_LIBS})
+target_compile_definitions(gpu_tests PRIVATE
+  "IMAGE_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"" "TEST_IMAGE=\"\"")
+
+# add_image(PLUGIN NAME SOURCE [clang flag...]) makes what `built_image(NAME)` reads.
+function(add_image plugin name source)
+  tgt_add_image(${name}.${plugin} ${architecture_for_${plugin}} "${source}" ${ARGN})
+  target_sources(gpu_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}.${plugin}")
+endfunction()
+
+# add_simulated_test(PLUGIN NAME command...)
+function(add_simulated_test plugin name)
+  add_test(NAME ${plugin}.${name} COMMAND ${ARGN})
+  set_tests_properties(${plugin}.${name} PROPERTIES
+    LABELS ${plugin} FAIL_REGULAR_EXPRESSION "test cases: +0 \\|"
+    ENVIRONMENT "PLUGIN=${plugin};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+endfunction()
+
+# The case must fail on a driver that cheats in this way, or it proves nothing on an honest one.
+function(add_sabotage plugin mode case)
+  add_simulated_test(${plugin} sabotage.${mode} conformance "--test-case=${case}")
+  set_property(TEST ${plugin}.sabotage.${mode} APPEND PROPERTY ENVIRONMENT GPUSIM_SABOTAGE=${mode})
+  set_tests_properties(${plugin}.sabotage.${mode} PROPERTIES
+    PASS_REGULAR_EXPRESSION "test cases: +1 \\| +0 passed \\| +1 failed")
+endfunction()
+
+function(add_openmp_cases plugin)
+  set(program "${CMAKE_CURRENT_BINARY_DIR}/openmp-${plugin}")
+  tgt_add_openmp_image(openmp.${plugin} ${architecture_for_${plugin}} "${here}/openmp.c")
+  tgt_add_openmp_program(openmp-${plugin} "${here}/openmp.c" openmp.${plugin})
+  target_sources(gpu_tests PRIVATE "${program}")
+
+  file(STRINGS openmp.c cases REGEX "^CASE\\(")
+  list(TRANSFORM cases REPLACE "^CASE\\(([a-z0-9_]+)\\).*" "\\1")
+  foreach(case IN LISTS cases)
+    add_simulated_test(${plugin} openmp.${case} "${here}/../programs/run_case.sh"
+      "${TGT_FILECHECK}" $<TARGET_FILE:tgt> "${here}/openmp.c" ${case} "${program}")
+  endforeach()
+endfunction()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openmp.c)
+
+foreach(plugin cuda amd)
+  if(NOT plugin IN_LIST plugins OR NOT TARGET ${simulator_for_${plugin}})
+    add_test(NAME ${plugin} COMMAND "${CMAKE_COMMAND}" -E echo
+      "skipped: the ${plugin} plugin or its simulator was left out, for want of the vendor's headers")
+    set_tests_properties(${plugin} PROPERTIES LABELS ${plugin} SKIP_REGULAR_EXPRESSION "skipped: ")
+    continue()
+  endif()
+  add_image(${plugin} kernels "${here}/../conformance/kernels.c")
+  add_image(${plugin} failing_kernel "${here}/../conformance/failing_kernel.c")
+  add_image(${plugin} regions "${here}/regions.c" ${triple_for_${plugin}})
+  add_image(${plugin} regions_with_rpc "${here}/regions.c" ${triple_for_${plugin}} -DNEEDS_RPC)
+  add_openmp_cases(${plugin})
+
+  add_simulated_test(${plugin} info tgt info)
+  set_tests_properties(${plugin}.info PROPERTIES
+    PASS_REGULAR_EXPRESSION "plugin ${plugin}: 2 devices.*${architecture_for_${plugin}}")
+  add_simulated_test(${plugin} conformance conformance)
+  foreach(file calls failures foreign regions)
+    add_simulated_test(${plugin} ${file} gpu_tests "--source-file=*/${file}_test.cpp"
+      "--test-suite-exclude=in children")
+  endforeach()
+  add_simulated_test(${plugin} refusals gpu_tests "--test-suite=in children")
+  add_sabotage(${plugin} drop-stream-wait "events order the work of two streams")
+  add_sabotage(${plugin} early-event "many small uploads each keep their own data")
+  add_sabotage(${plugin} shift-argument "arguments of every size arrive*")
+endforeach()
+
+# With this version first in the process, the plugin takes it over the newest.
+foreach(version 5 6)
+  if(TEST amd.info)
+    add_simulated_test(amd hip${version} conformance "--source-file=*/work_test.cpp")
+    set_property(TEST amd.hip${version} APPEND PROPERTY ENVIRONMENT
+      LD_PRELOAD=libamdhip64.so.${version})
+  endif()
+endforeach()

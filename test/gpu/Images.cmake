@@ -1,0 +1,37 @@
+# Bare GPU images that keep their IR, which is what the simulators run.
+
+# tgt_add_image(OUTPUT GPU SOURCE [clang flag...])
+# With flags, clang compiles SOURCE for the GPU itself. Without, it is a portable kernel file.
+function(tgt_add_image output gpu source)
+  set(input "${source}")
+  set(front_end "")
+  if(ARGN)
+    set(input ${output}.bc)
+    set(front_end
+      COMMAND "${TGT_CLANG_22}" ${ARGN} -O1 -nogpulib -emit-llvm -c "${source}" -o ${input})
+  endif()
+  add_custom_command(OUTPUT ${output} ${front_end}
+    COMMAND libtarget::tgt-codegen compile "${input}" --target ${gpu} --emit-image --keep-ir
+      -o ${output}
+    DEPENDS "${source}" libtarget::tgt-codegen libtarget::codegen VERBATIM)
+endfunction()
+
+set(TGT_OPENMP_FLAGS -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE)
+
+function(tgt_add_openmp_image output gpu source)
+  tgt_add_image(${output} ${gpu} "${source}"
+    ${TGT_OPENMP_FLAGS} --offload-arch=${gpu} --offload-device-only)
+endfunction()
+
+# tgt_add_openmp_program(OUTPUT SOURCE image...)
+# The host's half of the program is the same whichever GPU clang is told of.
+function(tgt_add_openmp_program output source)
+  add_custom_command(OUTPUT ${output}
+    COMMAND "${TGT_CLANG_22}" ${TGT_OPENMP_FLAGS} --offload-arch=gfx90a -nogpulib
+      --offload-host-only -c "${source}" -o ${output}.o
+    COMMAND libtarget::tgt-codegen wrap ${ARGN} -o ${output}.images.o
+    COMMAND "${TGT_CLANG_22}" -fopenmp ${output}.o ${output}.images.o
+      $<TARGET_FILE:libtarget::runtime> "-Wl,-rpath,$<TARGET_FILE_DIR:libtarget::runtime>"
+      -o ${output}
+    DEPENDS ${ARGN} libtarget::runtime VERBATIM)
+endfunction()

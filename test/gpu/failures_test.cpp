@@ -1,0 +1,252 @@
+// Failing driver calls, crashed kernels, shutdown and fork. This process starts no driver: each
+// case runs in a child of its own.
+#include "simulated_driver.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+using namespace libtarget::conformance;
+using libtarget::test::Entry;
+using libtarget::test::HandBuiltModule;
+using libtarget::test::in_child;
+
+namespace {
+
+const tgt_parameter kNumbers = {TGT_PARAMETER_BUFFER, 4, 0, "numbers"};
+const tgt_kernel kLoadable = {TGT_HANDLE_VERSION, 1, &kNumbers, "check_positive"};
+
+HandBuiltModule register_kernel(std::string image = built_image("failing_kernel")) {
+  return {{std::move(image)},
+          std::vector<Entry>{
+              {.kind = TGT_OFFLOAD_ENTRY_KIND, .address = &kLoadable, .name = kLoadable.name}}};
+}
+
+/// Prints a failure, as the runtime prints those that it cannot return, and goes on.
+bool step(tgt_status status) {
+  if (status != TGT_SUCCESS)
+    std::fprintf(stderr, "%s\n", tgt_error_message());
+  return status == TGT_SUCCESS;
+}
+
+bool load_and_unload() {
+  const HandBuiltModule module = register_kernel();
+  if (plugin().device_count == 0)
+    return std::fputs(plugin().problem, stderr) < 0;
+  void *memory = nullptr;
+  const tgt_grid grid = tgt_grid_1d(1, 1);
+  bool is_well = step(tgt_alloc(device(), TGT_MEMORY_DEVICE, 4, &memory)) &&
+                 step(tgt_fill(blocking().get(), memory, 1, 4));
+  const tgt_arg arg = tgt_buffer_arg(memory, 4);
+  is_well = is_well && step(tgt_launch(blocking().get(), &kLoadable, &grid, &arg, 1));
+  tgt_free(device(), memory);
+  return is_well;
+}
+
+/// Uses every kind of resource and work. False if a step failed; aborts if the result is wrong.
+bool use_everything() {
+  bool is_well = true;
+  const auto run = [&](tgt_status status) { is_well &= step(status); };
+  std::array<void *, 3> memory{};
+  for (const tgt_memory_kind kind : {TGT_MEMORY_DEVICE, TGT_MEMORY_PINNED, TGT_MEMORY_MANAGED})
+    run(tgt_alloc(device(), kind, size_t{1} << 18U, &memory[kind]));
+  auto *there = static_cast<int32_t *>(memory[TGT_MEMORY_DEVICE]);
+  tgt_compute_stream compute{};
+  tgt_communication_stream communication{};
+  run(tgt_compute_stream_create(device(), &compute));
+  run(tgt_communication_stream_create(device(), &communication));
+
+  const Numbers source = counting(8000, 1);
+  run(tgt_fill(communication.stream, there, 0, 64));
+  for (size_t piece = 0; there && piece < 6; ++piece)
+    run(tgt_copy_to_device(communication.stream, there + piece * 8100, source.data(), 32000));
+  tgt_event event{};
+  bool is_complete = false;
+  run(tgt_event_record(communication.stream, &event));
+  run(tgt_event_is_complete(event, &is_complete));
+  run(tgt_stream_wait_event(compute.stream, event));
+
+  int32_t result = 0;
+  const int32_t digit = 5;
+  const std::array args = {tgt_buffer_arg(there, 4), TGT_VALUE_ARG(digit)};
+  const tgt_grid grid = tgt_grid_1d(1, 1);
+  run(tgt_launch(compute.stream, &tgt_kernel_append_digit, &grid, args.data(), 2));
+  run(tgt_copy_on_device(compute.stream, there ? there + 1 : nullptr, there, 4));
+  run(tgt_event_wait(event));
+  run(tgt_event_release(event));
+  run(tgt_stream_destroy(compute.stream));
+  run(tgt_stream_destroy(communication.stream));
+  run(tgt_copy_to_host(blocking().get(), &result, there ? there + 1 : nullptr, 4));
+  for (void *address : memory)
+    run(tgt_free(device(), address));
+  if (is_well && result != 15)
+    std::abort();
+  return is_well;
+}
+
+uint64_t count_resources() {
+  const GpusimResources live = driver().live();
+  return live.context_references + live.modules + live.streams + live.events +
+         live.device_allocations + live.pinned_allocations + live.managed_allocations;
+}
+
+/// What the driver was told to release, and would not, stays.
+uint64_t excused_leaks(std::string_view call) {
+  const auto has = [&](const char *word) { return call.find(word) != std::string_view::npos; };
+  return has("Free") || has("Destroy") || has("Unload") ? 1 : 0;
+}
+
+/// Both what the runtime warns of and what `step` prints, in this process so far.
+std::string printed_to(int file) {
+  std::string text(lseek(file, 0, SEEK_CUR), '\0');
+  return pread(file, text.data(), text.size(), 0) < 0 ? "" : text;
+}
+
+} // namespace
+
+TEST_CASE("each call of starting the driver and loading a module may fail") {
+  auto *shared = static_cast<uint64_t *>(
+      mmap(nullptr, 16, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  uint64_t &call_count = shared[0];
+  uint64_t &resources = shared[1];
+  driver();
+  REQUIRE(in_child([&] {
+            const bool is_well = load_and_unload();
+            call_count = driver().calls(nullptr);
+            resources = count_resources();
+            return is_well;
+          }).status == 0);
+  REQUIRE(call_count > 20);
+
+  for (uint64_t nth = 1; nth <= call_count; ++nth) {
+    const auto [status, errors] = in_child([&] {
+      driver().fail(nullptr, nth, 0);
+      const bool was_well = load_and_unload();
+      const std::string call = driver().failed_call();
+      std::fprintf(stderr, "\nfailed:%s", call.c_str());
+      // A driver that did not start stays so. After any other failure, the next try works.
+      return plugin().device_count == 0 ||
+             ((was_well || load_and_unload()) && driver().misuses() == 0 &&
+              count_resources() <= resources + excused_leaks(call));
+    });
+    CAPTURE(nth);
+    INFO(errors);
+    CHECK(status == 0);
+    CHECK_MENTIONS(errors, errors.substr(errors.rfind(':') + 1) + " failed");
+  }
+}
+
+TEST_CASE("each call of memory, streams, events, copies and launches may fail") {
+  const auto [status, errors] = in_child([] {
+    const int log = memfd_create("log", 0);
+    const int report = dup(STDERR_FILENO);
+    dup2(log, STDERR_FILENO);
+    use_everything();
+    driver().reset_calls();
+    bool is_well = use_everything();
+    const uint64_t call_count = driver().calls(nullptr);
+    for (uint64_t nth = 1; nth <= call_count; ++nth) {
+      const uint64_t resources = count_resources();
+      const size_t printed = printed_to(log).size();
+      driver().fail(nullptr, nth, 0);
+      const bool has_passed = use_everything();
+      // Whether an allocation needs a second try, for its alignment, is the driver's whim.
+      const std::string call = driver().failed_call() ? driver().failed_call() : "";
+      driver().fail(nullptr, 0, 0);
+      // A warning comes only the first time.
+      const std::string text = printed_to(log).substr(has_passed ? 0 : printed);
+      if ((!call.empty() && text.find(call + " failed") == std::string::npos) ||
+          count_resources() > resources + excused_leaks(call) || driver().pending() != 0) {
+        dprintf(report, "call %zu, %s:\n%s\n", size_t{nth}, call.c_str(), text.c_str());
+        is_well = false;
+      }
+    }
+    return is_well && call_count > 40 && use_everything() && driver().misuses() == 0;
+  });
+  INFO(errors);
+  CHECK(status == 0);
+}
+
+TEST_CASE("a crashed kernel is reported as one, by every later call") {
+  const auto [status, errors] = in_child([] {
+    const HandBuiltModule module = register_kernel();
+    const tgt_grid grid = tgt_grid_1d(1, 1);
+    const tgt_arg wild = tgt_buffer_arg(reinterpret_cast<void *>(0x1000), 0);
+    void *memory = nullptr;
+    return tgt_launch(blocking().get(), &kLoadable, &grid, &wild, 1) == TGT_ERROR_KERNEL_FAILED &&
+           !step(tgt_alloc(device(), TGT_MEMORY_DEVICE, 4, &memory));
+  });
+  CHECK(status == 0);
+  CHECK_MENTIONS(errors, "A kernel has crashed");
+  CHECK(errors.find("warning") == std::string::npos);
+}
+
+TEST_CASE("an image that the driver cannot use is refused with the reason") {
+  const auto refusal = [](const std::string &image) {
+    return in_child([&] {
+             const HandBuiltModule module = register_kernel(image);
+             const tgt_grid grid = tgt_grid_1d(1, 1);
+             const tgt_arg arg{};
+             return step(tgt_launch(blocking().get(), &kLoadable, &grid, &arg, 1));
+           })
+        .errors;
+  };
+  if (is_cuda()) {
+    const std::string errors = refusal(".version 99.0\n.target sm_80\n.address_size 64\n");
+    CHECK_MENTIONS(errors, "cuModuleLoadDataEx failed: CUDA_ERROR_UNSUPPORTED_PTX_VERSION");
+    CHECK_MENTIONS(errors, "99.0");
+    CHECK_MENTIONS(refusal(".version 8.0\n.target sm_90\n"), "needs an image for sm_80");
+  } else {
+    CHECK_MENTIONS(refusal(built_image("failing_kernel").substr(0, 900)), "damaged or cut short");
+  }
+}
+
+TEST_CASE("unregistering and freeing after the driver has shut down is silent") {
+  const auto [status, errors] = in_child([] {
+    bool is_refused = false;
+    {
+      const HandBuiltModule module = register_kernel();
+      const tgt::Buffer<int32_t> numbers = upload({1});
+      const tgt::Buffer<int32_t> pinned(device(), 1, TGT_MEMORY_PINNED);
+      const tgt::ComputeStream stream(device());
+      stream.launch(kLoadable, tgt_grid_1d(1, 1), numbers);
+      const tgt::Event event = stream.record();
+      driver().shut_down();
+      is_refused = failure_of([&] {
+                     blocking().launch(kLoadable, tgt_grid_1d(1, 1), numbers);
+                   }).find("has shut down") != std::string::npos;
+    }
+    std::exit(is_refused ? EXIT_SUCCESS : EXIT_FAILURE);
+    return false;
+  });
+  CHECK(status == 0);
+  CHECK(errors.empty());
+}
+
+TEST_CASE("the child of a fork is told that it cannot use the driver, and the parent goes on") {
+  const auto [status, errors] = in_child([] {
+    const tgt::Buffer<int32_t> numbers = upload({1});
+    tgt::ComputeStream stream(device());
+    stream.launch(tgt_kernel_append_digit, tgt_grid_1d(1, 1), numbers, 2);
+    const auto child = in_child([&] {
+      std::fputs(failure_of([&] { download(numbers); }).c_str(), stderr);
+      static_cast<void>(tgt::ComputeStream(std::move(stream)));
+      // A host device is still there for it.
+      tgt::blocking_stream(0).launch(tgt_kernel_count, tgt_grid_1d(1, 1));
+      return driver().misuses() == 0;
+    });
+    std::fputs(child.errors.c_str(), stderr);
+    stream.wait();
+    return child.status == 0 && download(numbers) == Numbers{12};
+  });
+  CHECK(status == 0);
+  CHECK_MENTIONS(errors, "was started before this process forked");
+}
+
+TEST_CASE("using a host device makes no driver call, whatever images the program has") {
+  CHECK(in_child([] {
+          tgt::blocking_stream(0).launch(tgt_kernel_count, tgt_grid_1d(1, 1));
+          return driver().calls(nullptr) == 0;
+        }).status == 0);
+}

@@ -1,0 +1,104 @@
+// Functions that other code has loaded, and streams that it shares.
+#include "simulated_driver.h"
+
+using namespace libtarget::conformance;
+
+namespace {
+
+const std::array<tgt_parameter, 3> kRelayParameters = {{{TGT_PARAMETER_BUFFER, 4, 4, "out"},
+                                                        {TGT_PARAMETER_VALUE, 4, 4, "value"},
+                                                        {TGT_PARAMETER_VALUE, 4, 4, nullptr}}};
+const tgt_kernel kRelay = {TGT_HANDLE_VERSION, 3, kRelayParameters.data(), "foreign relay"};
+
+/// The kernel `relay`, loaded through the driver's own API.
+struct ForeignModule {
+  ForeignModule() {
+    // This leaves the device's context current.
+    const tgt::ComputeStream stream(device());
+    REQUIRE(call_driver("cuModuleLoadData", "hipModuleLoadData", &module, image.c_str()) == 0);
+    REQUIRE(call_driver("cuModuleGetFunction", "hipModuleGetFunction", &function, module,
+                        "relay") == 0);
+  }
+  ForeignModule(const ForeignModule &) = delete;
+  ~ForeignModule() { CHECK(call_driver("cuModuleUnload", "hipModuleUnload", module) == 0); }
+
+  const tgt_kernel &wrap() const {
+    const tgt_kernel *kernel = nullptr;
+    tgt::check(tgt_kernel_wrap(device(), function, &kRelay, &kernel));
+    return *kernel;
+  }
+
+  std::string image = built_image("kernels");
+  void *module = nullptr;
+  void *function = nullptr;
+};
+
+void relay(tgt::StreamRef stream, const tgt_kernel &kernel, const tgt::Buffer<int32_t> &out,
+           int32_t words) {
+  tgt_grid grid = tgt_grid_1d(1, 2);
+  grid.shared_bytes = words * sizeof(int32_t);
+  stream.launch(kernel, grid, out, words, words);
+}
+
+} // namespace
+
+TEST_CASE_FIXTURE(ForeignModule, "a wrapped function launches, and is checked, like any kernel") {
+  const tgt_kernel &kernel = wrap();
+  const tgt::Buffer<int32_t> out = upload({0});
+  const tgt::ComputeStream stream(device());
+  relay(stream, kernel, out, 20);
+  CHECK(calls_during([&] { relay(stream, kernel, out, 21); }) ==
+        call_name("cuLaunchKernel x1", "hipModuleLaunchKernel x1"));
+  CHECK_MENTIONS(failure_of([&] { stream.launch(kernel, tgt_grid_1d(1, 2), out, 1.0, 1); }),
+                 "'foreign relay': argument 1 (4-byte value 'value')");
+  CHECK_MENTIONS(failure_of([&] { relay(tgt::blocking_stream(device() + 1), kernel, out, 1); }),
+                 "was wrapped for");
+
+  tgt::check(tgt_kernel_release(&kernel));
+  CHECK(driver().pending() == 0);
+  CHECK(download(out) == Numbers{42});
+  CHECK_MENTIONS(failure_of([&] { relay(stream, kernel, out, 1); }), "TGT_ERROR_INVALID_HANDLE");
+  CHECK_FAILS(tgt_kernel_release(&kernel), TGT_ERROR_INVALID_HANDLE, "has been released");
+}
+
+TEST_CASE_FIXTURE(ForeignModule, "two wrappers of one function never lower each other's limit") {
+  const std::array kernels = {&wrap(), &wrap()};
+  const tgt::Buffer<int32_t> out = upload({0});
+  relay(blocking(), *kernels[0], out, 14000);
+  relay(blocking(), *kernels[1], out, 13000);
+  CHECK_NOTHROW(relay(blocking(), *kernels[0], out, 14000));
+
+  std::array<int, 2> right_answers{};
+  libtarget::test::on_threads(2, [&](int thread) {
+    const tgt::Buffer<int32_t> own = upload({0});
+    for (int32_t round = 0; round < 100; ++round) {
+      const int32_t words = 14000 + round * (thread == 0 ? 20 : 3);
+      relay(blocking(), *kernels[thread], own, words);
+      right_answers[thread] += download(own) == Numbers{2 * words} ? 1 : 0;
+    }
+  });
+  CHECK(right_answers == std::array{100, 100});
+  for (const tgt_kernel *kernel : kernels)
+    tgt::check(tgt_kernel_release(kernel));
+}
+
+TEST_CASE("other code's work on a native stream is ordered with ours, and waited for") {
+  const tgt::Buffer<int32_t> numbers(device(), 2);
+  const tgt::ComputeStream stream(device());
+  tgt_native_handles native{.size = sizeof native};
+  tgt::check(tgt_stream_get_native(stream.get(), &native));
+  CHECK(native.api == (is_cuda() ? TGT_NATIVE_CUDA : TGT_NATIVE_HIP));
+  const auto clear_first = [&] {
+    REQUIRE(call_driver("cuMemsetD8Async", "hipMemsetAsync", numbers.data(), 0, size_t{4},
+                        native.stream) == 0);
+  };
+  const Numbers start = {1, 2};
+  stream.copy(numbers, start);
+  clear_first();
+  stream.launch(tgt_kernel_append_digit, tgt_grid_1d(1, 2), numbers, 3);
+  stream.wait();
+  CHECK(download(numbers) == Numbers{3, 23});
+  clear_first();
+  stream.wait();
+  CHECK(driver().pending() == 0);
+}
