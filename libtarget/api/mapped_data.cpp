@@ -101,6 +101,11 @@ tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const 
     const BorrowedWorkspace workspace = table.borrow_workspace();
     TGT_TRY(make_list({args, arg_count}, directions, kernel->parameters, 0, workspace->list));
 
+    BorrowedStream spare(*queue.device);
+    if (!queue.stream) {
+      TGT_TRY(spare.borrow());
+      queue = spare.queue();
+    }
     const Construct construct{workspace->list.view(), nullptr, queue.stream};
     Region region(table, *workspace, construct);
     TGT_TRY(region.enter());
@@ -108,6 +113,8 @@ tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const 
     for (size_t i = 0; i < arg_count; ++i)
       workspace->args[i] = {region.device_address(i), args[i].size};
     Status launched = launch_checked(queue, *found, *grid, workspace->args);
+    if (spare.queue().stream) [[unlikely]]
+      launched = finish(queue, std::move(launched));
     Status left = region.exit(launched.ok());
     return launched.ok() ? std::move(left) : std::move(launched);
   });
