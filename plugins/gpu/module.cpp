@@ -61,8 +61,9 @@ Result<std::unique_ptr<Module>> Module::load(Device &device, Bytes image) {
 
 Module::~Module() {
   stop();
-  // First, since the driver may give their handles to another module at once.
-  kernels_.clear();
+  // A stream may still watch a kernel, while the driver gives its handle to another module.
+  for (const auto &[name, kernel] : kernels_)
+    kernel->function = nullptr;
   if (native_)
     context_.dispose(&Driver::unload_module, native_);
 }

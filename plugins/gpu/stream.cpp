@@ -55,7 +55,7 @@ Status Stream::copy(tgt_copy_direction direction, void *to, const void *from, si
     TGT_TRY(flush());
   staging_.hold(direction, host, as<uintptr_t>(is_download ? from : to), bytes);
   ++submitted_;
-  return {};
+  return use_ == Use::kBorrowed ? Status() : flush();
 }
 
 Status Stream::copy_rows(const tgt_row_copy &rows) {

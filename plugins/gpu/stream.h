@@ -22,8 +22,8 @@ class Stream {
 public:
   enum class Use : uint8_t {
     kShared,
-    /// By one caller, who waits for it in the end. Only then can small downloads be staged, since
-    /// it takes a host thread to deliver them.
+    /// By one caller, who waits for it in the end. Only then can small copies be held back to be
+    /// merged, and downloads be staged: both need a host thread to come back for them.
     kBorrowed,
   };
 
@@ -41,7 +41,7 @@ public:
   Status await(const Event &event);
   /// Returns and clears the first failure.
   Status wait();
-  /// For other code to put work on. From now on nothing is held back, and every wait is real.
+  /// For other code to put work on. From now on nothing is staged, and every wait is real.
   Result<NativeStream *> expose();
 
 private:

@@ -59,23 +59,29 @@ TEST_CASE("many small uploads each keep their own data") {
   CHECK(download(buffer) == source);
 }
 
-TEST_CASE("scattered and overlapping uploads act in the order given") {
-  const Numbers source = counting(4096, 1);
-  const tgt::ComputeStream stream(device());
+TEST_CASE("an update of scattered and overlapping ranges moves those and no others") {
+  constexpr size_t kCount = 60000;
   uint32_t state = 1;
-  const auto random = [&](uint32_t limit) { return (state = state * 69069 + 1) / 65536 % limit; };
-  for (const uint32_t stride : {1, 3, 8, 24}) {
-    Numbers expected(1024);
-    const tgt::Buffer<int32_t> buffer = upload(expected);
-    for (int i = 0; i < 60; ++i) {
-      const size_t at = size_t{random(40)} * stride;
-      const size_t count = stride >= 8 ? 2 : 1 + random(6);
-      const int32_t *from = &source[random(4000)];
-      std::copy_n(from, count, &expected[at]);
-      tgt::check(tgt_copy_to_device(stream.get(), buffer.data() + at, from, count * 4));
+  const auto random = [&](size_t limit) { return (state = state * 69069 + 1) / 256 % limit; };
+  const Numbers source = counting(kCount, 1);
+  for (const size_t stride : {1, 3, 8, 1500}) {
+    for (const tgt_direction direction : {TGT_MAP_TO, TGT_MAP_FROM}) {
+      MappedNumbers mapped(kCount);
+      const std::vector whole = {mapped.range(0, kCount)};
+      std::vector<tgt_arg> ranges;
+      Numbers expected(kCount);
+      for (int i = 0; i < 60; ++i) {
+        const size_t at = random(39) * stride;
+        const size_t count = stride == 8 ? 2 : 1 + random(stride + 5);
+        std::copy_n(&source[at], count, &expected[at]);
+        ranges.push_back(mapped.range(at, count));
+      }
+      std::ranges::copy(source, mapped.host.begin());
+      update(direction == TGT_MAP_TO ? ranges : whole, TGT_MAP_TO);
+      std::ranges::fill(mapped.host, 0);
+      update(direction == TGT_MAP_TO ? whole : ranges, TGT_MAP_FROM);
+      CHECK(mapped.host == expected);
     }
-    stream.wait();
-    CHECK(download(buffer) == expected);
   }
 }
 

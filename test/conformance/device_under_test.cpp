@@ -48,4 +48,21 @@ Numbers download(const tgt::Buffer<int32_t> &buffer) {
   return numbers;
 }
 
+MappedNumbers::MappedNumbers(size_t count) : host(count) {
+  const tgt_arg all = range(0, count);
+  const uint8_t direction = TGT_MAP_TO;
+  tgt::check(tgt_map_enter(blocking().get(), &all, &direction, 1));
+}
+
+MappedNumbers::~MappedNumbers() {
+  const tgt_arg all = tgt_buffer_arg(host.data(), host.size() * sizeof(int32_t));
+  const uint8_t direction = TGT_MAP_ALLOC;
+  tgt_map_exit(tgt_blocking_stream(device_number), &all, &direction, 1);
+}
+
+void update(const std::vector<tgt_arg> &ranges, tgt_direction direction) {
+  const std::vector<uint8_t> directions(ranges.size(), direction);
+  tgt::check(tgt_map_update(blocking().get(), ranges.data(), directions.data(), ranges.size()));
+}
+
 } // namespace libtarget::conformance

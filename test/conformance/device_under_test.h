@@ -34,6 +34,20 @@ Numbers counting(size_t count, int32_t first = 0);
 tgt::Buffer<int32_t> upload(const Numbers &numbers);
 Numbers download(const tgt::Buffer<int32_t> &buffer);
 
+/// Zeros that are mapped for as long as this lives.
+struct MappedNumbers {
+  explicit MappedNumbers(size_t count);
+  MappedNumbers(const MappedNumbers &) = delete;
+  ~MappedNumbers();
+  tgt_arg range(size_t first, size_t count) const {
+    return tgt_buffer_arg(&host[first], count * sizeof(int32_t));
+  }
+
+  int device_number = device();
+  Numbers host;
+};
+void update(const std::vector<tgt_arg> &ranges, tgt_direction direction);
+
 /// The failure that `work` throws as "STATUS: message", or "no failure".
 template <typename Work> std::string failure_of(Work work) {
   try {

@@ -72,6 +72,9 @@ foreach(plugin cuda amd)
   set_tests_properties(${plugin}.info PROPERTIES
     PASS_REGULAR_EXPRESSION "plugin ${plugin}: 2 devices.*${architecture_for_${plugin}}")
   add_simulated_test(${plugin} conformance conformance)
+  add_simulated_test(${plugin} conformance_on_other_devices conformance)
+  set_property(TEST ${plugin}.conformance_on_other_devices APPEND PROPERTY ENVIRONMENT GPUSIM_SEED=2
+    GPUSIM_CUDA_DEVICES=sm_120,sm_86 GPUSIM_AMD_DEVICES=gfx90a:sramecc-:xnack+)
   foreach(file calls failures foreign regions)
     add_simulated_test(${plugin} ${file} gpu_tests "--source-file=*/${file}_test.cpp"
       "--test-suite-exclude=in children")

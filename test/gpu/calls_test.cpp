@@ -53,33 +53,35 @@ TEST_CASE("a repeated map, launch and unmap allocates nothing from the driver") 
   }
 }
 
-TEST_CASE("small uploads that touch, or lie at one stride, are one driver call") {
-  const Numbers source = counting(1000, 1);
-  const tgt::Buffer<int32_t> buffer = upload(Numbers(3000));
-  const tgt::ComputeStream stream(device());
-  const auto upload_backwards = [&](size_t stride) {
-    for (size_t i = source.size(); i-- > 0;)
-      tgt::check(tgt_copy_to_device(stream.get(), buffer.data() + i * stride, &source[i], 4));
-    stream.wait();
+TEST_CASE("small copies that touch, or lie at one stride, are one driver call") {
+  const MappedNumbers mapped(3000);
+  const auto update_backwards = [&](size_t stride, tgt_direction direction) {
+    std::vector<tgt_arg> ranges;
+    for (size_t i = 1000; i-- > 0;)
+      ranges.push_back(mapped.range(i * stride, 1));
+    return warm_calls([&] { update(ranges, direction); });
   };
-  CHECK(warm_calls([&] { upload_backwards(3); }) ==
+  CHECK(update_backwards(1, TGT_MAP_TO) == uploads(1) + ", " + waits(1));
+  CHECK(update_backwards(3, TGT_MAP_TO) ==
         times("cuMemcpy2DAsync_v2", "hipMemcpy2DAsync", 1) + ", " + waits(1));
-  CHECK(download(buffer)[2997] == 1000);
-  CHECK(warm_calls([&] { upload_backwards(1); }) == uploads(1) + ", " + waits(1));
-  CHECK(download(buffer)[999] == 1000);
+  CHECK(update_backwards(3, TGT_MAP_FROM) ==
+        times("cuMemcpyDtoHAsync_v2", "hipMemcpyAsync", 1) + ", " + waits(1));
 }
 
-TEST_CASE("uploads to two allocations that touch stay apart") {
-  constexpr size_t kCount = size_t{1} << 19U;
-  const tgt::Buffer<int32_t> first(device(), kCount);
-  const tgt::Buffer<int32_t> second(device(), kCount);
-  const int32_t value = 5;
-  const tgt::ComputeStream stream(device());
+TEST_CASE("copies to two allocations stay apart") {
+  const MappedNumbers first(size_t{1} << 19U);
+  const MappedNumbers second(size_t{1} << 19U);
   CHECK(warm_calls([&] {
-          tgt::check(tgt_copy_to_device(stream.get(), first.data() + kCount - 1, &value, 4));
-          tgt::check(tgt_copy_to_device(stream.get(), second.data(), &value, 4));
-          stream.wait();
+          update({first.range(first.host.size() - 1, 1), second.range(0, 1)}, TGT_MAP_TO);
         }) == uploads(2) + ", " + waits(1));
+}
+
+TEST_CASE("a small upload on a program's own stream starts at once") {
+  const Numbers source = {4};
+  const tgt::Buffer<int32_t> buffer(device(), 1);
+  const tgt::CommunicationStream stream(device());
+  CHECK(warm_calls([&] { stream.copy(buffer, source); }) == uploads(1));
+  stream.wait();
 }
 
 TEST_CASE("a full device gets back what the pool has kept") {
