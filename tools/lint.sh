@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks formatting, clang-tidy and shell scripts. Needs the release build; see `tools/test.sh lint`.
+# Checks formatting, clang-tidy, and the scripts. Needs the release build; see `tools/test.sh lint`.
 #
 #   tools/lint.sh [FILE...]    by default, every file of the project
 set -euo pipefail
@@ -16,7 +16,7 @@ tidy() {
   local file=$1
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
     clang-tidy-22 --quiet -p build "$file"
-  elif [[ $file =~ ^(test/programs|examples/openmp|bench)/ ]]; then
+  elif [[ $file =~ ^(test/programs|test/bench|examples/openmp)/ ]]; then
     clang-tidy-22 --quiet "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
   elif [[ $file == *.c ]]; then
     # Kernels and the programs that tests compile by themselves.
@@ -29,6 +29,8 @@ export -f tidy
 
 matching '\.(c|cpp|h|hpp)$' | xargs -r -d '\n' clang-format-22 --dry-run --Werror
 matching '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck --external-sources
+matching '\.py$' | xargs -r -d '\n' flake8 --max-line-length 100
+matching '\.py$' | xargs -r -d '\n' mypy --strict --cache-dir build/mypy
 # shellcheck disable=SC2016 # The inner shell expands $1.
 matching '\.(c|cpp)$' | xargs -r -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$1"' -
 echo "lint: ${#files[@]} files are clean"
