@@ -16,8 +16,10 @@ tidy() {
   local file=$1
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
     clang-tidy-22 --quiet -p build "$file"
-  elif [[ $file =~ ^(test/programs|test/bench|examples/openmp)/ ]]; then
+  elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/(gpu|pack)/openmp) ]]; then
     clang-tidy-22 --quiet "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
+  elif [[ $file == test/gpu/regions.c ]]; then
+    clang-tidy-22 --quiet "$file" -- --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding
   elif [[ $file == *.c ]]; then
     # Kernels and the programs that tests compile by themselves.
     clang-tidy-22 --quiet "$file" -- -Iinclude

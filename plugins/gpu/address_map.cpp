@@ -3,9 +3,9 @@
 namespace libtarget::gpu {
 
 AddressMap::Map::iterator AddressMap::locate(uintptr_t address) {
-  auto found = by_begin_.upper_bound(address);
-  return found != by_begin_.begin() && (--found)->second.contains(address) ? found
-                                                                           : by_begin_.end();
+  const auto next = by_begin_.upper_bound(address);
+  const bool is_held = next != by_begin_.begin() && std::prev(next)->second.contains(address);
+  return is_held ? std::prev(next) : by_begin_.end();
 }
 
 void AddressMap::add(Allocation allocation) {

@@ -43,9 +43,10 @@ private:
 };
 
 /// A member for the exported `symbol`, with the type that the vendor's header gives it.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `symbol` is being declared.
+// NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is being declared.
 #define TGT_DRIVER_ENTRY(symbol)                                                                   \
   ::libtarget::gpu::Entry<decltype(::symbol)> symbol { library, #symbol }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Turns one of the plugin's opaque handles, or the address of one, into the vendor's.
 template <typename Vendors, typename Ours> Vendors as(Ours handle) {

@@ -55,7 +55,7 @@ private:
 /// One vendor's plugin. Its driver is loaded when `platform` is first called.
 class Backend {
 public:
-  constexpr explicit Backend(Vendor vendor) : vendor_(vendor) {}
+  constexpr explicit Backend(Vendor vendor) noexcept : vendor_(vendor) {}
 
   const Vendor &vendor() const { return vendor_; }
   Platform &platform();

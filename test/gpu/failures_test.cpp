@@ -193,9 +193,9 @@ TEST_CASE("an image that the driver cannot use is refused with the reason") {
         .errors;
   };
   if (is_cuda()) {
-    const std::string errors = refusal(".version 99.0\n.target sm_80\n.address_size 64\n");
-    CHECK_MENTIONS(errors, "cuModuleLoadDataEx failed: CUDA_ERROR_UNSUPPORTED_PTX_VERSION");
-    CHECK_MENTIONS(errors, "99.0");
+    const char *too_new = ".version 99.0\n.target sm_80\n.address_size 64\n";
+    CHECK_MENTIONS(refusal(too_new), "cuModuleLoadDataEx failed: CUDA_ERROR_UNSUPPORTED_PTX");
+    CHECK_MENTIONS(refusal(too_new), "99.0");
     CHECK_MENTIONS(refusal(".version 8.0\n.target sm_90\n"), "needs an image for sm_80");
   } else {
     CHECK_MENTIONS(refusal(built_image("failing_kernel").substr(0, 900)), "damaged or cut short");

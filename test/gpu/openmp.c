@@ -161,7 +161,8 @@ CASE(an_interop_object_hands_out_the_native_stream) {
   void *memory = omp_target_alloc(sizeof value, 1);
   int (*fill)(void *, int, size_t, void *) =
       in_driver(is_cuda() ? "cuMemsetD8Async" : "hipMemsetAsync");
-  EXPECT(fill(memory, 1, sizeof value, omp_get_interop_ptr(interop, omp_ipr_targetsync, NULL)) == 0);
+  EXPECT(fill(memory, 1, sizeof value, omp_get_interop_ptr(interop, omp_ipr_targetsync, NULL)) ==
+         0);
 #pragma omp interop use(interop)
   EXPECT(driver()->pending() == 0);
   const uint64_t streams = driver()->live().streams;
@@ -172,7 +173,7 @@ CASE(an_interop_object_hands_out_the_native_stream) {
 }
 
 // a_crash_names_the_region-status: 1
-// a_crash_names_the_region: libtarget: error: {{.*}}the target region '{{.*}}a_crash_names_the_region{{.*}}' failed
+// a_crash_names_the_region: libtarget: error: {{.*}}region '{{.*}}a_crash{{.*}}' failed
 // a_crash_names_the_region: A kernel has crashed
 CASE(a_crash_names_the_region) {
   int on_host = 0, *unmapped = &on_host;

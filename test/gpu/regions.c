@@ -98,7 +98,10 @@ __gpu_kernel void reduce23(Findings *out, Launch23 *launch) {
   launch->buffer[__gpu_num_blocks_x() * (1 << 15) - 1] = 1;
 }
 
-__gpu_kernel void watch_destructor(void *launch, int32_t *flag) { destroyed = flag; }
+__gpu_kernel void watch_destructor(void *launch, int32_t *flag) {
+  (void)launch;
+  destroyed = flag;
+}
 
 /// As a CUDA or HIP kernel would be.
 __gpu_kernel void packed(int8_t offset, double *out, double scale) {

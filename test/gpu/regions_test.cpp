@@ -34,7 +34,7 @@ unsigned llvmLaunchKernel(const void *, tgt_dim3, tgt_dim3, void *, size_t, void
 
 namespace {
 
-constexpr std::array<std::string_view, 9> kNames = {
+constexpr std::array<const char *, 9> kNames = {
     "spmd",     "generic",          "no_loop", "unknown_mode",    "reduce22",
     "reduce23", "watch_destructor", "packed",  "function_address"};
 
@@ -44,8 +44,9 @@ const void *address_of(std::string_view name) { return std::ranges::find(kNames,
 HandBuiltModule register_regions(const char *image = "regions") {
   constexpr uint32_t kIndirect = 8;
   std::vector<Entry> entries;
-  for (const std::string_view &name : kNames)
-    entries.push_back({.address = &name, .name = name.data()});
+  entries.reserve(kNames.size());
+  for (const char *name : kNames)
+    entries.push_back({.address = address_of(name), .name = name});
   entries.back().flags = kIndirect;
   entries.back().size = 8;
   return {{built_image(image)}, entries};
