@@ -41,7 +41,9 @@ add_custom_target(gpu_pack
   DEPENDS tgt driver_benchmark pack_conformance openmp_saxpy ${bare_images}
   COMMENT "Packing ${pack}" VERBATIM)
 
-if(TARGET tgt_simulated_cuda OR TARGET tgt_simulated_hip7)
+get_property(plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
+if((cuda IN_LIST plugins AND TARGET tgt_simulated_cuda)
+    OR (amd IN_LIST plugins AND TARGET tgt_simulated_hip7))
   set_target_properties(gpu_pack PROPERTIES EXCLUDE_FROM_ALL FALSE)
   add_test(NAME pack COMMAND "${here}/pack_test.sh" "${pack}" "${PROJECT_BINARY_DIR}/test/simulators")
   set_tests_properties(pack PROPERTIES LABELS "cuda;amd")
