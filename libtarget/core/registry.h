@@ -11,7 +11,7 @@ namespace libtarget {
 /// Every module that a compiler has registered, and its images on each device.
 ///
 /// Registration runs under the dynamic loader's lock, so this never calls the loader while it holds
-/// its own, and never waits for a thread that may need the loader.
+/// its own, and waits only so long for a thread that may need the loader.
 class Registry final : public ForkParticipant {
 public:
   static Registry &instance();
@@ -33,6 +33,7 @@ public:
   };
   /// The module stays usable until it is really gone: for good if the process is ending.
   void remove(const void *descriptor, Departure departure);
+  bool has_module_in(const LoadedObject &object);
   /// Frees the modules that have gone since they were removed.
   void collect();
   /// Runs the destructors of every image, as the process ends.
@@ -52,6 +53,9 @@ public:
   Result<void *> resolve_global(Device &device, const void *address);
   /// Loads those of the modules in (`seen`, `last`] that have eager symbols and a fitting image.
   Status load_eager_modules(Device &device, uint64_t seen, uint64_t last);
+
+  /// Likewise for the modules that may vanish, if `caller`, which is running, lies in them.
+  Status load_eager_modules_of(Device &device, const void *caller);
 
   void on_fork(tgt_fork_phase phase) override;
 
@@ -98,9 +102,13 @@ private:
 
   /// Each may release the lock in between.
   Result<std::shared_ptr<LoadedModule>> load(const ModulePtr &module, Device &device, Lock &lock);
+  Status load_if_eager(const ModulePtr &module, Device &device, Lock &lock);
   Status load_and_start(Module &module, Device &device, Lock &lock);
 
   constinit static inline std::atomic<uint64_t> generation_ = 1;
+
+  /// Whether this thread has registered a module, and so may be inside the dynamic loader.
+  constinit static inline thread_local bool may_hold_loader_lock_ = false;
 
   Mutex mutex_;
   Condition progress_; ///< An image has been loaded or started, or has failed to.

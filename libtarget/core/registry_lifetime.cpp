@@ -39,6 +39,7 @@ void Registry::watch(Module &module) {
 }
 
 void Registry::add(const void *descriptor, const ModuleFormat &format) {
+  may_hold_loader_lock_ = true;
   Unloads unloads;
   Lock lock(mutex_);
   retire_vanished(descriptor, unloads, lock);
@@ -69,6 +70,7 @@ void Registry::add(const void *descriptor, const ModuleFormat &format) {
 bool Registry::adopt(const void *descriptor, const ModuleFormat &format) {
   std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
   const bool is_permanent = object && object->is_permanent();
+  may_hold_loader_lock_ = true;
   const Lock lock(mutex_);
   if (!object || by_descriptor_.contains(descriptor))
     return false;
@@ -85,9 +87,6 @@ void Registry::remove(const void *descriptor, Departure departure) {
   std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
   const bool outlives_call = object && departure != Departure::kAtOnce;
   const bool stays = outlives_call && object->is_permanent();
-  const bool lingers =
-      outlives_call && (process_is_ending || (departure == Departure::kFromExitHandler &&
-                                              object->has_destructor_functions()));
   Unloads unloads;
   Lock lock(mutex_);
   const auto known = by_descriptor_.find(descriptor);
@@ -97,6 +96,11 @@ void Registry::remove(const void *descriptor, Departure departure) {
   module.state = Module::State::kRemoved;
   if (outlives_call)
     module.object = std::move(object);
+  // Without a loaded image there is no hurry, and nothing of ours to notice an exit first.
+  const bool lingers =
+      outlives_call && (process_is_ending ||
+                        (departure == Departure::kFromExitHandler &&
+                         (module.instances.empty() || module.object->has_destructor_functions())));
   if (!stays && lingers) {
     read_new_modules(lock);
     watch(module);
@@ -105,6 +109,12 @@ void Registry::remove(const void *descriptor, Departure departure) {
   }
   lock.unlock();
   unload(unloads);
+}
+
+bool Registry::has_module_in(const LoadedObject &object) {
+  const Lock lock(mutex_);
+  return std::ranges::any_of(by_descriptor_,
+                             [&](const auto &each) { return object.contains(each.first); });
 }
 
 void Registry::collect() {

@@ -11,6 +11,7 @@ namespace {
 // A thread that is loading may be waiting for the dynamic loader's lock, and we may hold that lock,
 // in a library's constructor. So we wait only this long, and then race it with a load of our own.
 constexpr std::chrono::milliseconds kPatience{50};
+constexpr std::chrono::seconds kPatienceWithConstructors{1};
 
 Status check_signature(const tgt_kernel &kernel, const char *name) {
   if (kernel.version != TGT_HANDLE_VERSION)
@@ -132,15 +133,39 @@ Status Registry::load_eager_modules(Device &device, uint64_t seen, uint64_t last
        next = modules_.upper_bound(seen)) {
     const ModulePtr module = next->second;
     seen = next->first;
-    if (module->may_vanish || std::ranges::none_of(module->contents.symbols, &Symbol::is_eager))
-      continue;
-    // Without an image, it is the module's own kernels that have something to report.
-    Status status = load(module, device, lock).take_status();
-    if (!status.ok() && status.code() != TGT_ERROR_NO_IMAGE &&
-        module->state != Module::State::kGone)
-      return status;
+    if (!module->may_vanish)
+      TGT_TRY(load_if_eager(module, device, lock));
   }
   return {};
+}
+
+Status Registry::load_eager_modules_of(Device &device, const void *caller) {
+  Lock lock(mutex_);
+  for (const ModulePtr &module : std::vector(watched_)) {
+    if (module->object->contains(caller))
+      TGT_TRY(load_if_eager(module, device, lock));
+  }
+  return {};
+}
+
+Status Registry::load_if_eager(const ModulePtr &module, Device &device, Lock &lock) {
+  if (std::ranges::none_of(module->contents.symbols, &Symbol::is_eager))
+    return {};
+  // Its constructors may be waiting for the loader's lock. The caller needs only its variables to
+  // be mapped, which they are by then; its own kernels would wait to the end.
+  const Instance &instance = module->instances[&device];
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceWithConstructors;
+  while (may_hold_loader_lock_ && instance.starter != std::thread::id() &&
+         instance.starter != std::this_thread::get_id()) {
+    if (std::chrono::steady_clock::now() > deadline)
+      return {};
+    progress_.wait_for(lock, kPatience);
+  }
+  // Without an image, it is the module's own kernels that have something to report.
+  Status status = load(module, device, lock).take_status();
+  return status.code() == TGT_ERROR_NO_IMAGE || module->state == Module::State::kGone
+             ? Status()
+             : std::move(status);
 }
 
 } // namespace libtarget

@@ -14,7 +14,7 @@ public:
   Status run(Lock &lock) {
     for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
       plan_.clear();
-      Placement placement(ledger_, workspace_, construct_);
+      Placement placement(ledger_, workspace_, construct_, scope_);
       Status planned = placement.place_all();
       if (planned.ok())
         planned = plan_items();

@@ -1,7 +1,5 @@
 #include "mapping/messages.h"
 #include "mapping/steps.h"
-#include "support/log.h"
-#include "support/source_location.h"
 
 namespace libtarget {
 namespace {
@@ -15,9 +13,8 @@ public:
 
   Status leave_data(Lock &lock) {
     for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
-      met_busy_mapping_ = false;
       Status found = find_items();
-      if (met_busy_mapping_)
+      if (!found.ok() && plan_.must_wait())
         continue;
       TGT_TRY(std::move(found));
       if (plan_departures(true))
@@ -73,20 +70,10 @@ private:
       return item.has(kMapPresent) && !ledger_.is_unified()
                  ? absence_failure(item, ledger_.device())
                  : Status();
+    plan_.touch(*mapping);
     if (item.size != 0 && !mapping->host.contains(range) && !item.has(kMapImplicit)) [[unlikely]]
-      return skip_extension(item, *std::exchange(mapping, nullptr));
+      TGT_TRY(tolerate_extension("unmap", item, *mapping, construct_.site));
     drop_reference(*mapping, item.flags);
-    return {};
-  }
-
-  /// Programs get away with this on other runtimes, so it is fatal only if results would be lost.
-  Status skip_extension(const MapItem &item, const Mapping &mapping) {
-    met_busy_mapping_ |= mapping.is_busy;
-    Status failure = extension_failure("unmap", item, mapping);
-    if (item.has(kMapFrom | kMapPresent) || mapping.is_busy)
-      return failure;
-    const std::string site = site_text(construct_.site);
-    warn_once("unmap at " + site, (site.empty() ? failure.copy() : failure.within(site)).message());
     return {};
   }
 
@@ -178,7 +165,6 @@ private:
   const MapList &items_;
   const Construct &construct_;
   bool has_leaving_ = false;
-  bool met_busy_mapping_ = false;
 };
 
 } // namespace

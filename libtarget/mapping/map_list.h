@@ -33,6 +33,8 @@ enum MapFlag : uint64_t {
   kMapNullIfAbsent = 0x8000,
   /// Ours alone: finds the item's device address, after its mapper has mapped some part of it.
   kMapLookup = uint64_t{1} << 40U,
+  /// Not all 0 for a member of a struct that an earlier item stands for.
+  kMapMemberOf = uint64_t{0xffff} << 48U,
 };
 
 // Linux keeps this page unmapped, so an address in it is an offset from a null pointer.

@@ -1,5 +1,6 @@
 #include "mapping/messages.h"
 
+#include "support/log.h"
 #include "support/source_location.h"
 
 namespace libtarget {
@@ -27,6 +28,21 @@ Status extension_failure(const char *action, const MapItem &item, const Mapping 
   }
   return fail(TGT_ERROR_MAPPING, "cannot {} {}: it extends {}, {}.\n  {}", action,
               describe_range(item.name, item.range()), existing, how, advice);
+}
+
+Status tolerate_extension(const char *action, const MapItem &item, const Mapping &mapping,
+                          const char *site) {
+  if (item.has(kMapPresent))
+    return extension_failure(action, item, mapping);
+  // A mapping that is being made or removed may not be what the construct meets in the end.
+  if (mapping.is_busy)
+    return {};
+  const Status failure = extension_failure(action, item, mapping);
+  const std::string place = site_text(site);
+  warn_once(fmt::format("{} beyond a mapping at {}", action, place),
+            fmt::format("{}{}{}\n  Going on with the part that is mapped.", place,
+                        place.empty() ? "" : ": ", failure.message()));
+  return {};
 }
 
 Status absence_failure(const MapItem &item, const Device &device) {

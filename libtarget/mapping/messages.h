@@ -12,6 +12,10 @@ std::string describe_range(const char *name, Range range);
 /// `action` is a verb, like "map".
 [[gnu::cold]] Status extension_failure(const char *action, const MapItem &item,
                                        const Mapping &mapping);
+/// For an update or an exit, which programs get away with on other runtimes: warns once that only
+/// the mapped part is acted on. Fails only if the item must be present.
+[[gnu::cold]] Status tolerate_extension(const char *action, const MapItem &item,
+                                        const Mapping &mapping, const char *site);
 [[gnu::cold]] Status absence_failure(const MapItem &item, const Device &device);
 [[gnu::cold]] Status size_failure(const MapItem &item);
 [[gnu::cold]] Status allocation_failure(const Status &cause, const Mapping &mapping,

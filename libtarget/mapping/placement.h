@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mapping/ledger.h"
 #include "mapping/messages.h"
+#include "mapping/steps.h"
 
 namespace libtarget {
 
@@ -9,8 +9,8 @@ namespace libtarget {
 /// new ones, as yet without storage, into the index and the plan.
 class Placement {
 public:
-  Placement(Ledger &ledger, Workspace &workspace, const Construct &construct)
-      : ledger_(ledger), workspace_(workspace), construct_(construct) {}
+  Placement(Ledger &ledger, Workspace &workspace, const Construct &construct, Scope scope)
+      : ledger_(ledger), workspace_(workspace), construct_(construct), scope_(scope) {}
 
   /// Fills `Workspace::placed`, but for items without bytes.
   Status place_all() {
@@ -43,12 +43,12 @@ private:
   Status place(const MapItem &item, Mapping *&mapping) {
     const Range range = item.range();
     // The members of a struct, and the rows of a mapper's array, come one after the other.
-    if (recent_ && recent_->host.contains(range))
-      mapping = recent_;
-    else if ((mapping = ledger_.index().first_overlap(range)) != nullptr)
+    mapping =
+        recent_ && recent_->host.contains(range) ? recent_ : ledger_.index().first_overlap(range);
+    if (mapping)
       recent_ = mapping;
 
-    if (!mapping && ledger_.is_unified() && !item.has(kMapClose))
+    if (!mapping && ledger_.is_unified() && !can_be_close(item))
       return {};
     if (item.has(kMapPresent) && (!mapping || mapping->is_planned)) [[unlikely]]
       return absence_failure(item, ledger_.device());
@@ -57,6 +57,13 @@ private:
     else if (!mapping->host.contains(range)) [[unlikely]]
       return place_overlapping(item, mapping);
     return {};
+  }
+
+  /// `close` is a hint. A kernel that reached the item through a struct or a pointer on the host
+  /// would not use the copy, which would then be copied back over its results.
+  bool can_be_close(const MapItem &item) const {
+    return item.has(kMapClose) && !item.has(kMapMemberOf | kMapPointerAndObject) &&
+           (scope_ == Scope::kData || item.has(kMapParameter));
   }
 
   Mapping &plan_mapping(const MapItem &item, Range range) {
@@ -76,6 +83,7 @@ private:
   Ledger &ledger_;
   Workspace &workspace_;
   const Construct &construct_;
+  const Scope scope_;
   Mapping *recent_ = nullptr;
   bool has_merged_ = false;
   bool met_busy_mapping_ = false;

@@ -4,7 +4,7 @@
 namespace libtarget {
 namespace {
 
-Status plan_update(const Ledger &ledger, const MapItem &item, Plan &plan) {
+Status plan_update(const Ledger &ledger, const MapItem &item, const char *site, Plan &plan) {
   if (!item.is_data() || !item.has(kMapTo | kMapFrom | kMapPresent))
     return {};
   TGT_TRY(check_size(item));
@@ -18,7 +18,7 @@ Status plan_update(const Ledger &ledger, const MapItem &item, Plan &plan) {
   if (item.size == 0 || !item.has(kMapTo | kMapFrom))
     return {};
   if (!mapping->host.contains(range) && !item.has(kMapImplicit))
-    return extension_failure("update", item, *mapping);
+    TGT_TRY(tolerate_extension("update", item, *mapping, site));
   plan.add_transfer(*mapping, item, item.has(kMapFrom) ? TGT_COPY_TO_HOST : TGT_COPY_TO_DEVICE);
   return {};
 }
@@ -32,7 +32,7 @@ Status update_data(Ledger &ledger, Workspace &workspace, const Construct &constr
     plan.clear();
     planned = Status();
     for (size_t i = 0; i < construct.items.count && planned.ok(); ++i)
-      planned = plan_update(ledger, construct.items[i], plan);
+      planned = plan_update(ledger, construct.items[i], construct.site, plan);
     if (!plan.must_wait())
       break;
   }

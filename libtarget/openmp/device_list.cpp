@@ -60,11 +60,14 @@ DeviceList &DeviceList::current() {
 }
 
 void DeviceList::update() {
-  const auto note_images = [&](std::span<const Image>, const Status &) { has_seen_images_ = true; };
+  // A constructor may get here before the program's own module has registered.
+  if (generation_ == 0) {
+    const std::optional<LoadedObject> program = LoadedObject::program();
+    if (program && !Registry::instance().has_module_in(*program))
+      adopt_modules_of(program);
+  }
   if (!has_seen_images_)
-    for_each_image_set(0, note_images);
-  if (!has_seen_images_ && adopt_modules_of(LoadedObject::program()))
-    has_seen_images_ = true;
+    for_each_image_set(0, [&](auto, const Status &) { has_seen_images_ = true; });
 
   // Threads may do this side by side; each appends in the same order, and no place is added twice.
   const uint64_t generation = Registry::generation();

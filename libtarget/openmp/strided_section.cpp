@@ -1,6 +1,8 @@
 #include "openmp/strided_section.h"
 
 #include "openmp/abi.h"
+#include "support/setting_values.h"
+#include "support/source_location.h"
 
 #include <absl/container/inlined_vector.h>
 
@@ -38,6 +40,34 @@ Result<Section> read_section(const MapItem &item) {
   return fail(TGT_ERROR_UNSUPPORTED, "a strided section is described in a form that is not known");
 }
 
+/// The stride in the last subscript of `text`, which it takes off. Nothing unless it is a number.
+std::optional<uint64_t> take_last_stride(std::string_view &text) {
+  const size_t open = text.rfind('[');
+  if (open == std::string_view::npos || text.find(']', open) != text.size() - 1)
+    return std::nullopt;
+  const std::string_view subscript = text.substr(open + 1, text.size() - open - 2);
+  text = text.substr(0, open);
+  if (subscript.find('?') != std::string_view::npos)
+    return std::nullopt;
+  return std::ranges::count(subscript, ':') < 2
+             ? 1
+             : parse_number(subscript.substr(subscript.rfind(':') + 1));
+}
+
+/// With -g the item's name is the section as it was written, which may have the strides.
+std::optional<uint64_t> offset_from_text(std::span<const Dimension> dimensions, const char *name) {
+  std::string_view text = variable_text(name);
+  uint64_t offset = 0;
+  for (size_t i = dimensions.size() - 1; i-- > 0;) {
+    const uint64_t stride = take_last_stride(text).value_or(0);
+    if (stride != 0 && dimensions[i].step % stride == 0)
+      offset += dimensions[i].lower_bound * (dimensions[i].step / stride);
+    else if (dimensions[i].lower_bound != 0)
+      return std::nullopt;
+  }
+  return offset;
+}
+
 /// The bytes from the first element of a section to the end of its last.
 uint64_t extent_of(std::span<const Dimension> dimensions) {
   uint64_t extent = dimensions.back().step;
@@ -73,7 +103,8 @@ uint64_t offset_from_rows(std::span<const Dimension> dimensions, Range array) {
 }
 
 /// From the array's start to the first element of a section of it.
-uint64_t first_offset(const Section &section, uintptr_t origin, MappingTable &table) {
+uint64_t first_offset(const Section &section, const MapItem &item, MappingTable &table) {
+  const uintptr_t origin = item.origin();
   uint64_t sum = 0;
   for (const Dimension &dimension : section.dimensions)
     sum += dimension.lower_bound;
@@ -86,7 +117,8 @@ uint64_t first_offset(const Section &section, uintptr_t origin, MappingTable &ta
   if (mapped.empty())
     return offset_from_rows(section.dimensions, {});
   const Range array{std::max(mapped.begin, origin) - origin, mapped.end - origin};
-  const uint64_t offset = offset_from_rows(section.dimensions, array);
+  const uint64_t offset = offset_from_text(section.dimensions, item.name)
+                              .value_or(offset_from_rows(section.dimensions, array));
   // With elements of one byte the two forms look alike, and only the array's end tells them apart.
   const bool may_be_bytes = section.dimensions.back().step == 1;
   return may_be_bytes && offset + extent_of(section.dimensions) > array.end ? sum : offset;
@@ -97,7 +129,7 @@ Result<uintptr_t> first_element(const MapList &items, size_t index, const Sectio
   const MapItem item = items[index];
   const uint64_t parent = item.flags >> kMemberOfShift;
   if (parent == 0 || item.has(kMapPointerAndObject))
-    return item.origin() + first_offset(section, item.origin(), table);
+    return item.origin() + first_offset(section, item, table);
   // For a member, `base` is the struct. Only the struct's own item tells where the section starts,
   // and only if the section is the one member that it lists.
   const auto is_sibling = [&](uint64_t flags) { return flags >> kMemberOfShift == parent; };

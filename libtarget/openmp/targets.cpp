@@ -49,8 +49,7 @@ Result<Target *> Targets::prepare(int64_t number) {
   const DevicePlace place = list[static_cast<int>(number)];
   TGT_TRY_VALUE(device, place.plugin->open(place.index));
   MappingTable &table = MappingTable::of(*device);
-  Target &target =
-      targets_[number].get([&] { return std::unique_ptr<Target>(new Target{*device, table}); });
+  Target &target = targets_[number].get([&] { return std::make_unique<Target>(*device, table); });
   TGT_TRY(catch_up(target));
   return &target;
 }
@@ -98,6 +97,8 @@ Target *Targets::prepare_for_construct(int64_t number, bool is_default, const ch
                             "or omp_set_default_device.",
                             status.message()));
   stop_if_failed(site, status);
+  if (*target)
+    stop_if_failed(site, Registry::instance().load_eager_modules_of((*target)->device, site));
   return *target;
 }
 

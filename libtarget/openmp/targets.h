@@ -8,6 +8,8 @@ namespace libtarget::openmp {
 
 /// A device as OpenMP knows it.
 struct Target {
+  Target(Device &opened, MappingTable &mappings) : device(opened), table(mappings) {}
+
   Device &device;
   MappingTable &table;
   /// The registry's generation when this last caught up with it, and its last module then.

@@ -8,6 +8,7 @@
 FMT_BEGIN_NAMESPACE
 namespace detail {
 template auto thousands_sep_impl<char>(locale_ref) -> thousands_sep_result<char>;
+template auto decimal_point_impl<char>(locale_ref) -> char;
 template void vformat_to<char>(buffer<char> &, string_view, format_args, locale_ref);
 } // namespace detail
 FMT_END_NAMESPACE

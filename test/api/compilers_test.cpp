@@ -96,7 +96,8 @@ TEST_CASE("a program with no image for any device says so once, and runs on the 
   const ChildOutcome child = in_child([] {
     const auto module =
         module_with("add_words", offload_binary(1, ".target sm_20", "nvptx64", "sm_20"));
-    return launch(2) == -1 && launch(2) == -1;
+    const int first = launch(2);
+    return first == -1 && launch(2) == -1;
   });
   CHECK(child.status == 0);
   CHECK_MENTIONS(child.errors, "warning: no device can run this program: it has images for sm_20.");

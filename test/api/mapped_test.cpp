@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(WithKernels, "data stays on the device between enter and exit"
 
 TEST_CASE_FIXTURE(WithKernels, "a conflict names the kernel's parameter") {
   std::array data = {1, 2};
-  const tgt_arg half = TGT_VALUE_ARG(data[0]);
+  const tgt_arg half = tgt_buffer_arg(data.data(), sizeof(int));
   tgt::check(tgt_map_enter(blocking.get(), &half, &kTo, 1));
   CHECK_FAILS(append(blocking.get(), data, TGT_MAP_TOFROM, 3), TGT_ERROR_MAPPING,
               "cannot map 'data' (8 bytes): it extends the 4 bytes at");

@@ -6,7 +6,7 @@ using namespace libtarget::test;
 
 namespace {
 
-const tgt_grid two_groups = tgt_grid_1d(2, 1);
+const tgt_grid two_groups = {sizeof(tgt_grid), 0, {2, 1, 1}, {1, 1, 1}};
 
 /// Holds a stream back until it is opened.
 class Gate {
@@ -110,7 +110,7 @@ TEST_CASE_FIXTURE(WithKernels, "an event of one device holds back a stream of an
 TEST_CASE("each kind and id has one lent stream") {
   std::array<tgt_compute_stream, 3> compute{};
   tgt_communication_stream communication{};
-  tgt::check(tgt_compute_stream_borrow(0, {5}, &compute[0]));
+  tgt::check(tgt_compute_stream_borrow(0, {5}, compute.data()));
   tgt::check(tgt_compute_stream_borrow(0, {5}, &compute[1]));
   tgt::check(tgt_compute_stream_borrow(0, {6}, &compute[2]));
   tgt::check(tgt_communication_stream_borrow(0, {5}, &communication));

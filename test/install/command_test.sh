@@ -42,6 +42,10 @@ expect 0 'which is right' "$tgt" run -- ./dot
 expect 0 '^libtarget: info: launching' \
   env LD_LIBRARY_PATH="$prefix/lib/libtarget/compat" LIBOMPTARGET_INFO=0x10 ./dot
 
+clang-22 -O2 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu "$source/examples/openmp/dot.c" -o pinned \
+  -Wl,--disable-new-dtags,-rpath,"$(clang-22 -print-resource-dir)/../.."
+expect 0 '^libtarget: info: launching' env LIBOMPTARGET_INFO=0x10 "$tgt" run -- ./pinned
+
 # Whatever a program imports from LLVM's runtime, it finds in ours, with the same version.
 exports() { nm -D --defined-only "$1" | awk '/@@VERS1.0/ { print $3 }' | sort; }
 llvm_runtime=$(ldd ./dot | awk '/libomptarget/ { print $3 }')

@@ -16,13 +16,12 @@
 #include <unistd.h>
 
 /// Ends the process at once, so that it also works in exit handlers and children.
-#define EXPECT(condition)                                                                          \
-  do {                                                                                             \
-    if (!(condition)) {                                                                            \
-      fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, #condition);                     \
-      _exit(99);                                                                                   \
-    }                                                                                              \
-  } while (0)
+#define EXPECT(condition) ((condition) ? (void)0 : fail_expectation(__FILE__, __LINE__, #condition))
+
+static inline void fail_expectation(const char *file, int line, const char *condition) {
+  fprintf(stderr, "%s:%d: expected %s\n", file, line, condition);
+  _exit(99);
+}
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

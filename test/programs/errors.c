@@ -70,21 +70,19 @@ CASE(null) {
   // null: libtarget: error: {{.*}}: cannot copy 'p[0:4]' (16 bytes) {{.*}} from a null pointer
 }
 
-// lost_results-status: 1
-CASE(lost_results) {
+CASE(too_long) {
 #pragma omp target enter data map(to : a[0 : 10])
-#pragma omp target update from(a[5 : 10])
-  // lost_results: libtarget: error: {{.*}}: cannot update 'a[5:10]' (40 bytes): it extends
-  // 'a[0:10]'
-}
-
-CASE(long_release) {
-#pragma omp target enter data map(to : a[0 : 10])
+#pragma omp target map(a[0 : 10])
+  a[0] = a[9] = 1;
   for (int i = 0; i < 2; ++i) {
-#pragma omp target exit data map(release : a[0 : 20])
+#pragma omp target update from(a[5 : 10])
   }
-  // long_release: libtarget: warning: {{.*}}:[[@LINE-2]]: cannot unmap 'a[0:20]' (80 bytes)
-  EXPECT(omp_target_is_present(a, 0));
+  // too_long: libtarget: warning: {{.*}}:[[@LINE-2]]: cannot update 'a[5:10]' (40 bytes): it
+  // extends too_long: Going on with the part that is mapped.
+  EXPECT(a[0] == 0 && a[9] == 1);
+#pragma omp target exit data map(from : a[0 : 20])
+  // too_long: libtarget: warning: {{.*}}:[[@LINE-1]]: cannot unmap 'a[0:20]' (80 bytes)
+  EXPECT(a[0] == 1 && !omp_target_is_present(a, 0));
 }
 
 static void *fail_too(void *thread) {

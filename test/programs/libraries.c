@@ -71,6 +71,19 @@ CASE(late) {
 // left_open: destructor: 103
 CASE(left_open) { EXPECT(bump(open_library(".late"), 0) == 102); }
 
+static int (*send_and_bump)(int);
+
+static void use_library_at_last(void) {
+  expect_answer();
+  printf("bumped to %d\n", send_and_bump(7));
+}
+
+// first_used_after_it_unregistered: bumped to 8
+CASE(first_used_after_it_unregistered) {
+  atexit(use_library_at_last);
+  send_and_bump = (int (*)(int))dlsym(open_library(""), "send_and_bump");
+}
+
 static atomic_int loaders_at_work;
 
 static void *load_or_launch(void *thread) {

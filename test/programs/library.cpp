@@ -36,6 +36,12 @@ extern "C" void map_for_good(int *data) {
 #pragma omp target enter data map(to : data[0 : 1])
 }
 
+extern "C" int send_and_bump(int value) {
+  count = value;
+#pragma omp target update to(count)
+  return bump(0);
+}
+
 #ifdef HAS_LATE_DESTRUCTOR
 __attribute__((constructor(101))) static void before_registration() {
   std::printf("constructor: %d\n", bump(0));

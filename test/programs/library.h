@@ -54,7 +54,8 @@ static inline void reload_many_times(void) {
   const int segments = count_image_segments();
   for (int round = 0; round < 200; ++round) {
     void *library = open_library("");
-    EXPECT(bump(library, 0) == 101 && bump(library, 0) == 102);
+    EXPECT(bump(library, 0) == 101);
+    EXPECT(bump(library, 0) == 102);
     dlclose(library);
     EXPECT(count_image_segments() == segments && count_descriptors() == descriptors);
     resident = round == 20 ? resident_kibibytes() : resident;

@@ -26,3 +26,16 @@ CASE(close_makes_a_copy) {
   ++data[1];
   EXPECT(data[1] == 2);
 }
+
+CASE(close_loses_no_write_to_members_or_pointees) {
+  int data[2] = {1, 1};
+  struct {
+    int first, second;
+    int *data;
+  } s = {1, 1, data};
+#pragma omp target map(close, tofrom : s.first, s.second)
+  s.first = 7, ++s.second;
+#pragma omp target map(close, tofrom : s.data[0 : 2])
+  ++s.data[1];
+  EXPECT(s.first == 7 && s.second == 2 && data[1] == 2 && s.data == data);
+}

@@ -61,6 +61,12 @@ CASE(strides_and_offsets_in_both_dimensions) {
                 i % kColumns <= 6);
 }
 
+CASE(a_stride_that_could_be_a_longer_row) {
+  map_numbered_cells();
+#pragma omp target update from(grid[1 : 2 : 2][0 : 2 : 1])
+  EXPECT_COPIED((i / kColumns == 1 || i / kColumns == 3) && i % kColumns < 2);
+}
+
 CASE(a_block_and_a_column) {
   map_numbered_cells();
 #pragma omp target update from(grid[2 : 3][4 : 2])
@@ -93,7 +99,7 @@ CASE(a_member_array) {
   {
 #pragma omp target
     for (int i = 0; i < 8; ++i)
-      s.before = s.values[i] = i + 1;
+      s.values[i] = s.before = i + 1;
 #pragma omp target update from(s.values[1 : 3 : 2])
   }
   for (int i = 0; i < 8; ++i)

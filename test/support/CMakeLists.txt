@@ -9,4 +9,6 @@ target_include_directories(tgt_test_main PUBLIC .)
 
 add_library(tgt_allocation_counter OBJECT allocation_counter.cpp)
 target_include_directories(tgt_allocation_counter PUBLIC .)
-target_compile_definitions(tgt_allocation_counter PRIVATE $<$<BOOL:${TGT_SANITIZE}>:TGT_SANITIZED>)
+if(TGT_SANITIZE)
+  target_compile_definitions(tgt_allocation_counter PRIVATE TGT_SANITIZED)
+endif()

@@ -57,7 +57,9 @@ const tgt_plugin &FakeDevice::table() {
   return kTable;
 }
 
-bool FakeDevice::fails_now() { return calls_until_failure >= 0 && calls_until_failure-- == 0; }
+bool FakeDevice::fails_now() {
+  return std::exchange(calls_until_failure, std::max(calls_until_failure - 1, -1)) == 0;
+}
 
 tgt_status FakeDevice::allocate(size_t bytes, void **address) {
   const std::lock_guard lock(mutex_);

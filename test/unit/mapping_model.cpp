@@ -106,8 +106,8 @@ void MappingModel::copy_back_and_remove(const Items &items, const std::vector<St
 bool MappingModel::exit_data(const Items &items) {
   std::vector<StoragePtr> found;
   for (const Item &item : items) {
-    found.push_back(extends(item) ? nullptr : first_overlap(item));
-    if ((extends(item) && has(item, kMapFrom)) || (has(item, kMapPresent) && !found.back()))
+    found.push_back(first_overlap(item));
+    if (has(item, kMapPresent) && (extends(item) || !found.back()))
       return false;
   }
   std::set<int *> counts;
@@ -133,7 +133,7 @@ void MappingModel::exit_region(const Items &items, const std::vector<StoragePtr>
 
 bool MappingModel::update(const Items &items) {
   for (const Item &item : items) {
-    if (extends(item) || (has(item, kMapPresent) && !first_overlap(item)))
+    if (has(item, kMapPresent) && (extends(item) || !first_overlap(item)))
       return false;
   }
   for (const Item &item : items) {

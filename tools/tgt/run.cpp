@@ -1,11 +1,15 @@
 #include "commands.h"
 #include "prefix.h"
+#include "support/elf_file.h"
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <iostream>
+#include <sstream>
 
 namespace libtarget::tool {
 namespace {
@@ -36,6 +40,27 @@ void prepend_to(const char *variable, const std::string &entry) {
   setenv(variable, (old && *old ? entry + ":" + old : entry).c_str(), 1);
 }
 
+std::filesystem::path find_program(const std::string &name) {
+  const char *path = std::getenv("PATH");
+  std::istringstream folders(path && name.find('/') == std::string::npos ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (const auto candidate = std::filesystem::path(folder) / name;
+        !access(candidate.c_str(), X_OK))
+      return candidate;
+  }
+  return name;
+}
+
+/// The loader searches a DT_RPATH before LD_LIBRARY_PATH.
+bool has_rpath(const std::filesystem::path &program) {
+  std::ostringstream contents;
+  contents << std::ifstream(program, std::ios::binary).rdbuf();
+  Result<ElfFile> file = ElfFile::parse(std::as_bytes(std::span(contents.view())));
+  return file.ok() && std::ranges::any_of(file->dynamic_entries(), [](const auto &entry) {
+           return entry.value.d_tag == DT_RPATH;
+         });
+}
+
 } // namespace
 
 int run_program(const std::vector<std::string> &command) {
@@ -46,6 +71,11 @@ int run_program(const std::vector<std::string> &command) {
   if (compat.find_first_of(":;") != std::string::npos)
     return complain("LD_LIBRARY_PATH cannot name " + compat + ", which has a ':' or ';' in it");
   prepend_to("LD_LIBRARY_PATH", compat);
+  // By a name that only our folder has, since LD_PRELOAD cannot hold a path with a space.
+  if (has_rpath(find_program(command[0]))) {
+    prepend_to("LD_LIBRARY_PATH", private_library_dir().parent_path());
+    prepend_to("LD_PRELOAD", "libtarget.so.0");
+  }
   return become(command);
 }
 
