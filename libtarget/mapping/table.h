@@ -7,7 +7,7 @@ namespace libtarget {
 
 /// The host ranges that have storage on one device. Safe to call from any thread.
 ///
-/// Constructs on the same data act as if they ran one at a time, and one that fails leaves the
+/// Entries, exits and updates act as if they ran one at a time, and one that fails leaves the
 /// table as it was. No driver is called under the table's lock.
 class MappingTable final : public ForkParticipant {
 public:
