@@ -93,9 +93,9 @@ std::vector<ElfFile::Located<Elf64_Dyn>> ElfFile::dynamic_entries() const {
 }
 
 std::vector<std::pair<std::string_view, ElfFile::Located<Elf64_Sym>>>
-ElfFile::dynamic_symbols() const {
+ElfFile::symbols(Elf64_Word table_type) const {
   std::vector<std::pair<std::string_view, Located<Elf64_Sym>>> found;
-  const auto table = std::ranges::find(sections_, Elf64_Word{SHT_DYNSYM}, &Elf64_Shdr::sh_type);
+  const auto table = std::ranges::find(sections_, table_type, &Elf64_Shdr::sh_type);
   if (table == sections_.end() || table->sh_link >= sections_.size())
     return found;
   const Bytes names = contents(sections_[table->sh_link]);

@@ -27,7 +27,8 @@ public:
   std::optional<Bytes> section(std::string_view name) const;
   /// The entries of the dynamic segment, up to its terminator.
   std::vector<Located<Elf64_Dyn>> dynamic_entries() const;
-  std::vector<std::pair<std::string_view, Located<Elf64_Sym>>> dynamic_symbols() const;
+  /// The symbols of the SHT_DYNSYM or the SHT_SYMTAB table, with their names.
+  std::vector<std::pair<std::string_view, Located<Elf64_Sym>>> symbols(Elf64_Word table_type) const;
   /// Whether `size` bytes at the virtual `address` come from the file.
   bool loads(uint64_t address, uint64_t size) const;
 

@@ -52,7 +52,7 @@ void take_over_constructors(const ElfFile &file, PatchedImage &image) {
 }
 
 void bind_symbols(const ElfFile &file, std::span<const tgt_import> imports, PatchedImage &image) {
-  for (auto [name, located] : file.dynamic_symbols()) {
+  for (auto [name, located] : file.symbols(SHT_DYNSYM)) {
     Elf64_Sym &symbol = located.value;
     if (symbol.st_shndx != SHN_UNDEF) {
       // Otherwise a host variable of the same name would stand in for the device's.
@@ -69,6 +69,14 @@ void bind_symbols(const ElfFile &file, std::span<const tgt_import> imports, Patc
   }
 }
 
+void note_local_functions(const ElfFile &file, PatchedImage &image) {
+  for (const auto &[name, symbol] : file.symbols(SHT_SYMTAB)) {
+    if (symbol.value.st_info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC) && symbol.value.st_size != 0 &&
+        file.loads(symbol.value.st_value, symbol.value.st_size))
+      image.local_functions.emplace_back(name, symbol.value.st_value);
+  }
+}
+
 } // namespace
 
 Result<PatchedImage> patch_image(Bytes original, std::span<const tgt_import> imports) {
@@ -78,6 +86,7 @@ Result<PatchedImage> patch_image(Bytes original, std::span<const tgt_import> imp
                      .has_debug_info = file.section(".debug_line").has_value()};
   take_over_constructors(file, image);
   bind_symbols(file, imports, image);
+  note_local_functions(file, image);
   return image;
 }
 

@@ -18,6 +18,8 @@ struct PatchedImage {
   std::vector<std::byte> bytes;
   FunctionTable constructors;
   FunctionTable destructors;
+  /// By name, with their virtual addresses. Clang 14 does not export its constructor kernels.
+  std::vector<std::pair<std::string, uint64_t>> local_functions;
   bool has_debug_info = false;
 };
 

@@ -108,6 +108,8 @@ Result<std::unique_ptr<Module>> Module::load(Bytes image, std::span<const tgt_im
   const auto locate = [&](FunctionTable table) {
     return std::span(reinterpret_cast<void (*const *)()>(map->l_addr + table.address), table.count);
   };
+  module->base_ = map->l_addr;
+  module->local_functions_ = std::move(patched.local_functions);
   module->constructors_ = locate(patched.constructors);
   module->destructors_ = locate(patched.destructors);
   return module;
@@ -123,9 +125,13 @@ Module::~Module() {
 Result<void *> Module::find(const char *name) const {
   // `dlsym` also searches the libraries that the image needs.
   void *address = dlsym(handle_, name);
-  if (!object_.contains(address))
-    return fail(TGT_ERROR_INVALID_IMAGE, "the image does not export '{}'", name);
-  return address;
+  if (object_.contains(address))
+    return address;
+  for (const auto &[local_name, offset] : local_functions_) {
+    if (local_name == name)
+      return reinterpret_cast<void *>(base_ + offset);
+  }
+  return fail(TGT_ERROR_INVALID_IMAGE, "the image does not export '{}'", name);
 }
 
 void Module::run_constructors() const {

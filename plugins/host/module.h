@@ -27,6 +27,8 @@ private:
   void *handle_ = nullptr;
   int file_ = -1;
   LoadedObject object_;
+  uintptr_t base_ = 0;
+  std::vector<std::pair<std::string, uint64_t>> local_functions_;
   std::span<void (*const)()> constructors_;
   std::span<void (*const)()> destructors_;
 };

@@ -52,6 +52,8 @@ void __tgt_target_data_update_mapper(void *, int64_t, DATA_PARAMETERS);
 void __tgt_register_requires(int64_t);
 void __tgt_init_all_rtls();
 int __tgt_activate_record_replay();
+unsigned __llvmPushCallConfiguration(tgt_dim3, tgt_dim3, size_t, void *);
+unsigned __llvmPopCallConfiguration(tgt_dim3 *, tgt_dim3 *, size_t *, void **);
 int omp_target_is_present(const void *, int);
 }
 
@@ -242,6 +244,21 @@ TEST_CASE("a region without an image runs on the host only if its data is there"
   CHECK(child.status == 1);
   CHECK_MENTIONS(child.errors, "and the binary has sm_20.\n  Running on the host instead.");
   CHECK_MENTIONS(child.errors, "its data is mapped on that device");
+}
+
+TEST_CASE("the configurations of nested kernel calls come back in reverse") {
+  int stream = 0;
+  CHECK(__llvmPushCallConfiguration({1, 2, 3}, {4, 5, 6}, 7, &stream) == 0);
+  CHECK(__llvmPushCallConfiguration({8, 1, 1}, {9, 1, 1}, 0, nullptr) == 0);
+  tgt_dim3 groups{};
+  tgt_dim3 group_size{};
+  size_t bytes = 1;
+  void *given = &bytes;
+  CHECK(__llvmPopCallConfiguration(&groups, &group_size, &bytes, &given) == 0);
+  CHECK((groups.x == 8 && group_size.x == 9 && bytes == 0 && !given));
+  CHECK(__llvmPopCallConfiguration(&groups, &group_size, &bytes, &given) == 0);
+  CHECK((groups.z == 3 && group_size.y == 5 && bytes == 7 && given == &stream));
+  CHECK(__llvmPopCallConfiguration(&groups, &group_size, &bytes, &given) != 0);
 }
 
 TEST_CASE("record and replay fail with a message") {

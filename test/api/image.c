@@ -71,4 +71,5 @@ void add_through_pointers(void *const *slots) {
   add_after_environment(*(void **)slots[2], *(int **)slots[0], *(intptr_t *)slots[1]);
 }
 
-void constructor_entry(void) { counter += 1000; }
+// Clang 14 does not export these.
+__attribute__((used)) static void constructor_entry(void) { counter += 1000; }
