@@ -60,10 +60,12 @@ Status refuse_missing_services(const LoadedModule &module) {
   for (const char *client : {"__llvm_rpc_client", "__llvm_libc_rpc_client"}) {
     TGT_TRY_VALUE(found, module.probe_global(client));
     if (found.data)
-      return fail(TGT_ERROR_UNSUPPORTED,
-                  "it calls the host through LLVM's RPC server ('{}'), which libtarget lacks.\n  "
-                  "The GPU C library's input, output and allocation functions use it.",
-                  client);
+      return fail(
+          TGT_ERROR_UNSUPPORTED,
+          "it calls the host through LLVM's RPC server ('{}'), which libtarget lacks.\n  "
+          "The GPU C library's input, output and allocation functions use it, and clang 20 "
+          "and later keep it in every unoptimised image: compile and link with -O1 or more.",
+          client);
   }
   return {};
 }

@@ -64,7 +64,12 @@ Status Kernel::prepare(Context &context, const tgt_grid &grid) const {
                                      format_bytes(grid.shared_bytes),
                                      format_bytes(limits.static_shared_bytes),
                                      format_bytes(device.properties.max_shared_bytes)));
-  return function->allow_shared(static_cast<int>(grid.shared_bytes), [&](int bytes) {
+  return function->allow_shared(static_cast<int>(grid.shared_bytes), [&](int bytes) -> Status {
+    // The function's owner may have raised it further since we looked.
+    FunctionLimits now;
+    TGT_TRY(context.call(&Driver::read_limits, function->native(), now));
+    if (now.dynamic_shared_bytes >= bytes)
+      return {};
     return context.call(&Driver::raise_shared_limit, function->native(), bytes);
   });
 }

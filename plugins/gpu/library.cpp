@@ -12,7 +12,6 @@ Result<Library> Library::open(std::initializer_list<const char *> names) {
       Library library;
       library.handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL | (is_shared ? RTLD_NOLOAD : 0));
       library.name_ = name;
-      library.is_shared_ = is_shared;
       if (library.handle_)
         return library;
       const char *error = dlerror();

@@ -13,8 +13,6 @@ public:
   /// Opens the first of `names` that the process has already, or else the first that loads.
   static Result<Library> open(std::initializer_list<const char *> names);
 
-  /// Whether other code had loaded it before.
-  bool is_shared() const { return is_shared_; }
   /// Null if it is missing, which `check_complete` then reports.
   void *find(const char *symbol);
   Status check_complete() const;
@@ -23,7 +21,6 @@ private:
   void *handle_ = nullptr;
   const char *name_ = nullptr;
   const char *first_missing_ = nullptr;
-  bool is_shared_ = false;
 };
 
 /// A driver function that knows its name.

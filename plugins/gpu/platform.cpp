@@ -30,8 +30,8 @@ Status Platform::start(const Vendor &vendor) {
     set_text(devices_[index].properties.plugin, vendor.name);
   }
 
-  // Exit handlers run latest first, so this one comes just before those of a driver that we loaded.
-  if (!driver_->traits().answers_after_exit && !library.is_shared()) {
+  // Exit handlers run latest first, so this one comes before the driver's, whoever loaded it.
+  if (!driver_->traits().answers_after_exit) {
     const auto shut_down = [](void *life) {
       try_replace(*static_cast<std::atomic<Life> *>(life), Life::kRunning, Life::kShutDown);
     };

@@ -101,8 +101,9 @@ Status Stream::launch(const Kernel &kernel, const tgt_plugin_launch &launch) {
   const Lock lock(mutex_);
   if (kernel.failures)
     watch_.add(kernel);
-  may_write_host_ |=
-      (context_.description().properties.flags & TGT_DEVICE_REACHES_HOST_MEMORY) != 0;
+  // On a program's own stream, a kernel may write pinned memory that other code allocated.
+  may_write_host_ |= use_ == Use::kShared || (context_.description().properties.flags &
+                                              TGT_DEVICE_REACHES_HOST_MEMORY) != 0;
   const Status status =
       enqueue(&Driver::launch, kernel.function->native(), *launch.grid, arguments);
   return status.ok() ? Status()
@@ -113,6 +114,8 @@ Result<std::unique_ptr<Event>> Stream::record() {
   Result<OwnedEvent> native = create_event(context_);
   Lock lock(mutex_);
   auto event = std::make_unique<Event>(Event{std::move(*native), watch_, flush(), may_write_host_});
+  for (const FailureWatch *awaited : awaited_watches_)
+    event->watch.add(*awaited);
   Status status = native.take_status();
   if (status.ok())
     status = context_.call_fast(&Driver::record, native_, event->native.get());
@@ -142,6 +145,7 @@ Status Stream::wait() {
     return status;
 
   FailureWatch watch = std::exchange(watch_, std::move(spare_watch_));
+  awaited_watches_.push_back(&watch);
   lock.unlock();
   Status waited = context_.wait(&Driver::wait_stream, native_);
   if (status.ok())
@@ -149,9 +153,10 @@ Status Stream::wait() {
   const bool has_copied = status.ok();
   if (status.ok() && !watch.empty())
     status = watch.check();
-  watch.clear();
 
   lock.lock();
+  std::erase(awaited_watches_, &watch);
+  watch.clear();
   spare_watch_ = std::move(watch);
   completed_ = std::max(completed_, goal);
   if (goal == submitted_) {

@@ -70,7 +70,9 @@ private:
   Staging staging_;
   FailureWatch watch_;
   FailureWatch spare_watch_; ///< Keeps its memory for the next wait.
-  Status held_failure_;      ///< Of work that was accepted and held back.
+  /// Those that waiting threads have taken, which an event recorded meanwhile must still cover.
+  std::vector<const FailureWatch *> awaited_watches_;
+  Status held_failure_; ///< Of work that was accepted and held back.
   uint64_t submitted_ = 0;
   uint64_t completed_ = 0;
   /// Unfinished work may write to pageable memory, so an upload cannot read its source ahead.
