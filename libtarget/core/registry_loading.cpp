@@ -142,7 +142,7 @@ Status Registry::load_eager_modules(Device &device, uint64_t seen, uint64_t last
 Status Registry::load_eager_modules_of(Device &device, const void *caller) {
   Lock lock(mutex_);
   for (const ModulePtr &module : std::vector(watched_)) {
-    if (module->object->contains(caller))
+    if (module->object && module->object->contains(caller))
       TGT_TRY(load_if_eager(module, device, lock));
   }
   return {};
