@@ -82,8 +82,8 @@ TGT_KERNEL void private_arrays_without_barriers(int *data) {
 
 /// The index into the table wraps round many times in a group.
 TGT_KERNEL void small_table(int *data) {
-  static const int kTable[4] = {1, 2, 3, 4};
-  data[(uint32_t)tgt_global_id(0)] += kTable[tgt_local_id(0) % 4];
+  static const int constants[4] = {1, 2, 3, 4};
+  data[(uint32_t)tgt_global_id(0)] += constants[tgt_local_id(0) % 4];
 }
 
 /// Reverses a three-dimensional group.
