@@ -111,8 +111,8 @@ static int contested;
 static void *stay_in_region(void *argument) {
   uintptr_t stop = (uintptr_t)&should_stop;
 #pragma omp target map(to : contested)
-  while (
-      !atomic_load((atomic_int *)stop)) // NOLINT(bugprone-infinite-loop): another thread ends it.
+  // NOLINTNEXTLINE(bugprone-infinite-loop): another thread ends it.
+  while (!atomic_load((atomic_int *)stop))
     contested = sched_yield();
   return argument;
 }
