@@ -1,11 +1,13 @@
 find_path(TGT_FMT_INCLUDE_DIR fmt/format-inl.h REQUIRED)
-# Only Abseil's header-only containers are used, so none of its libraries is linked.
+# Only Abseil's header-only containers are used, which need a library just for their assertions.
+find_library(TGT_ABSEIL_LOGGING absl_raw_logging_internal REQUIRED)
 find_path(TGT_ABSEIL_INCLUDE_DIR absl/container/btree_map.h REQUIRED)
 
 tgt_add_layer(support
   SOURCES elf_file.cpp format.cpp image.cpp loaded_object.cpp log.cpp mutex.cpp settings.cpp
           setting_values.cpp source_location.cpp status.cpp thread_exit.cpp
-  USES tgt_headers ${CMAKE_DL_LIBS})
+  USES tgt_headers ${CMAKE_DL_LIBS}
+       "$<$<NOT:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>>:${TGT_ABSEIL_LOGGING}>")
 
 # {fmt} is compiled into format.cpp, without locales and floating point: libstdc++'s share of the
 # one and libm for the other would slow every program's start.
