@@ -9,8 +9,10 @@ execute_process(COMMAND "${TGT_CLANG_22}" -print-resource-dir
 set(flags -O1 -D_GNU_SOURCE -Wall -Wextra -Werror -Wno-openmp-extensions -Wno-openmp-mapping)
 set(offload -fopenmp -fopenmp-version=52 -fopenmp-extensions -fopenmp-targets=x86_64-pc-linux-gnu)
 if(TGT_SANITIZE)
-  # Only to bring in the library that the runtime needs. The static one would be linked into images.
-  set(link_flags -fsanitize=${TGT_SANITIZE} -shared-libsan "-Wl,-rpath,${resources}/lib/linux")
+  # The runtime needs the sanitizer's library. With -fsanitize, its archives would reach the images.
+  string(REGEX MATCH "^[at]" initial "${TGT_SANITIZE}")
+  set(link_flags "${resources}/lib/linux/libclang_rt.${initial}san-x86_64.so"
+    "-Wl,-rpath,${resources}/lib/linux")
 endif()
 
 # Debian cannot install two libomps, so clang 19 borrows 22's header and libraries.
