@@ -117,18 +117,24 @@ std::span<const DeviceImage> images_of(const Descriptor &descriptor) {
           descriptor.images ? static_cast<size_t>(std::max(descriptor.image_count, 0)) : 0};
 }
 
-bool is_plausible(const Descriptor &candidate, const LoadedObject &object) {
+// A scan reads the gaps between variables too, which is harmless.
+[[gnu::no_sanitize_address]] bool is_plausible(const Descriptor &candidate,
+                                               const LoadedObject &object) {
   constexpr int32_t kMostImages = 1024;
   if (candidate.image_count < 1 || candidate.image_count > kMostImages ||
       reinterpret_cast<uintptr_t>(candidate.images) % alignof(DeviceImage) != 0 ||
       object.readable_from(candidate.images).size() < candidate.image_count * sizeof(DeviceImage))
     return false;
-  return std::ranges::all_of(images_of(candidate), [&](const DeviceImage &image) {
+  for (const DeviceImage &image : images_of(candidate)) {
+    if (image.entries_begin != candidate.entries_begin ||
+        image.entries_end != candidate.entries_end)
+      return false;
     const Bytes readable = object.readable_from(image.begin);
-    return image.entries_begin == candidate.entries_begin &&
-           image.entries_end == candidate.entries_end && has_image_magic(readable) &&
-           image.end > image.begin && image.end <= readable.data() + readable.size();
-  });
+    if (image.end <= image.begin || image.end > readable.data() + readable.size() ||
+        !has_image_magic(readable))
+      return false;
+  }
+  return true;
 }
 
 } // namespace
@@ -161,7 +167,6 @@ bool is_contained_in(const Descriptor &descriptor, const LoadedObject &object) {
              images, [&](const DeviceImage &image) { return object.contains(image.begin); });
 }
 
-// The data between variables is not ours to read, but reading it is harmless.
 [[gnu::no_sanitize_address]] std::vector<const Descriptor *>
 find_descriptors(const LoadedObject &object) {
   std::vector<const Descriptor *> found;

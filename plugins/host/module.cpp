@@ -139,7 +139,8 @@ void Module::run_constructors() const {
     constructor();
 }
 
-void Module::run_destructors() const {
+// libc's `atexit` passes on a function that takes no argument as one that takes one.
+__attribute__((no_sanitize("undefined"))) void Module::run_destructors() const {
   while (const auto handler = exit_handlers.get().take_latest(object_))
     handler->function(handler->argument);
   std::for_each(destructors_.rbegin(), destructors_.rend(), [](auto destructor) { destructor(); });
