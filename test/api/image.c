@@ -67,7 +67,7 @@ void add_after_environment(const void *environment, int *sum, intptr_t value) {
   add_words(sum, environment ? -1 : value);
 }
 
-void add_through_pointers(void *const *slots) {
+void add_through_pointers(const void **slots) {
   add_after_environment(*(void **)slots[2], *(int **)slots[0], *(intptr_t *)slots[1]);
 }
 
