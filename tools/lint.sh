@@ -13,16 +13,16 @@ fi
 matching() { printf '%s\n' "${files[@]}" | grep -E "$1" || true; }
 
 tidy() {
-  local file=$1
+  local file=$1 check=(clang-tidy-22 --quiet --load build/tools/lint/tgt_lint_plugin.so)
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
-    clang-tidy-22 --quiet -p build "$file"
+    "${check[@]}" -p build "$file"
   elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/(gpu|pack)/openmp) ]]; then
-    clang-tidy-22 --quiet "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
+    "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
   elif [[ $file == test/gpu/regions.c ]]; then
-    clang-tidy-22 --quiet "$file" -- --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding
+    "${check[@]}" "$file" -- --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding
   elif [[ $file == *.c ]]; then
     # Kernels and the programs that tests compile by themselves.
-    clang-tidy-22 --quiet "$file" -- -Iinclude
+    "${check[@]}" "$file" -- -Iinclude
   else
     echo "not built on this machine, so not checked: $file"
   fi 2> >(grep -v ' generated\.$' >&2)
@@ -33,6 +33,8 @@ matching '\.(c|cpp|h|hpp)$' | xargs -r -d '\n' clang-format-22 --dry-run --Werro
 matching '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck --external-sources
 matching '\.py$' | xargs -r -d '\n' flake8 --max-line-length 100
 matching '\.py$' | xargs -r -d '\n' mypy --strict --cache-dir build/mypy
+cmake --build build --target tgt_lint_plugin >build/lint_plugin.log ||
+  { cat build/lint_plugin.log; exit 1; }
 # shellcheck disable=SC2016 # The inner shell expands $1.
 matching '\.(c|cpp)$' | xargs -r -d '\n' -n 1 -P "$(nproc)" bash -c 'tidy "$1"' -
 echo "lint: ${#files[@]} files are clean"

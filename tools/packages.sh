@@ -6,7 +6,7 @@ build_packages=(cmake ninja-build g++ clang-22 clang-tools-22 llvm-22-dev liblld
 test_packages=(doctest-dev llvm-22-tools python3 clang-19 clang-tools-19 pkgconf gdb
   libamdhip64-dev rocm-device-libs)
 sanitizer_packages=(libclang-rt-22-dev)
-lint_packages=(clang-format-22 clang-tidy-22 shellcheck flake8 mypy git)
+lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck flake8 mypy git)
 
 is_debian_12() {
   # shellcheck disable=SC1091
