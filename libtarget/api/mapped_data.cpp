@@ -36,8 +36,8 @@ Status make_list(std::span<const tgt_arg> ranges, const uint8_t *directions,
   return {};
 }
 
-Status map_ranges(Status (MappingTable::*step)(const Construct &), tgt_stream stream,
-                  std::span<const tgt_arg> ranges, const uint8_t *directions,
+Status map_ranges(ConstructKind kind, Status (MappingTable::*step)(const Construct &),
+                  tgt_stream stream, std::span<const tgt_arg> ranges, const uint8_t *directions,
                   uint64_t extra_flags) {
   TGT_TRY_VALUE(queue, find_queue(stream));
   MappingTable &table = MappingTable::of(*queue.device);
@@ -46,8 +46,10 @@ Status map_ranges(Status (MappingTable::*step)(const Construct &), tgt_stream st
   BorrowedStream spare(*queue.device);
   if (!queue.stream)
     TGT_TRY(spare.borrow());
-  return (table.*step)(
-      {workspace->list.view(), nullptr, queue.stream ? queue.stream : spare.queue().stream});
+  const Construct construct{workspace->list.view(), nullptr,
+                            queue.stream ? queue.stream : spare.queue().stream};
+  const auto run = [&] { return (table.*step)(construct); };
+  return Observer::any() ? observe(construct.event(kind, *queue.device), run) : run();
 }
 
 } // namespace
@@ -55,7 +57,8 @@ Status map_ranges(Status (MappingTable::*step)(const Construct &), tgt_stream st
 tgt_status tgt_map_enter(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,
                          size_t count) {
   return guard(__func__, [&] {
-    return map_ranges(&MappingTable::enter, stream, {ranges, count}, directions, 0);
+    return map_ranges(ConstructKind::kEnterData, &MappingTable::enter, stream, {ranges, count},
+                      directions, 0);
   });
 }
 
@@ -64,7 +67,8 @@ tgt_status tgt_map_enter(tgt_stream stream, const tgt_arg *ranges, const uint8_t
 tgt_status tgt_map_exit(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,
                         size_t count) {
   return guard(__func__, [&] {
-    return map_ranges(&MappingTable::exit, stream, {ranges, count}, directions, kMapPresent);
+    return map_ranges(ConstructKind::kExitData, &MappingTable::exit, stream, {ranges, count},
+                      directions, kMapPresent);
   });
 }
 
@@ -75,7 +79,8 @@ tgt_status tgt_map_update(tgt_stream stream, const tgt_arg *ranges, const uint8_
       if (directions[i] != TGT_MAP_TO && directions[i] != TGT_MAP_FROM)
         return bad_direction(i, directions[i], "TGT_MAP_TO or TGT_MAP_FROM");
     }
-    return map_ranges(&MappingTable::update, stream, {ranges, count}, directions, kMapPresent);
+    return map_ranges(ConstructKind::kUpdate, &MappingTable::update, stream, {ranges, count},
+                      directions, kMapPresent);
   });
 }
 
@@ -107,6 +112,9 @@ tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const 
       queue = spare.queue();
     }
     const Construct construct{workspace->list.view(), nullptr, queue.stream};
+    std::optional<Span> span;
+    if (Observer::any()) [[unlikely]]
+      span.emplace(construct.event(ConstructKind::kTarget, *queue.device));
     Region region(table, *workspace, construct);
     TGT_TRY(region.enter());
     workspace->args.resize(arg_count);

@@ -1,5 +1,7 @@
 #include "core/allocations.h"
 
+#include <optional>
+
 namespace libtarget {
 namespace {
 
@@ -17,12 +19,20 @@ Result<Block> Allocations::obtain(tgt_memory_kind kind, size_t bytes) {
 }
 
 Result<void *> Allocations::allocate(tgt_memory_kind kind, size_t bytes) {
+  std::optional<Span> span;
+  if (Observer::any()) [[unlikely]]
+    span.emplace(Event{.kind = Event::Kind::kAllocate,
+                       .device = &device_,
+                       .bytes = bytes,
+                       .memory_kind = kind,
+                       .alignment = kAlignment});
   Result<Block> block = obtain(kind, bytes);
+  const uintptr_t address = span ? span->settle_allocation(block->address) : block->address;
   if (!block.ok())
     return block.take_status().within(fmt::format("cannot allocate {}", format_bytes(bytes)));
   const Lock lock(mutex_);
-  live_[block->address] = {kind, bytes, block->capacity};
-  return reinterpret_cast<void *>(block->address);
+  live_[address] = {kind, bytes, *block};
+  return reinterpret_cast<void *>(address);
 }
 
 Status Allocations::release(void *address) {
@@ -36,10 +46,17 @@ Status Allocations::release(void *address) {
   const Allocation allocation = found->second;
   live_.erase(found);
   lock.unlock();
+  std::optional<Span> span;
+  if (Observer::any()) [[unlikely]]
+    span.emplace(Event{.kind = Event::Kind::kFree,
+                       .device = &device_,
+                       .device_address = reinterpret_cast<uintptr_t>(address),
+                       .bytes = allocation.bytes,
+                       .memory_kind = allocation.kind});
   if (allocation.kind == TGT_MEMORY_DEVICE)
-    pool_.release({reinterpret_cast<uintptr_t>(address), allocation.capacity});
+    pool_.release(allocation.block);
   else
-    driver_.table->release(driver_.device, allocation.kind, address, allocation.capacity);
+    driver_.table->release(driver_.device, allocation.kind, address, allocation.bytes);
   return {};
 }
 
@@ -50,7 +67,7 @@ Status Allocations::check_range(const void *address, size_t bytes) {
     return {};
   const auto &[start, allocation] = *--found;
   const size_t offset = reinterpret_cast<uintptr_t>(address) - start;
-  if (offset >= allocation.capacity ||
+  if (offset >= allocation.block.capacity ||
       (offset <= allocation.bytes && bytes <= allocation.bytes - offset))
     return {};
   return fail(TGT_ERROR_INVALID_ARGUMENT,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/events.h"
 #include "core/memory_pool.h"
 #include "support/btree_map.h"
 
@@ -8,7 +9,8 @@ namespace libtarget {
 /// The memory that a program asked for itself, and will free by its address alone.
 class Allocations {
 public:
-  Allocations(Driver driver, MemoryPool &pool) : driver_(driver), pool_(pool) {}
+  Allocations(Device &device, Driver driver, MemoryPool &pool)
+      : device_(device), driver_(driver), pool_(pool) {}
 
   /// `bytes` is not 0.
   Result<void *> allocate(tgt_memory_kind kind, size_t bytes);
@@ -23,11 +25,12 @@ private:
   struct Allocation {
     tgt_memory_kind kind;
     size_t bytes;
-    size_t capacity;
+    Block block; ///< At another address than the program has, if an observer provided that.
   };
 
   Result<Block> obtain(tgt_memory_kind kind, size_t bytes);
 
+  Device &device_;
   const Driver driver_;
   MemoryPool &pool_;
   Mutex mutex_;

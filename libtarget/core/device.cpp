@@ -13,7 +13,7 @@ Device::Device(Driver driver, int index, const tgt_device_properties &properties
     : driver_(driver), id_(opened_devices++), index_(index), properties_(properties),
       label_(fmt::format("{} device {}", driver.table->name, index)),
       pool_(driver, {settings().pool_limit, settings().largest_pooled}),
-      allocations_(driver, pool_), streams_(driver) {}
+      allocations_(*this, driver, pool_), streams_(driver) {}
 
 uint32_t Device::rank(const Image &image) const {
   const tgt_image view = image.for_plugin();

@@ -1,52 +1,122 @@
 /// The one interface on which tools hear what the runtime does.
 #pragma once
 
+#include <libtarget/plugin.h>
+
+#include <array>
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
 
 namespace libtarget {
 
 class Device;
+struct MapList;
 
+enum class ConstructKind : uint8_t { kTarget, kEnterData, kExitData, kUpdate };
+
+inline const char *name_of(ConstructKind kind) {
+  return std::array{"target", "enter data", "exit data",
+                    "target update"}[static_cast<size_t>(kind)];
+}
+
+/// Its pointers last only while it is being told.
 struct Event {
   enum class Kind : uint8_t {
-    kMappingMade,
+    // These take time, and are told before and after.
+    kConstruct,
+    /// Without a host address, it is the program's own memory. An observer that sets
+    /// `device_address` before provides the storage, and takes it back at kFree.
+    kAllocate,
+    kFree,
+    kCopy, ///< On a device, `host_address` is the source.
+    kFill,
+    kLaunch,
+    // These are told only after.
     kMappingReused,
     kMappingReleased, ///< It lost a reference, and has others.
-    kMappingRemoved,
     kPointerUnmatched,
-    kCopyToDevice,
-    kCopyToHost,
-    kLaunch,
+    kAttach, ///< The pointer at `device_address` now leads to the mapping of `host_address`.
+    kAssociate,
+    kDisassociate,
+    kImageLoad, ///< Its bytes are at `host_address`, and `device_address` identifies it.
+    kImageUnload,
   };
 
   Kind kind;
-  const Device &device;
-  const char *site = nullptr; ///< Of the construct; see source_location.h.
-  const char *name = nullptr; ///< Of the variable or kernel.
+  Device *device;
+  const char *name = nullptr; ///< Of the variable or kernel; see source_location.h.
   uintptr_t host_address = 0;
   uintptr_t device_address = 0;
   size_t bytes = 0;
+  tgt_plugin_stream *stream = nullptr; ///< If not null, the work may go on after the event.
+
+  const char *site = nullptr;       ///< Of the construct.
+  const Event *construct = nullptr; ///< The one that the thread is in, if any.
+  bool has_failed = false;
+
+  // For one kind each.
+  ConstructKind construct_kind{};
+  bool is_nowait = false;
+  bool is_unified = false; ///< The construct's kernel may use host memory.
+  const MapList *items = nullptr;
+  tgt_memory_kind memory_kind = TGT_MEMORY_DEVICE;
+  size_t alignment = 0;
+  tgt_copy_direction direction{};
+  bool has_gaps = false;           ///< The copy is of rows, and `bytes` is their sum.
+  Device *source_device = nullptr; ///< Of a copy between two devices.
+  const tgt_plugin_launch *launch = nullptr;
 };
 
+/// Is called on the thread that does the work, with no lock held.
 class Observer {
 public:
-  /// Called on the thread that does the work, with no lock held.
-  virtual void on_event(const Event &event) = 0;
+  /// The observer's own words, kept from `before` to `after`. They start as 0.
+  using Notes = std::array<uint64_t, 3>;
 
-  /// The observer must never be destroyed.
+  virtual void before(Event &, Notes &) {}
+  virtual void after(const Event &, const Notes &) {}
+
+  /// The observer must never be destroyed. Adding it again does nothing.
   static void add(Observer &observer);
   /// What to test before making an event.
-  static bool any() { return first_.load(std::memory_order_relaxed) != nullptr; }
-  [[gnu::cold]] static void publish(const Event &event);
+  static bool any() { return all_[0].load(std::memory_order_relaxed) != nullptr; }
+  /// For the kinds that take no time.
+  [[gnu::cold]] static void publish(Event event);
 
 protected:
   ~Observer() = default;
 
 private:
-  constinit static inline std::atomic<Observer *> first_ = nullptr;
-  Observer *next_ = nullptr;
+  friend class Span;
+  static constexpr size_t kMost = 6;
+  constinit static inline std::array<std::atomic<Observer *>, kMost> all_{};
 };
+
+/// Tells of an event that lasts as long as this.
+class Span {
+public:
+  [[gnu::cold]] explicit Span(const Event &begun);
+  Span(const Span &) = delete;
+  [[gnu::cold]] ~Span();
+
+  /// Takes the runtime's own storage, or 0 if it has none, and returns the address to use.
+  uintptr_t settle_allocation(uintptr_t own) {
+    event.has_failed = own == 0;
+    return event.device_address = event.device_address != 0 ? event.device_address : own;
+  }
+
+  Event event;
+
+private:
+  size_t listeners_ = 0;
+  std::array<Observer::Notes, Observer::kMost> notes_{};
+};
+
+/// Calls `work`, which returns a Status, as the event.
+template <typename Work> [[gnu::cold, gnu::noinline]] auto observe(const Event &event, Work work) {
+  Span span(event);
+  auto status = work();
+  span.event.has_failed = !status.ok();
+  return status;
+}
 
 } // namespace libtarget

@@ -75,7 +75,27 @@ size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
   return refuse(kernel, fmt::format("argument {} ({}) {}", index, describe(parameter), need));
 }
 
+[[gnu::noinline]] Status launch_as_event(Queue queue, const tgt_plugin_launch &launch,
+                                         const char *site) {
+  return observe(
+      {.kind = Event::Kind::kLaunch,
+       .device = queue.device,
+       .name = launch.name,
+       .stream = queue.stream,
+       .site = site,
+       .launch = &launch},
+      [&] { return queue.device->driver().call(&tgt_plugin::launch, queue.stream, &launch); });
+}
+
 } // namespace
+
+Status launch_observed(Queue queue, const tgt_plugin_launch &launch, const char *site) {
+  // The checker protects pages of the program's stack, which the kernel's frames must not share.
+  std::array<volatile char, 4096> gap;
+  Status status = launch_as_event(queue, launch, site);
+  gap[0] = 0;
+  return status;
+}
 
 Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
                     std::span<const tgt_arg> args) {

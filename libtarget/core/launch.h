@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/events.h"
 #include "core/foreign_kernels.h"
 #include "core/queue.h"
 #include "core/registry.h"
@@ -17,9 +16,12 @@ inline Result<const Kernel *> find_kernel(Device &device, const void *address) {
   return find_uncached_kernel(device, address);
 }
 
+[[gnu::cold]] Status launch_observed(Queue queue, const tgt_plugin_launch &launch,
+                                     const char *site);
+
 inline Status submit_launch(Queue queue, const tgt_plugin_launch &launch, const char *site) {
   if (Observer::any()) [[unlikely]]
-    Observer::publish({Event::Kind::kLaunch, *queue.device, site, launch.name});
+    return launch_observed(queue, launch, site);
   return queue.device->driver().call(&tgt_plugin::launch, queue.stream, &launch);
 }
 

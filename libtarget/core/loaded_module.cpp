@@ -70,6 +70,11 @@ void LoadedModule::stop() {
     device_.driver().table->stop_module(device_.driver().device, handle_);
 }
 
+void LoadedModule::publish(Event::Kind kind, const tgt_image &image) const {
+  Observer::publish({kind, &device_, nullptr, reinterpret_cast<uintptr_t>(image.bytes),
+                     reinterpret_cast<uintptr_t>(this), image.byte_count});
+}
+
 Result<tgt_plugin_kernel *> LoadedModule::find_kernel(const char *name) const {
   tgt_plugin_kernel *kernel = nullptr;
   TGT_TRY(device_.driver().call(&tgt_plugin::find_kernel, handle_, name, &kernel));

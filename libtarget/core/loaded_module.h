@@ -28,6 +28,7 @@ public:
   Status start();
   /// Runs the destructors, at most once, and only if the constructors ran.
   void stop();
+  void publish(Event::Kind kind, const tgt_image &image) const;
 
   Device &device() const { return device_; }
   std::span<Export> exports() { return exports_; }

@@ -2,7 +2,34 @@
 
 namespace libtarget {
 
+Event Queue::copy_event(tgt_copy_direction direction, const void *to, const void *from,
+                        size_t bytes) const {
+  const bool to_host = direction == TGT_COPY_TO_HOST;
+  return {.kind = Event::Kind::kCopy,
+          .device = device,
+          .host_address = reinterpret_cast<uintptr_t>(to_host ? to : from),
+          .device_address = reinterpret_cast<uintptr_t>(to_host ? from : to),
+          .bytes = bytes,
+          .stream = stream,
+          .direction = direction};
+}
+
+Status Queue::copy_observed(Queue queue, tgt_copy_direction direction, void *to, const void *from,
+                            size_t bytes, const char *name) {
+  Event event = queue.copy_event(direction, to, from, bytes);
+  event.name = name;
+  return observe(event, [&] { return queue.copy_unobserved(direction, to, from, bytes); });
+}
+
 Status Queue::fill(void *address, uint8_t value, size_t bytes) const {
+  if (!Observer::any())
+    return fill_unobserved(address, value, bytes);
+  return observe(
+      {Event::Kind::kFill, device, nullptr, 0, reinterpret_cast<uintptr_t>(address), bytes, stream},
+      [&] { return fill_unobserved(address, value, bytes); });
+}
+
+Status Queue::fill_unobserved(void *address, uint8_t value, size_t bytes) const {
   if (device->driver().table->fill)
     return device->driver().call(&tgt_plugin::fill, stream, address, value, bytes);
 
@@ -10,8 +37,8 @@ Status Queue::fill(void *address, uint8_t value, size_t bytes) const {
   const std::vector<uint8_t> pattern(std::min(bytes, kPatternBytes), value);
   Status copied;
   for (size_t done = 0; done < bytes && copied.ok(); done += pattern.size())
-    copied = copy(TGT_COPY_TO_DEVICE, static_cast<char *>(address) + done, pattern.data(),
-                  std::min(pattern.size(), bytes - done));
+    copied = copy_unobserved(TGT_COPY_TO_DEVICE, static_cast<char *>(address) + done,
+                             pattern.data(), std::min(pattern.size(), bytes - done));
   // The pattern must outlive the copies.
   Status waited = wait();
   return copied.ok() ? std::move(waited) : std::move(copied);

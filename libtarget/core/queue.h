@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "core/events.h"
 
 #include <cstring>
 
@@ -18,7 +19,16 @@ struct Queue {
     return !stream && bytes <= kLargestDirectCopy && device->is_addressable();
   }
 
-  Status copy(tgt_copy_direction direction, void *to, const void *from, size_t bytes) const {
+  /// `name` is the variable's, for observers.
+  Status copy(tgt_copy_direction direction, void *to, const void *from, size_t bytes,
+              const char *name = nullptr) const {
+    if (Observer::any()) [[unlikely]]
+      return copy_observed(*this, direction, to, from, bytes, name);
+    return copy_unobserved(direction, to, from, bytes);
+  }
+
+  Status copy_unobserved(tgt_copy_direction direction, void *to, const void *from,
+                         size_t bytes) const {
     if (copies_directly(bytes)) [[likely]] {
       std::memmove(to, from, bytes);
       return {};
@@ -31,6 +41,14 @@ struct Queue {
   Status wait() const {
     return stream ? device->driver().call(&tgt_plugin::wait_stream, stream) : Status();
   }
+
+  Event copy_event(tgt_copy_direction direction, const void *to, const void *from,
+                   size_t bytes) const;
+
+private:
+  [[gnu::cold]] static Status copy_observed(Queue queue, tgt_copy_direction direction, void *to,
+                                            const void *from, size_t bytes, const char *name);
+  Status fill_unobserved(void *address, uint8_t value, size_t bytes) const;
 };
 
 /// One of the device's own streams, for as long as this lives. It is null on a device that has none

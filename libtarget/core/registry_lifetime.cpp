@@ -170,6 +170,8 @@ void Registry::unload(Unloads &unloads) {
   for (const std::shared_ptr<LoadedModule> &loaded : unloads) {
     loaded->device().streams().drain();
     loaded->stop();
+    if (Observer::any()) [[unlikely]]
+      loaded->publish(Event::Kind::kImageUnload, {});
     // Takes the handler of `notice_exit_before` off the list, by running it.
     is_unloading = true;
     abi::__cxa_finalize(loaded.get());

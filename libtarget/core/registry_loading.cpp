@@ -66,6 +66,8 @@ Status Registry::load_and_start(Module &module, Device &device, Lock &lock) {
     instance.starter = std::this_thread::get_id();
     lock.unlock();
     notice_exit_before(module.descriptor, *loaded);
+    if (Observer::any()) [[unlikely]]
+      loaded->publish(Event::Kind::kImageLoad, selected.image.for_plugin());
     status = module.format->bind(*loaded);
     if (status.ok())
       status = loaded->start();

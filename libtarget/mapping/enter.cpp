@@ -168,7 +168,7 @@ private:
     if (!status.ok()) [[unlikely]] {
       for (const Plan::Touch &touch : plan_.touches) {
         if (touch.is_new_or_leaving && touch.mapping->block.address != 0)
-          queue.device->pool().release(touch.mapping->block);
+          release_storage_of(*queue.device, *touch.mapping);
       }
       return status;
     }
@@ -180,11 +180,11 @@ private:
   Status start_work(Queue queue) {
     for (const Plan::Touch &touch : plan_.touches) {
       if (touch.is_new_or_leaving)
-        TGT_TRY(allocate(*touch.mapping));
+        TGT_TRY(Observer::any() ? allocate_observed(*touch.mapping) : allocate(*touch.mapping));
     }
     if (Observer::any()) [[unlikely]]
       publish_placements();
-    TGT_TRY(plan_.submit_transfers(queue, construct_.site));
+    TGT_TRY(plan_.submit_transfers(queue));
     for (Plan::Attachment &attachment : plan_.attachments)
       TGT_TRY(attach(queue, attachment));
     return {};
@@ -199,6 +199,14 @@ private:
     mapping.block = *block;
     mapping.device = block->address + padding;
     return {};
+  }
+
+  [[gnu::cold]] Status allocate_observed(Mapping &mapping) {
+    mapping.device = 0;
+    Span span(mapping_event(Event::Kind::kAllocate, ledger_.device(), mapping));
+    Status status = allocate(mapping);
+    mapping.device = span.settle_allocation(mapping.device);
+    return status;
   }
 
   static Status attach(Queue queue, Plan::Attachment &attachment) {
@@ -233,13 +241,20 @@ private:
   }
 
   [[gnu::cold]] void publish_placements() const {
-    for (const Plan::Touch &touch : plan_.touches)
-      publish(touch.is_new_or_leaving ? Event::Kind::kMappingMade : Event::Kind::kMappingReused,
-              ledger_.device(), construct_.site, *touch.mapping);
+    Device &device = ledger_.device();
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (!touch.is_new_or_leaving)
+        Observer::publish(mapping_event(Event::Kind::kMappingReused, device, *touch.mapping));
+    }
+    for (const Plan::Attachment &each : plan_.attachments) {
+      if (each.pointee)
+        Observer::publish({Event::Kind::kAttach, &device, each.pointee->name,
+                           each.pointee->host.begin, each.holder->translate(each.pointer.begin),
+                           each.pointer.size()});
+    }
     for (size_t i = 0; i < items_.count; ++i) {
       if (const MapItem item = items_[i]; item.is_data() && item.size == 0 && !placed_[i])
-        Observer::publish({Event::Kind::kPointerUnmatched, ledger_.device(), construct_.site,
-                           item.name, item.range().begin});
+        Observer::publish({Event::Kind::kPointerUnmatched, &device, item.name, item.range().begin});
     }
   }
 

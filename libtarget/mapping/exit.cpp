@@ -120,7 +120,7 @@ private:
       return {};
     return ledger_.carry_out(plan_, lock, [&] {
       const Queue queue{&ledger_.device(), construct_.stream};
-      Status status = finish(queue, plan_.submit_transfers(queue, construct_.site));
+      Status status = finish(queue, plan_.submit_transfers(queue));
       // Data that could not be copied back stays for another try; a region has no second exit.
       if (status.ok() || scope == Scope::kRegion)
         release_storage();
@@ -133,7 +133,7 @@ private:
       publish_departures();
     for (const Plan::Touch &touch : plan_.touches) {
       if (touch.is_new_or_leaving)
-        ledger_.device().pool().release(touch.mapping->block);
+        release_storage_of(ledger_.device(), *touch.mapping);
     }
   }
 
@@ -152,10 +152,11 @@ private:
   }
 
   [[gnu::cold]] void publish_departures() const {
-    for (const Plan::Touch &touch : plan_.touches)
-      publish(touch.is_new_or_leaving ? Event::Kind::kMappingRemoved
-                                      : Event::Kind::kMappingReleased,
-              ledger_.device(), construct_.site, *touch.mapping);
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (!touch.is_new_or_leaving)
+        Observer::publish(
+            mapping_event(Event::Kind::kMappingReleased, ledger_.device(), *touch.mapping));
+    }
   }
 
   Ledger &ledger_;

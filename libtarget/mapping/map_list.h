@@ -1,6 +1,7 @@
 /// What one construct asks to have mapped.
 #pragma once
 
+#include "core/events.h"
 #include "support/scratch_vector.h"
 
 #include <libtarget/plugin.h>
@@ -141,6 +142,14 @@ struct Construct {
   MapList items;
   const char *site = nullptr; ///< See source_location.h.
   tgt_plugin_stream *stream = nullptr;
+
+  Event event(ConstructKind kind, Device &device) const {
+    return {.kind = Event::Kind::kConstruct,
+            .device = &device,
+            .site = site,
+            .construct_kind = kind,
+            .items = &items};
+  }
 };
 
 } // namespace libtarget

@@ -9,8 +9,8 @@ Status copy(Queue queue, const Plan::Transfer &transfer, Range range) {
   auto *host = reinterpret_cast<void *>(range.begin);
   auto *device = reinterpret_cast<void *>(transfer.mapping->translate(range.begin));
   return transfer.direction == TGT_COPY_TO_DEVICE
-             ? queue.copy(TGT_COPY_TO_DEVICE, device, host, range.size())
-             : queue.copy(TGT_COPY_TO_HOST, host, device, range.size());
+             ? queue.copy(TGT_COPY_TO_DEVICE, device, host, range.size(), transfer.name)
+             : queue.copy(TGT_COPY_TO_HOST, host, device, range.size(), transfer.name);
 }
 
 /// Copying over a pointer and mending it after would show other threads the wrong value.
@@ -26,15 +26,9 @@ Status copy_around_attachments(Queue queue, const Plan::Transfer &transfer) {
   return rest.empty() ? Status() : copy(queue, transfer, rest);
 }
 
-Status submit(Queue queue, const Plan::Transfer &transfer, const char *site) {
+Status submit(Queue queue, const Plan::Transfer &transfer) {
   if (transfer.range.begin < kNullPageEnd) [[unlikely]]
     return fail(TGT_ERROR_INVALID_ARGUMENT, "its address comes from a null pointer");
-  if (Observer::any()) [[unlikely]] {
-    const bool to_device = transfer.direction == TGT_COPY_TO_DEVICE;
-    Observer::publish({to_device ? Event::Kind::kCopyToDevice : Event::Kind::kCopyToHost,
-                       *queue.device, site, transfer.name, transfer.range.begin,
-                       transfer.mapping->translate(transfer.range.begin), transfer.range.size()});
-  }
   return transfer.mapping->attachments ? copy_around_attachments(queue, transfer)
                                        : copy(queue, transfer, transfer.range);
 }
@@ -75,17 +69,27 @@ void Plan::release() {
   }
 }
 
-Status Plan::submit_transfers(Queue queue, const char *site) const {
+Status Plan::submit_transfers(Queue queue) const {
   for (const Transfer &transfer : transfers) {
-    if (const Status status = submit(queue, transfer, site); !status.ok()) [[unlikely]]
+    if (const Status status = submit(queue, transfer); !status.ok()) [[unlikely]]
       return copy_failure(status, transfer.name, transfer.range, transfer.direction);
   }
   return {};
 }
 
-void publish(Event::Kind kind, const Device &device, const char *site, const Mapping &mapping) {
-  Observer::publish(
-      {kind, device, site, mapping.name, mapping.host.begin, mapping.device, mapping.host.size()});
+Event mapping_event(Event::Kind kind, Device &device, const Mapping &mapping) {
+  return {.kind = kind,
+          .device = &device,
+          .name = mapping.name,
+          .host_address = mapping.host.begin,
+          .device_address = mapping.device,
+          .bytes = mapping.host.size(),
+          .alignment = mapping.alignment};
+}
+
+void release_observed(Device &device, const Mapping &mapping) {
+  const Span span(mapping_event(Event::Kind::kFree, device, mapping));
+  device.pool().release(mapping.block);
 }
 
 } // namespace libtarget

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/events.h"
 #include "core/queue.h"
 #include "mapping/mapping.h"
 
@@ -66,10 +65,14 @@ struct Plan {
   void release();
 
   /// Starts the transfers. They leave attached pointers alone, on both sides.
-  Status submit_transfers(Queue queue, const char *site) const;
+  Status submit_transfers(Queue queue) const;
 };
 
-[[gnu::cold]] void publish(Event::Kind kind, const Device &device, const char *site,
-                           const Mapping &mapping);
+[[gnu::cold]] Event mapping_event(Event::Kind kind, Device &device, const Mapping &mapping);
+[[gnu::cold]] void release_observed(Device &device, const Mapping &mapping);
+
+inline void release_storage_of(Device &device, const Mapping &mapping) {
+  Observer::any() ? release_observed(device, mapping) : device.pool().release(mapping.block);
+}
 
 } // namespace libtarget

@@ -72,6 +72,11 @@ Status MappingTable::associate(Range host, uintptr_t device_address, Mapping::Ow
   mapping.origin = host.begin;
   mapping.owner = owner;
   mapping.name = name;
+  lock.unlock();
+  // The variables of an image are told by the format, which knows them from its functions.
+  if (Observer::any() && owner == Mapping::Owner::kProgram) [[unlikely]]
+    Observer::publish(
+        {Event::Kind::kAssociate, &device(), name, host.begin, device_address, host.size()});
   return {};
 }
 
@@ -84,7 +89,10 @@ Status MappingTable::disassociate(uintptr_t host_address) {
   if (mapping->holds != 0)
     return fail(TGT_ERROR_MAPPING, "{} is held by 'ompx_hold' or by a running target region",
                 describe_range(mapping->name, mapping->host));
+  const Event event = mapping_event(Event::Kind::kDisassociate, device(), *mapping);
   ledger_.remove(*mapping);
+  lock.unlock();
+  Observer::publish(event);
   return {};
 }
 
@@ -102,19 +110,22 @@ void MappingTable::remove_image_variable(uintptr_t host_address, uintptr_t devic
 }
 
 void MappingTable::clear() {
-  std::vector<Block> blocks;
+  std::vector<Mapping> removed;
   Lock lock = ledger_.lock();
   ledger_.begin_change(lock);
   for (Mapping *mapping : ledger_.index().all()) {
     if (mapping->owner == Mapping::Owner::kImage || mapping->users != 0 || mapping->holds != 0)
       continue;
     if (mapping->owner == Mapping::Owner::kReferences)
-      blocks.push_back(mapping->block);
+      removed.push_back({.host = mapping->host,
+                         .device = mapping->device,
+                         .block = mapping->block,
+                         .name = mapping->name});
     ledger_.remove(*mapping);
   }
   lock.unlock();
-  for (const Block block : blocks)
-    device().pool().release(block);
+  for (const Mapping &mapping : removed)
+    release_storage_of(device(), mapping);
 }
 
 void MappingTable::use_unified_memory() {

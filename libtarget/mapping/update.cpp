@@ -40,7 +40,7 @@ Status update_data(Ledger &ledger, Workspace &workspace, const Construct &constr
     return planned;
   return ledger.carry_out(plan, lock, [&] {
     const Queue queue{&ledger.device(), construct.stream};
-    return finish(queue, plan.submit_transfers(queue, construct.site));
+    return finish(queue, plan.submit_transfers(queue));
   });
 }
 

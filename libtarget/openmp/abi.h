@@ -66,6 +66,8 @@ struct KernelArguments {
   std::array<uint32_t, 3> teams;
   std::array<uint32_t, 3> threads;
   uint32_t group_memory_bytes;
+
+  bool is_nowait() const { return version != 1 && (launch_flags & 0x1U) != 0; }
 };
 static_assert(sizeof(KernelArguments) == 104);
 

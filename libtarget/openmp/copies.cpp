@@ -22,10 +22,22 @@ Status copy_through_host(Place to, Place from, size_t bytes) {
 
 Status copy_between_devices(Place to, Place from, size_t bytes) {
   const Driver &driver = to.device->driver();
-  if (driver.table != from.device->driver().table || !driver.table->copy_from_peer)
+  const bool is_direct = is_addressable(to) || is_addressable(from);
+  if (!is_direct && (driver.table != from.device->driver().table || !driver.table->copy_from_peer))
     return copy_through_host(to, from, bytes);
-  return driver.call(&tgt_plugin::copy_from_peer, nullptr, to.address, from.device->driver().device,
-                     from.address, bytes);
+  const auto copy = [&] {
+    if (is_addressable(from))
+      return Queue{to.device}.copy_unobserved(TGT_COPY_TO_DEVICE, to.address, from.address, bytes);
+    if (is_addressable(to))
+      return Queue{from.device}.copy_unobserved(TGT_COPY_TO_HOST, to.address, from.address, bytes);
+    return driver.call(&tgt_plugin::copy_from_peer, nullptr, to.address,
+                       from.device->driver().device, from.address, bytes);
+  };
+  if (!Observer::any())
+    return copy();
+  Event event = Queue{to.device}.copy_event(TGT_COPY_ON_DEVICE, to.address, from.address, bytes);
+  event.source_device = from.device;
+  return observe(event, copy);
 }
 
 /// One dimension of a rectangle, with its steps in bytes.
@@ -52,7 +64,7 @@ Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> a
   if (axes.empty())
     return copy_bytes(to, from, row_bytes);
   const Axis axis = axes.back();
-  if (axes.size() == 1 && is_addressable(to) && is_addressable(from)) {
+  if (axes.size() == 1 && is_addressable(to) && is_addressable(from) && !Observer::any()) {
     const auto copy = row_bytes == 4    ? copy_short_rows<4>
                       : row_bytes == 8  ? copy_short_rows<8>
                       : row_bytes == 16 ? copy_short_rows<16>
@@ -68,7 +80,13 @@ Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> a
                                                       : TGT_COPY_ON_DEVICE;
     const tgt_row_copy rows = {sizeof rows,  direction,      to.address, axis.to_step,
                                from.address, axis.from_step, row_bytes,  axis.count};
-    return device->driver().call(&tgt_plugin::copy_rows, nullptr, &rows);
+    const auto copy = [&] { return device->driver().call(&tgt_plugin::copy_rows, nullptr, &rows); };
+    if (!Observer::any())
+      return copy();
+    Event event =
+        Queue{device}.copy_event(direction, to.address, from.address, row_bytes * axis.count);
+    event.has_gaps = true;
+    return observe(event, copy);
   }
   for (size_t i = 0; i < axis.count; ++i)
     TGT_TRY(copy_rows(to + i * axis.to_step, from + i * axis.from_step, row_bytes,
@@ -81,12 +99,12 @@ Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> a
 Status copy_bytes(Place to, Place from, size_t bytes) {
   if (to.device && to.device == from.device)
     return Queue{to.device}.copy(TGT_COPY_ON_DEVICE, to.address, from.address, bytes);
-  if (to.device && is_addressable(from))
-    return Queue{to.device}.copy(TGT_COPY_TO_DEVICE, to.address, from.address, bytes);
-  if (from.device && is_addressable(to))
-    return Queue{from.device}.copy(TGT_COPY_TO_HOST, to.address, from.address, bytes);
-  if (to.device)
+  if (to.device && from.device)
     return copy_between_devices(to, from, bytes);
+  if (to.device)
+    return Queue{to.device}.copy(TGT_COPY_TO_DEVICE, to.address, from.address, bytes);
+  if (from.device)
+    return Queue{from.device}.copy(TGT_COPY_TO_HOST, to.address, from.address, bytes);
   std::memmove(to.address, from.address, bytes);
   return {};
 }

@@ -1,6 +1,5 @@
 // target data, target enter data, target exit data and target update.
 #include "openmp/failure.h"
-#include "openmp/info.h"
 #include "openmp/map_expansion.h"
 #include "openmp/targets.h"
 
@@ -44,18 +43,28 @@ constexpr Step kUpdate = nullptr;
                                                : (table.*step)(construct);
 }
 
+constinit thread_local bool is_in_nowait_entry = false;
+
+template <typename Act>
+[[gnu::cold, gnu::noinline]] Status run_observed(ConstructKind kind, Target &target,
+                                                 const Construct &construct, Act act) {
+  Event event = construct.event(kind, target.device);
+  event.is_nowait = is_in_nowait_entry;
+  return observe(event, [&] { return act(target.table); });
+}
+
 /// Calls `act(table)`, unless the construct is for the host.
 template <typename Act>
-void run(const char *kind, int64_t device, const Construct &construct, Act act) {
+void run(ConstructKind kind, int64_t device, const Construct &construct, Act act) {
   Target *target = Targets::for_construct(device, construct.site);
   if (!target)
     return;
   if (Observer::any()) [[unlikely]]
-    print_items_if_asked(kind, construct);
+    return stop_if_failed(construct.site, run_observed(kind, *target, construct, act));
   stop_if_failed(construct.site, act(target->table));
 }
 
-void map(const char *kind, Step step, int64_t device, const Construct &construct,
+void map(ConstructKind kind, Step step, int64_t device, const Construct &construct,
          const Mapper *mappers) {
   run(kind, device, construct, [&](MappingTable &table) {
     return mappers || !table.device().is_addressable()
@@ -73,16 +82,16 @@ void map(const char *kind, Step step, int64_t device, const Construct &construct
   }
 
 void __tgt_target_data_begin_mapper(TGT_DATA_PARAMETERS) {
-  map("enter data", &MappingTable::enter, device, TGT_CONSTRUCT, mappers);
+  map(ConstructKind::kEnterData, &MappingTable::enter, device, TGT_CONSTRUCT, mappers);
 }
 
 void __tgt_target_data_end_mapper(TGT_DATA_PARAMETERS) {
-  map("exit data", &MappingTable::exit, device, TGT_CONSTRUCT, mappers);
+  map(ConstructKind::kExitData, &MappingTable::exit, device, TGT_CONSTRUCT, mappers);
 }
 
 void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
   const Construct construct = TGT_CONSTRUCT;
-  run("target update", device, construct, [&](MappingTable &table) {
+  run(ConstructKind::kUpdate, device, construct, [&](MappingTable &table) {
     return !table.device().is_addressable() || mappers || has_strided_sections(construct.items)
                ? run_on_stream(table, kUpdate, construct, mappers)
                : table.update(construct);
@@ -93,18 +102,24 @@ void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
 // Since clang 17 four parameters follow, for dependences that the task has too.
 
 TGT_OMP_API void __tgt_target_data_begin_nowait_mapper(TGT_DATA_PARAMETERS) {
+  is_in_nowait_entry = true;
   __tgt_target_data_begin_mapper(location, device, count, bases, begins, sizes, flags, names,
                                  mappers);
+  is_in_nowait_entry = false;
 }
 
 TGT_OMP_API void __tgt_target_data_end_nowait_mapper(TGT_DATA_PARAMETERS) {
+  is_in_nowait_entry = true;
   __tgt_target_data_end_mapper(location, device, count, bases, begins, sizes, flags, names,
                                mappers);
+  is_in_nowait_entry = false;
 }
 
 TGT_OMP_API void __tgt_target_data_update_nowait_mapper(TGT_DATA_PARAMETERS) {
+  is_in_nowait_entry = true;
   __tgt_target_data_update_mapper(location, device, count, bases, begins, sizes, flags, names,
                                   mappers);
+  is_in_nowait_entry = false;
 }
 
 /// A hook of libomp's, for runtimes that keep state of their own for each task.

@@ -11,7 +11,6 @@
 namespace libtarget::openmp {
 namespace {
 
-constexpr uint64_t kNowait = 0x1;
 constexpr uint64_t kStrictGrid = 0x40;
 
 GridWishes read_wishes(const KernelArguments &arguments, int32_t teams, int32_t threads) {
@@ -129,8 +128,9 @@ private:
 };
 
 void **find_slot_if_deferrable(const Device &device, const KernelArguments &arguments) {
-  const bool may_defer = arguments.version != 1 && (arguments.launch_flags & kNowait) != 0 &&
-                         device.driver().table->borrow_stream;
+  // Observers hear of a construct's start and end on one thread.
+  const bool may_defer =
+      arguments.is_nowait() && device.driver().table->borrow_stream && !Observer::any();
   void **slot = may_defer ? libomp::unfinished_work_slot() : nullptr;
   return slot && !*slot ? slot : nullptr;
 }

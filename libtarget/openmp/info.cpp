@@ -27,39 +27,6 @@ void print(const char *site, const std::string &text) {
   log_line("info", place.empty() ? text : place + ": " + text);
 }
 
-class InfoPrinter final : public Observer {
-  void on_event(const Event &event) override {
-    const std::string &device = event.device.label();
-    const auto say = [&](InfoBit bit, const char *verb, const char *preposition) {
-      if (!is_asked(bit))
-        return;
-      const Range range{event.host_address, event.host_address + event.bytes};
-      print(event.site, fmt::format("{} {} {} {} (host {:#x}, device {:#x})", verb,
-                                    describe_range(event.name, range), preposition, device,
-                                    event.host_address, event.device_address));
-    };
-    switch (event.kind) {
-    case Event::Kind::kMappingMade:
-      return say(kChanges, "mapped", "on");
-    case Event::Kind::kMappingRemoved:
-      return say(kChanges, "unmapped", "from");
-    case Event::Kind::kMappingReused:
-      return say(kReuse, "found", "already on");
-    case Event::Kind::kMappingReleased:
-      return say(kReuse, "left", "mapped on");
-    case Event::Kind::kCopyToDevice:
-      return say(kCopies, "copied", "to");
-    case Event::Kind::kCopyToHost:
-      return say(kCopies, "copied", "from");
-    case Event::Kind::kPointerUnmatched:
-      return say(kUnmatched, "found no mapping for", "on");
-    case Event::Kind::kLaunch:
-      if (is_asked(kLaunches))
-        print(event.site, fmt::format("launching {} on {}", event.name, device));
-    }
-  }
-};
-
 std::string clause_of(const MapItem &item) {
   if (item.has(kMapLiteral | kMapPrivate))
     return item.is_capture() ? "capture" : "firstprivate";
@@ -77,26 +44,61 @@ std::string clause_of(const MapItem &item) {
   return text;
 }
 
+void print_items(const Event &construct) {
+  const size_t count = construct.items->count;
+  std::string text = fmt::format("'{}' with {} item{}", name_of(construct.construct_kind), count,
+                                 count == 1 ? "" : "s");
+  for (size_t i = 0; i < count; ++i) {
+    const MapItem item = (*construct.items)[i];
+    text += fmt::format("\n  {}: {}", clause_of(item), describe_range(item.name, item.range()));
+  }
+  print(construct.site, text);
+}
+
+void say(const Event &event, InfoBit bit, const char *verb, const char *preposition) {
+  if (!is_asked(bit) || event.has_failed || (event.host_address == 0 && bit == kChanges))
+    return;
+  const Range range{event.host_address, event.host_address + event.bytes};
+  print(event.site, fmt::format("{} {} {} {} (host {:#x}, device {:#x})", verb,
+                                describe_range(event.name, range), preposition,
+                                event.device->label(), event.host_address, event.device_address));
+}
+
+class InfoPrinter final : public Observer {
+  void before(Event &event, Notes &) override {
+    if (event.kind == Event::Kind::kConstruct && is_asked(kItems))
+      print_items(event);
+    else if (event.kind == Event::Kind::kLaunch && is_asked(kLaunches))
+      print(event.site, fmt::format("launching {} on {}", event.name, event.device->label()));
+    else if (event.kind == Event::Kind::kCopy)
+      say(event, kCopies, "copied", event.direction == TGT_COPY_TO_HOST ? "from" : "to");
+  }
+
+  void after(const Event &event, const Notes &) override {
+    switch (event.kind) {
+    case Event::Kind::kAllocate:
+      return say(event, kChanges, "mapped", "on");
+    case Event::Kind::kFree:
+      return say(event, kChanges, "unmapped", "from");
+    case Event::Kind::kMappingReused:
+      return say(event, kReuse, "found", "already on");
+    case Event::Kind::kMappingReleased:
+      return say(event, kReuse, "left", "mapped on");
+    case Event::Kind::kPointerUnmatched:
+      return say(event, kUnmatched, "found no mapping for", "on");
+    default:
+      return;
+    }
+  }
+};
+
 } // namespace
 
 void set_info_mask(uint32_t mask) {
   constinit static InfoPrinter printer;
-  constinit static std::atomic<bool> is_listening = false;
   info_mask = mask;
-  if ((mask & ~kTables) != 0 && !is_listening.exchange(true))
+  if ((mask & ~kTables) != 0)
     Observer::add(printer);
-}
-
-void print_items_if_asked(const char *kind, const Construct &construct) {
-  if (!is_asked(kItems))
-    return;
-  const size_t count = construct.items.count;
-  std::string text = fmt::format("'{}' with {} item{}", kind, count, count == 1 ? "" : "s");
-  for (size_t i = 0; i < count; ++i) {
-    const MapItem item = construct.items[i];
-    text += fmt::format("\n  {}: {}", clause_of(item), describe_range(item.name, item.range()));
-  }
-  print(construct.site, text);
 }
 
 void print_tables_if_asked() {

@@ -54,9 +54,13 @@ Status bind_export(MappingTable &table, LoadedModule::Export &each) {
         queue.copy(TGT_COPY_TO_DEVICE, each.device_address, each.symbol.address, each.symbol.size));
   }
   const auto host = reinterpret_cast<uintptr_t>(each.symbol.address);
-  return table.associate({host, host + each.symbol.size},
-                         reinterpret_cast<uintptr_t>(each.device_address), Mapping::Owner::kImage,
-                         each.name.c_str());
+  const auto there = reinterpret_cast<uintptr_t>(each.device_address);
+  TGT_TRY(table.associate({host, host + each.symbol.size}, there, Mapping::Owner::kImage,
+                          each.name.c_str()));
+  if (Observer::any() && each.symbol.kind == Symbol::Kind::kVariable) [[unlikely]]
+    Observer::publish(
+        {Event::Kind::kAssociate, queue.device, each.name.c_str(), host, there, each.symbol.size});
+  return {};
 }
 
 class OffloadFormat final : public ModuleFormat {

@@ -36,8 +36,8 @@ Result<void *> make_private_copy(Queue queue, const Region &region, size_t index
 
   const uintptr_t copy = block->address + padding;
   if (item.has(kMapTo) || is_pointer)
-    TGT_TRY(
-        queue.copy(TGT_COPY_TO_DEVICE, reinterpret_cast<void *>(copy), source.begin, range.size()));
+    TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, reinterpret_cast<void *>(copy), source.begin,
+                       range.size(), item.name));
   if (is_pointer && range.contains(item.pointer_range()))
     TGT_TRY(write_pointer(queue, copy, region.device_address(index)));
   // A lambda's captures follow it.

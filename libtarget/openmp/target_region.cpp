@@ -2,7 +2,6 @@
 #include "core/launch.h"
 #include "openmp/failure.h"
 #include "openmp/gpu_region.h"
-#include "openmp/info.h"
 #include "openmp/map_expansion.h"
 #include "openmp/module_format.h"
 #include "openmp/private_copies.h"
@@ -53,7 +52,7 @@ Status launch(Device &device, const Kernel &kernel, const Request &request,
                       request.construct.site);
 }
 
-Status run(Target &target, const Kernel &kernel, Request &request) {
+[[gnu::always_inline]] inline Status run(Target &target, const Kernel &kernel, Request &request) {
   if (request.construct.items.count == 0) {
     static constexpr tgt_arg kNoEnvironment{};
     return launch(target.device, kernel, request,
@@ -103,21 +102,31 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
   return nullptr;
 }
 
-/// A region's first launch, and every launch on a GPU. They are kept out of the host's way.
+/// A region's first launch, and every launch on a GPU or under an observer. They are kept out of
+/// the host's way.
 [[gnu::noinline]] int prepare_and_run(Target &target, const char *site, int32_t teams,
                                       int32_t threads, const void *region,
                                       const KernelArguments &arguments) {
-  const Construct construct = read_request(arguments, site, teams, threads).construct;
+  Request request = read_request(arguments, site, teams, threads);
+  const Construct &construct = request.construct;
   const Kernel *kernel = target.device.kernels().find(region);
   if (!kernel)
     kernel = load_kernel(target, region, construct);
   if (!kernel)
     return kRunOnHost;
-  if (!kernel->details)
+  if (!kernel->details && !Observer::any())
     return kTryAgain;
-  if (Observer::any())
-    print_items_if_asked("target", construct);
-  stop_if_failed(site, run_on_gpu(target, *kernel, arguments, site, teams, threads));
+  std::optional<Span> span;
+  if (Observer::any()) {
+    Event event = construct.event(ConstructKind::kTarget, target.device);
+    event.name = kernel->name;
+    event.is_nowait = arguments.is_nowait();
+    event.is_unified = Targets::requires_unified_memory();
+    span.emplace(event);
+  }
+  stop_if_failed(site, kernel->details
+                           ? run_on_gpu(target, *kernel, arguments, site, teams, threads)
+                           : run(target, *kernel, request));
   return kRanOnDevice;
 }
 
@@ -140,15 +149,13 @@ int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams,
                             arguments->version));
 
   const Kernel *kernel = target->device.kernels().find(region);
-  if (!kernel || kernel->details) [[unlikely]] {
+  if (!kernel || kernel->details || Observer::any()) [[unlikely]] {
     const int outcome = prepare_and_run(*target, site, teams, threads, region, *arguments);
     return outcome != kTryAgain
                ? outcome
                : __tgt_target_kernel(location, device, teams, threads, region, arguments);
   }
   Request request = read_request(*arguments, site, teams, threads);
-  if (Observer::any()) [[unlikely]]
-    print_items_if_asked("target", request.construct);
   stop_if_failed(site, run(*target, *kernel, request));
   return kRanOnDevice;
 }
