@@ -41,7 +41,7 @@ class ModuleFormat {
 public:
   /// Fills in as much as can be read, also on failure. Must not call the dynamic loader.
   virtual Status read(const void *descriptor, ModuleContents &contents) const = 0;
-  virtual std::vector<tgt_import> imports(Device &device) const = 0;
+  virtual std::vector<tgt_import> imports(Device &device, const Image &image) const = 0;
   /// Called before the image's constructors run.
   virtual Status bind(LoadedModule &module) const = 0;
   /// Called before a region's first launch.

@@ -57,7 +57,7 @@ Status Registry::load_and_start(Module &module, Device &device, Lock &lock) {
   lock.unlock();
   Status status = prepare_image(device, selected);
   if (status.ok())
-    status = loaded->load(selected.image, module.format->imports(device));
+    status = loaded->load(selected.image, module.format->imports(device, selected.image));
   lock.lock();
   --instance.loaders;
 

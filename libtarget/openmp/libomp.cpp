@@ -21,16 +21,6 @@ struct Task {
 };
 using TaskEntry = int32_t (*)(int32_t thread, Task *task);
 
-template <typename Function> Function *find(const char *name) {
-  void *symbol = dlsym(RTLD_DEFAULT, name);
-  // A library that was opened with RTLD_LOCAL may have brought it. The handle stays open for good.
-  for (const char *library : {"libomp.so.5", "libomp.so"}) {
-    if (void *handle = symbol ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD))
-      symbol = dlsym(handle, name);
-  }
-  return reinterpret_cast<Function *>(symbol);
-}
-
 struct TaskFunctions {
   int32_t (*thread_number)(const Location *) =
       find<int32_t(const Location *)>("__kmpc_global_thread_num");
@@ -93,6 +83,16 @@ int find_and_get_default_device() {
 } // namespace
 
 constinit std::atomic<int (*)()> detail::get_default_device = find_and_get_default_device;
+
+void *detail::find(const char *name) {
+  void *symbol = dlsym(RTLD_DEFAULT, name);
+  // A library that was opened with RTLD_LOCAL may have brought it. The handle stays open for good.
+  for (const char *library : {"libomp.so.5", "libomp.so"}) {
+    if (void *handle = symbol ? nullptr : dlopen(library, RTLD_LAZY | RTLD_NOLOAD))
+      symbol = dlsym(handle, name);
+  }
+  return symbol;
+}
 
 void start() {
   if (const TaskFunctions *functions = task_functions())

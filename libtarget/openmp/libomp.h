@@ -12,7 +12,13 @@ namespace libtarget::openmp::libomp {
 
 namespace detail {
 extern std::atomic<int (*)()> get_default_device;
+void *find(const char *name);
 } // namespace detail
+
+/// Null if no libomp that has the function is loaded. Calls the dynamic loader.
+template <typename Function> Function *find(const char *name) {
+  return reinterpret_cast<Function *>(detail::find(name));
+}
 
 /// The calling task's default-device-var.
 inline int default_device() { return detail::get_default_device.load(std::memory_order_acquire)(); }

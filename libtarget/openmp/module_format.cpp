@@ -2,6 +2,7 @@
 
 #include "openmp/descriptor.h"
 #include "openmp/gpu_environment.h"
+#include "openmp/host_teams.h"
 #include "openmp/targets.h"
 
 namespace libtarget::openmp {
@@ -34,10 +35,6 @@ DeviceRoutines routines_for(int number, std::integer_sequence<int, Number...>) {
 
 int is_initial_device() { return 0; }
 
-template <typename Function> tgt_import import(const char *name, Function *function) {
-  return {name, reinterpret_cast<void (*)()>(function)};
-}
-
 bool is_mapped(const LoadedModule::Export &each) {
   return each.device_address && (each.symbol.kind == Symbol::Kind::kVariable ||
                                  each.symbol.kind == Symbol::Kind::kIndirect);
@@ -68,17 +65,21 @@ class OffloadFormat final : public ModuleFormat {
     return read_descriptor(*static_cast<const Descriptor *>(descriptor), contents);
   }
 
-  std::vector<tgt_import> imports(Device &device) const override {
+  std::vector<tgt_import> imports(Device &device, const Image &image) const override {
     const int number = Targets::number_of(device);
     if (number < 0)
       return {};
     const DeviceRoutines routines =
         routines_for(number, std::make_integer_sequence<int, kMaxDevices>());
-    return {import("omp_get_device_num", routines.device_number),
-            import("omp_get_device_num_", routines.device_number),
-            import("omp_is_initial_device", is_initial_device),
-            import("omp_is_initial_device_", is_initial_device),
-            import("__llvm_omp_indirect_call_lookup", routines.indirect_call_lookup)};
+    std::vector imports{
+        make_import("omp_get_device_num", routines.device_number),
+        make_import("omp_get_device_num_", routines.device_number),
+        make_import("omp_is_initial_device", is_initial_device),
+        make_import("omp_is_initial_device_", is_initial_device),
+        make_import("__llvm_omp_indirect_call_lookup", routines.indirect_call_lookup)};
+    if (!is_gpu(device))
+      add_teams_imports(image, imports);
+    return imports;
   }
 
   Status bind(LoadedModule &module) const override {

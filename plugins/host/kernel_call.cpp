@@ -1,6 +1,6 @@
 #include "host/kernel_call.h"
 
-#include "host/call_with_words.h"
+#include "support/call_with_words.h"
 
 #include <alloca.h>
 

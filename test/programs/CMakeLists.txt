@@ -76,7 +76,7 @@ endif()
 
 foreach(version IN LISTS versions)
   foreach(source errors.c lifetime.c lifetime_objects.cpp libraries.c mappers.c maps.c objects.cpp
-                 routines.c settings.c threads.c unified_memory.c updates.c variables.c)
+                 routines.c settings.c teams.c threads.c unified_memory.c updates.c variables.c)
     add_cases(${version} ${source} COMPILE -g)
   endforeach()
   add_cases(${version} libraries_without_openmp.c PLAIN)

@@ -1,4 +1,4 @@
-#include "host/call_with_words.h"
+#include "support/call_with_words.h"
 
 // C++ cannot spell a call whose length is known only at run time, and libffi would cost more than
 // the rest of a launch. System V x86-64: six words go in registers and the others on the stack,

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace libtarget::openmp {
+
+/// Decides whether one parallel loop, at one size, is worth its threads.
+///
+/// Running it on the caller alone is a bet, which is placed only while the account could pay for
+/// the worst outcome: as long as all threads took together. Each fork adds a trifle, and each bet
+/// its gain or its loss. So a loop that never gains loses no more than those trifles, and one that
+/// takes long is never tried. Times are ticks of the time-stamp counter.
+class ForkAccount {
+public:
+  bool should_run_alone(int threads) const {
+    return !is_closed_ && fork_ticks_ != 0 && credit_ >= fork_ticks_ * threads;
+  }
+
+  void note_fork(int64_t ticks, int threads) {
+    // Close to the least of the recent times, since a fork is often held up but never hurried.
+    fork_ticks_ = fork_ticks_ == 0 ? ticks : std::min(ticks, fork_ticks_ + fork_ticks_ / 8);
+    // Before the first loss, a short loop gets its try within a few dozen forks.
+    const int64_t advance = has_lost_ ? 0 : std::min(fork_ticks_, kLongFork) / 8;
+    add(kAllowancePerThread * threads + advance);
+  }
+
+  void note_run_alone(int64_t ticks) {
+    // One long run may only have lost its processor, so it takes a few to be believed.
+    const int64_t loss = std::min(ticks - fork_ticks_, largest_loss_);
+    if (loss == largest_loss_)
+      largest_loss_ *= 8;
+    has_lost_ |= loss > 0;
+    add(-loss);
+  }
+
+  /// No more bets.
+  void close() { is_closed_ = true; }
+
+private:
+  static constexpr int64_t kAllowancePerThread = 64;
+  static constexpr int64_t kLongFork = 100'000;
+  // A few time slices: losing one does not end a run of gains, but a loop that has grown does.
+  static constexpr int64_t kMostCredit = 30'000'000;
+
+  void add(int64_t ticks) { credit_ = std::min(credit_ + ticks, kMostCredit); }
+
+  int64_t fork_ticks_ = 0;
+  int64_t credit_ = 0;
+  int64_t largest_loss_ = 30'000;
+  bool has_lost_ = false;
+  bool is_closed_ = false;
+};
+
+} // namespace libtarget::openmp

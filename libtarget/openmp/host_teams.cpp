@@ -1,0 +1,337 @@
+#include "openmp/host_teams.h"
+
+#include "openmp/fork_account.h"
+#include "openmp/libomp.h"
+#include "openmp/static_schedule.h"
+#include "support/btree_map.h"
+#include "support/call_with_words.h"
+#include "support/elf_file.h"
+#include "support/lazy.h"
+#include "support/setting_values.h"
+#include "support/thread_exit.h"
+
+#include <alloca.h>
+
+#include <bit>
+#include <cstdarg>
+#include <utility>
+
+namespace libtarget::openmp {
+namespace {
+
+// libomp's numbers for schedules.
+constexpr int32_t kStaticChunked = 33;
+constexpr int32_t kStatic = 34;
+constexpr int32_t kDistributeChunked = 91;
+constexpr int32_t kDistribute = 92;
+constexpr int32_t kModifierBits = 0x60000000;
+
+/// With a function of libomp's, the name that images import it by.
+template <typename Function> struct Original {
+  const char *name;
+  Function *call = libomp::find<Function>(name);
+};
+
+template <typename T, typename Step = std::make_signed_t<T>>
+using StartLoop = void(const Location *, int32_t thread, int32_t schedule, int32_t *is_last,
+                       T *lower, T *upper, Step *stride, Step step, Step chunk);
+
+struct Libomp {
+  using Fork = void(const Location *, int32_t count, void *body, ...);
+  template <typename... More> using Call = Original<void(const Location *, int32_t, More...)>;
+  using Reduce = int32_t(const Location *, int32_t, int32_t, size_t, void *, void *, void *);
+
+  Original<Fork> fork_teams{"__kmpc_fork_teams"};
+  Original<Fork> fork_call{"__kmpc_fork_call"};
+  Call<int32_t, int32_t> push_teams{"__kmpc_push_num_teams"};
+  Call<int32_t> push_threads{"__kmpc_push_num_threads"};
+  Original<Reduce> reduce{"__kmpc_reduce_nowait"};
+  std::tuple<Original<StartLoop<int32_t>>, Original<StartLoop<uint32_t>>,
+             Original<StartLoop<int64_t>>, Original<StartLoop<uint64_t>>>
+      start_loop{{"__kmpc_for_static_init_4"},
+                 {"__kmpc_for_static_init_4u"},
+                 {"__kmpc_for_static_init_8"},
+                 {"__kmpc_for_static_init_8u"}};
+  Original<int32_t(const Location *)> thread{"__kmpc_global_thread_num"};
+  Original<int(int command, int modifier, void *)> control_tool{"omp_control_tool"};
+  Original<int()> thread_number{"omp_get_thread_num"};
+  Original<int()> thread_count{"omp_get_num_threads"};
+  Original<int()> level{"omp_get_level"};
+  Original<int()> max_threads{"omp_get_max_threads"};
+  Original<int()> processors{"omp_get_num_procs"};
+  Original<int()> max_teams{"omp_get_max_teams"};
+  // The youngest of them all, so a libomp that has it has the others.
+  Original<int()> teams_thread_limit{"omp_get_teams_thread_limit"};
+};
+
+constinit Lazy<Libomp> originals;
+const Libomp &original() { return *originals.peek(); }
+
+/// An OMPT tool wants to hear of every team and loop. False until the first `teams` has asked.
+constinit std::atomic<bool> is_without_tool = false;
+
+void ask_for_tool() {
+  // Tools ignore the commands that they do not know.
+  constexpr int kUnknownCommand = INT32_MAX;
+  constexpr int kNoTool = -2;
+  // Until it has started, libomp answers that there is none.
+  original().max_threads.call();
+  is_without_tool = original().control_tool.call(kUnknownCommand, 0, nullptr) == kNoTool;
+}
+
+/// The `distribute` loop that a team is in. Its bounds are words, as they are passed to a fork.
+struct Distribution {
+  uintptr_t lower = 0;
+  uintptr_t upper = 0;
+  bool is_open = false;
+};
+
+struct ThreadState {
+  bool has_teams_clause = false; ///< For the next `teams`.
+  bool is_team = false;          ///< The thread runs a team that libomp does not know of.
+  bool has_reduced = false;
+  int processors = original().processors.call();
+  Distribution distribution;
+  /// By the loop's body and the logarithm of its length.
+  absl::btree_map<std::pair<void *, int>, std::unique_ptr<ForkAccount>> accounts;
+};
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState *mine = nullptr;
+
+ThreadState &thread_state() {
+  if (!mine) [[unlikely]] {
+    ask_for_tool();
+    mine = new ThreadState;
+    at_thread_exit(nullptr, [](void *) { delete std::exchange(mine, nullptr); });
+  }
+  return *mine;
+}
+
+/// The arguments of a fork, with room before them for those of whichever function gets them.
+class ForkArguments {
+public:
+  static size_t bytes_for(int32_t count) { return (kLeading + count) * sizeof(tgt_arg); }
+
+  ForkArguments(void *room, const Location *location, int32_t count, void *body, va_list words)
+      : args_(static_cast<tgt_arg *>(room)), location_(location), count_(count), body_(body) {
+    for (int32_t i = 0; i < count; ++i)
+      args_[kLeading + i].data = va_arg(words, void *);
+  }
+
+  bool starts_with_bounds_of(const Distribution &loop) const {
+    return count_ >= 2 && reinterpret_cast<uintptr_t>(args_[kLeading].data) == loop.lower &&
+           reinterpret_cast<uintptr_t>(args_[kLeading + 1].data) == loop.upper;
+  }
+
+  void pass_to(Libomp::Fork *fork) {
+    args_[0].data = const_cast<Location *>(location_);
+    args_[1].data = reinterpret_cast<void *>(static_cast<intptr_t>(count_));
+    args_[2].data = body_;
+    libtarget_call_with_words(reinterpret_cast<void *>(fork), args_, kLeading + count_);
+  }
+
+  void call_body(int32_t thread) {
+    int32_t number_in_team = 0;
+    args_[1].data = &thread;
+    args_[2].data = &number_in_team;
+    libtarget_call_with_words(body_, args_ + 1, kLeading - 1 + count_);
+  }
+
+private:
+  static constexpr size_t kLeading = 3;
+
+  tgt_arg *args_;
+  const Location *location_;
+  int32_t count_;
+  void *body_;
+};
+
+void push_teams(const Location *location, int32_t thread, int32_t teams, int32_t threads) {
+  thread_state().has_teams_clause = true;
+  original().push_teams.call(location, thread, teams, threads);
+}
+
+/// Whether libomp would make one team, with the threads that a plain `parallel` gets.
+bool is_plain_team(ThreadState &state) {
+  const Libomp &libomp = original();
+  return !std::exchange(state.has_teams_clause, false) && is_without_tool &&
+         libomp.level.call() == 0 && libomp.max_teams.call() == 0 &&
+         libomp.teams_thread_limit.call() == 0 && libomp.max_threads.call() <= state.processors;
+}
+
+// NOLINTNEXTLINE(cert-dcl50-cpp): the signature is libomp's.
+void fork_teams(const Location *location, int32_t count, void *body, ...) {
+  va_list words;
+  va_start(words, body);
+  ForkArguments arguments(alloca(ForkArguments::bytes_for(count)), location, count, body, words);
+  va_end(words);
+
+  ThreadState &state = thread_state();
+  const bool was_team = std::exchange(state.is_team, is_plain_team(state));
+  if (state.is_team)
+    arguments.call_body(original().thread.call(location));
+  else
+    arguments.pass_to(original().fork_teams.call);
+  state.is_team = was_team;
+  state.distribution.is_open = false;
+}
+
+/// Nothing for a schedule that is left to libomp.
+std::optional<StaticShare> share_of(int32_t schedule, uint64_t iterations, int64_t chunk) {
+  if (schedule == kDistribute || schedule == kDistributeChunked)
+    return mine && mine->is_team ? std::optional(StaticShare::even(iterations, 0, 1))
+                                 : std::nullopt;
+  if ((schedule != kStatic && schedule != kStaticChunked) || !is_without_tool)
+    return std::nullopt;
+  const int threads = original().thread_count.call();
+  const int number = threads == 1 ? 0 : original().thread_number.call();
+  return schedule == kStatic
+             ? StaticShare::even(iterations, number, threads)
+             : StaticShare::chunked(iterations, std::max<int64_t>(chunk, 1), number, threads);
+}
+
+/// Debian's libomp formats a trace message here, which takes longer than many a loop.
+template <typename T, typename Step = std::make_signed_t<T>>
+void start_loop(const Location *location, int32_t thread, int32_t schedule, int32_t *is_last,
+                T *lower, T *upper, Step *stride, Step step, Step chunk) {
+  using Unsigned = std::make_unsigned_t<T>;
+  const auto first = static_cast<Unsigned>(*lower);
+  const auto last = static_cast<Unsigned>(*upper);
+  const int32_t kind = schedule & ~kModifierBits;
+  const bool is_distributed = kind == kDistribute || kind == kDistributeChunked;
+  const Unsigned iterations = last - first + 1;
+  const bool is_plain = step == 1 && *lower <= *upper && iterations != 0;
+  const auto share = is_plain ? share_of(kind, iterations, chunk) : std::nullopt;
+  if (!share)
+    return std::get<Original<StartLoop<T>>>(original().start_loop)
+        .call(location, thread, is_distributed && mine && mine->is_team ? kStatic : schedule,
+              is_last, lower, upper, stride, step, chunk);
+
+  *lower = static_cast<T>(first + share->first);
+  *upper = static_cast<T>(first + share->first + share->count - 1);
+  *stride = static_cast<Step>(share->stride);
+  *is_last = share->has_last_iteration ? 1 : 0;
+  if (is_distributed)
+    mine->distribution = {first, last, true};
+}
+
+void push_threads(const Location *location, int32_t thread, int32_t count) {
+  if (mine)
+    mine->distribution.is_open = false;
+  original().push_threads.call(location, thread, count);
+}
+
+int32_t reduce(const Location *location, int32_t thread, int32_t count, size_t bytes, void *data,
+               void *combine, void *lock) {
+  if (mine)
+    mine->has_reduced = true;
+  return original().reduce.call(location, thread, count, bytes, data, combine, lock);
+}
+
+int64_t ticks() { return static_cast<int64_t>(__builtin_ia32_rdtsc()); }
+
+void run_parallel_loop(const Location *location, ForkArguments &arguments, ForkAccount &account) {
+  const Libomp &libomp = original();
+  const int threads = libomp.max_threads.call();
+  const int64_t start = ticks();
+  if (account.should_run_alone(threads)) {
+    arguments.call_body(libomp.thread.call(location));
+    return account.note_run_alone(ticks() - start);
+  }
+  mine->has_reduced = false;
+  arguments.pass_to(libomp.fork_call.call);
+  // A sum is rounded differently on fewer threads, and a result must not depend on the clock.
+  if (mine->has_reduced)
+    account.close();
+  account.note_fork(ticks() - start, threads);
+}
+
+// NOLINTNEXTLINE(cert-dcl50-cpp): the signature is libomp's.
+void fork_call(const Location *location, int32_t count, void *body, ...) {
+  va_list words;
+  va_start(words, body);
+  ForkArguments arguments(alloca(ForkArguments::bytes_for(count)), location, count, body, words);
+  va_end(words);
+
+  // Only in `distribute parallel for` is it certain that no thread waits for another.
+  if (!mine || !std::exchange(mine->distribution.is_open, false) ||
+      !arguments.starts_with_bounds_of(mine->distribution))
+    return arguments.pass_to(original().fork_call.call);
+  const uintptr_t length = mine->distribution.upper - mine->distribution.lower + 1;
+  // On the heap, since a loop that the body runs may add to the map.
+  std::unique_ptr<ForkAccount> &account = mine->accounts[{body, std::bit_width(length)}];
+  if (!account)
+    account = std::make_unique<ForkAccount>();
+  run_parallel_loop(location, arguments, *account);
+}
+
+/// The names that an image needs from elsewhere.
+class Needs {
+public:
+  explicit Needs(const Image &image) {
+    if (Result<ElfFile> file = ElfFile::parse(image.bytes); file.ok()) {
+      for (const auto &[name, symbol] : file->symbols(SHT_DYNSYM)) {
+        if (symbol.value.st_shndx == SHN_UNDEF)
+          names_.push_back(name);
+      }
+    }
+  }
+
+  bool include(std::string_view prefix) const {
+    return std::ranges::any_of(names_, [&](auto name) { return name.starts_with(prefix); });
+  }
+  template <typename... More> bool include(std::string_view prefix, More... more) const {
+    return include(prefix) || include(more...);
+  }
+
+private:
+  std::vector<std::string_view> names_;
+};
+
+bool needs_a_league(const Needs &needs) {
+  return std::getenv("KMP_TEAMS_THREAD_LIMIT") || std::getenv("KMP_CONSISTENCY_CHECK") ||
+         needs.include("__kmpc_dist", "__kmpc_team_", "__kmpc_push_num_teams_",
+                       "omp_get_thread_limit", "omp_set_num_", "omp_set_dynamic", "omp_set_max_",
+                       "omp_set_nested", "omp_set_schedule");
+}
+
+bool needs_all_threads(const Needs &needs) {
+  const char *dynamic = std::getenv("OMP_DYNAMIC");
+  return (dynamic && parse_switch(dynamic) != true) ||
+         needs.include("omp_get_thread_num", "omp_get_num_threads", "omp_get_team_size",
+                       "omp_get_level", "omp_get_active_level", "omp_get_ancestor_",
+                       "omp_in_parallel", "__kmpc_push_num_threads_", "__kmpc_push_proc_bind",
+                       "__kmpc_omp_task");
+}
+
+} // namespace
+
+void add_teams_imports(const Image &image, std::vector<tgt_import> &imports) {
+  const Needs needs(image);
+  if (!needs.include("__kmpc_fork_teams") || needs_a_league(needs))
+    return;
+  if (!originals.peek()) {
+    auto found = std::make_unique<Libomp>();
+    if (!found->fork_teams.call || !found->teams_thread_limit.call)
+      return;
+    originals.publish(std::move(found));
+  }
+
+  const auto replace = [&]<typename Function>(const Original<Function> &old, Function *ours) {
+    imports.push_back(make_import(old.name, ours));
+  };
+  const Libomp &libomp = original();
+  replace(libomp.fork_teams, fork_teams);
+  replace(libomp.push_teams, push_teams);
+  replace(std::get<0>(libomp.start_loop), start_loop<int32_t>);
+  replace(std::get<1>(libomp.start_loop), start_loop<uint32_t>);
+  replace(std::get<2>(libomp.start_loop), start_loop<int64_t>);
+  replace(std::get<3>(libomp.start_loop), start_loop<uint64_t>);
+  if (needs_all_threads(needs))
+    return;
+  replace(libomp.fork_call, fork_call);
+  replace(libomp.push_threads, push_threads);
+  replace(libomp.reduce, reduce);
+}
+
+} // namespace libtarget::openmp

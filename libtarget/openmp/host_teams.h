@@ -1,0 +1,19 @@
+/// Makes `teams` cheap on a host device, by standing between its images and libomp.
+///
+/// Left to itself libomp makes one team, but sets up a league for it, which costs more than the
+/// parallel region inside. Here that team's code runs on the caller. Its parallel loops still use
+/// libomp's threads, except for those that are over sooner without them.
+#pragma once
+
+#include "support/image.h"
+
+namespace libtarget::openmp {
+
+/// Adds nothing for an image that has no teams, or that could tell the difference.
+void add_teams_imports(const Image &image, std::vector<tgt_import> &imports);
+
+template <typename Function> tgt_import make_import(const char *name, Function *function) {
+  return {name, reinterpret_cast<void (*)()>(function)};
+}
+
+} // namespace libtarget::openmp
