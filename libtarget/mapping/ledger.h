@@ -51,7 +51,7 @@ public:
   }
 
   Mapping &insert(Range host) {
-    auto *mapping = spare_.empty() ? new Mapping : new (spare_.pop_back()) Mapping;
+    auto *mapping = new (mappings_.take()) Mapping;
     mapping->host = host;
     index_.insert(*mapping);
     ++generation_;
@@ -63,11 +63,8 @@ public:
     ++generation_;
   }
   void recycle(Mapping &mapping) {
-    constexpr size_t kMostSpare = 1024;
-    if (spare_.size() < kMostSpare && !mapping.attachments) [[likely]]
-      spare_.push_back(&mapping);
-    else
-      delete &mapping;
+    mapping.~Mapping();
+    mappings_.give_back(&mapping);
   }
   void remove(Mapping &mapping) {
     unlist(mapping);
@@ -104,7 +101,7 @@ private:
   bool is_forking_ = false;
   unsigned plans_in_flight_ = 0;
   std::vector<Workspace *> leased_;
-  ScratchVector<Mapping *> spare_;
+  SlabPool mappings_{sizeof(Mapping)};
   std::vector<std::unique_ptr<Workspace>> workspaces_;
   std::vector<Workspace *> spare_workspaces_;
 };

@@ -54,8 +54,22 @@ struct Plan {
 
   /// Copies the part of the item that the mapping has.
   void add_transfer(Mapping &mapping, const MapItem &item, tgt_copy_direction direction) {
-    if (const Range range = item.range().intersection(mapping.host); !range.empty())
-      transfers.push_back({&mapping, range, direction, item.name});
+    const Range range = item.range().intersection(mapping.host);
+    if (range.empty())
+      return;
+    // A mapper lists an array row by row, each followed by what it points at.
+    constexpr size_t kLookBack = 4;
+    for (size_t back = 1; back <= std::min(kLookBack, transfers.size()); ++back) {
+      Transfer &earlier = transfers[transfers.size() - back];
+      if (earlier.mapping != &mapping)
+        continue;
+      if (earlier.range.end != range.begin || earlier.name != item.name ||
+          earlier.direction != direction)
+        break;
+      earlier.range.end = range.end;
+      return;
+    }
+    transfers.push_back({&mapping, range, direction, item.name});
   }
 
   /// Whether another construct's unfinished work stands in the way.

@@ -2,24 +2,16 @@
 
 namespace libtarget {
 
-RangeIndex::RangeIndex() : root_(new Node) {
+RangeIndex::RangeIndex() : root_(make_node()) {
   root_->insert_in_order(0, &lowest_);
   root_->insert_in_order(UINTPTR_MAX, &highest_);
-}
-
-RangeIndex::~RangeIndex() { destroy(*root_, height_); }
-
-void RangeIndex::destroy(Node &node, unsigned level) {
-  for (size_t i = 0; level != 0 && i < node.count; ++i)
-    destroy(node.child(i), level - 1);
-  delete &node;
 }
 
 void RangeIndex::insert_and_split(uintptr_t key, Mapping &mapping) {
   Node *right = insert_below(*root_, height_, key, &mapping);
   if (!right)
     return;
-  Node *left = std::exchange(root_, new Node);
+  Node *left = std::exchange(root_, make_node());
   root_->insert_in_order(0, left);
   root_->insert_in_order(right->keys[0], right);
   ++height_;
@@ -35,10 +27,13 @@ RangeIndex::Node *RangeIndex::insert_below(Node &node, unsigned level, uintptr_t
   }
   Node *right = nullptr;
   if (node.count == kFanOut) {
-    right = new Node;
-    node.count = right->count = kFanOut / 2;
-    std::copy_n(&node.keys[kFanOut / 2], kFanOut / 2, right->keys.begin());
-    std::copy_n(&node.values[kFanOut / 2], kFanOut / 2, right->values.begin());
+    right = make_node();
+    // Addresses often come in rising order, and then the left part never grows again.
+    const bool is_at_end = key > node.keys[kFanOut - 2];
+    right->count = is_at_end && level == 0 ? kFanOut / 6 : kFanOut / 2;
+    node.count = kFanOut - right->count;
+    std::copy_n(&node.keys[node.count], right->count, right->keys.begin());
+    std::copy_n(&node.values[node.count], right->count, right->values.begin());
     if (level == 0) {
       right->previous = &node;
       right->next = std::exchange(node.next, right);
@@ -53,7 +48,7 @@ RangeIndex::Node *RangeIndex::insert_below(Node &node, unsigned level, uintptr_t
 void RangeIndex::erase_leaf(uintptr_t key) {
   erase_below(*root_, height_, key);
   for (; height_ != 0 && root_->count == 1; --height_)
-    delete std::exchange(root_, &root_->child(0));
+    nodes_.give_back(std::exchange(root_, &root_->child(0)));
 }
 
 bool RangeIndex::erase_below(Node &node, unsigned level, uintptr_t key) {
@@ -68,7 +63,7 @@ bool RangeIndex::erase_below(Node &node, unsigned level, uintptr_t key) {
     if (node.count != 0)
       return false;
   }
-  delete &node;
+  nodes_.give_back(&node);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mapping/mapping.h"
+#include "support/slab_pool.h"
 
 #include <array>
 
@@ -14,7 +15,6 @@ class RangeIndex {
 public:
   RangeIndex();
   RangeIndex(const RangeIndex &) = delete;
-  ~RangeIndex();
 
   /// The lowest mapping that shares a byte with `range`.
   Mapping *first_overlap(Range range) const {
@@ -57,10 +57,10 @@ public:
   std::vector<Mapping *> all() const;
 
 private:
-  static constexpr size_t kFanOut = 32;
+  static constexpr size_t kFanOut = 30; // A node is then eight cache lines.
 
   /// A leaf's values are mappings. An inner node's are nodes, and its first key has no meaning.
-  struct Node {
+  struct alignas(64) Node {
     size_t count = 0;
     std::array<uintptr_t, kFanOut> keys;
     std::array<void *, kFanOut> values;
@@ -79,6 +79,11 @@ private:
       for (; length > 1; length -= length / 2)
         first += (keys[first + length / 2 - 1] <= key ? SIZE_MAX : 0) & length / 2;
       return first + (keys[first] <= key ? 1 : 0);
+    }
+    /// Asks for all its cache lines at once, which a search would wait for one by one.
+    void prefetch() const {
+      for (size_t offset = 0; offset < sizeof(Node); offset += 64)
+        __builtin_prefetch(reinterpret_cast<const char *>(this) + offset);
     }
     size_t child_for(uintptr_t key) const { return rank(key, 1) - 1; }
     Node &child(size_t index) const { return *static_cast<Node *>(values[index]); }
@@ -114,8 +119,10 @@ private:
 
   Node &leaf_for(uintptr_t key) const {
     Node *node = root_;
-    for (unsigned level = height_; level != 0; --level)
+    for (unsigned level = height_; level != 0; --level) {
       node = &node->child(node->child_for(key));
+      node->prefetch();
+    }
     return *node;
   }
 
@@ -125,6 +132,7 @@ private:
     const size_t rank = leaf.rank(key, 0);
     Mapping *below =
         rank != 0 ? leaf.mapping(rank - 1) : leaf.previous->mapping(leaf.previous->count - 1);
+    __builtin_prefetch(&below->block);
     if (rank == leaf.count)
       return {below, leaf.next->mapping(0), leaf.next->keys[0] - 1};
     return {below, leaf.mapping(rank), leaf.keys[rank] - 1};
@@ -132,12 +140,13 @@ private:
 
   void insert_and_split(uintptr_t key, Mapping &mapping);
   /// Returns the node's new right half, if it had to split.
-  static Node *insert_below(Node &node, unsigned level, uintptr_t key, void *value);
+  Node *insert_below(Node &node, unsigned level, uintptr_t key, void *value);
   void erase_leaf(uintptr_t key);
   /// Returns whether the node is gone.
-  static bool erase_below(Node &node, unsigned level, uintptr_t key);
-  static void destroy(Node &node, unsigned level);
+  bool erase_below(Node &node, unsigned level, uintptr_t key);
+  Node *make_node() { return new (nodes_.take()) Node; }
 
+  SlabPool nodes_{sizeof(Node)};
   Node *root_;
   unsigned height_ = 0;
   // With these at the ends, every address has two neighbours.

@@ -25,7 +25,7 @@ Status MappingTable::exit(const Construct &construct) {
   return exit_data(ledger_, *workspace, construct, lock);
 }
 
-Status MappingTable::update_by_plan(const Construct &construct) {
+Status MappingTable::update(const Construct &construct) {
   const BorrowedWorkspace workspace = borrow_workspace();
   Lock lock = ledger_.lock();
   return update_data(ledger_, *workspace, construct, lock);

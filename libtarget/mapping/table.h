@@ -28,9 +28,23 @@ public:
   /// Fails if an item would extend an existing mapping, or must be present and is not.
   Status enter(const Construct &construct);
   Status exit(const Construct &construct);
-  [[gnu::always_inline]] Status update(const Construct &construct) {
-    return construct.items.count == 1 && update_in_place(construct) ? Status()
-                                                                    : update_by_plan(construct);
+  Status update(const Construct &construct);
+  /// For a few bytes that the host can reach, a copy under the lock beats planning one. False, with
+  /// nothing done, for any other update.
+  [[gnu::always_inline, gnu::flatten]] bool update_in_place(const MapItem &item) {
+    constexpr uint64_t kMostBytes = 1024;
+    if (!item.is_data() || !item.has(kMapTo | kMapFrom) || !item.base ||
+        static_cast<uint64_t>(item.size) > kMostBytes || !device().is_addressable() ||
+        Observer::any())
+      return false;
+    const Lock lock = ledger_.lock();
+    const Mapping *mapping = ledger_.index().containing(item.range());
+    if (!mapping || mapping->users != 0 || mapping->attachments)
+      return false;
+    auto *there = reinterpret_cast<void *>(mapping->translate(item.range().begin));
+    item.has(kMapFrom) ? std::memmove(item.begin, there, item.size)
+                       : std::memmove(there, item.begin, item.size);
+    return true;
   }
 
   /// The device address of a mapped byte, or null.
@@ -59,25 +73,6 @@ public:
 private:
   friend class Region;
 
-  /// For a few bytes that the host can reach, a copy under the lock beats planning one.
-  [[gnu::always_inline]] bool update_in_place(const Construct &construct) {
-    constexpr uint64_t kMostBytes = 1024;
-    const MapItem item = construct.items[0];
-    if (!item.is_data() || !item.has(kMapTo | kMapFrom) ||
-        static_cast<uint64_t>(item.size) > kMostBytes || construct.stream ||
-        !device().is_addressable() || Observer::any())
-      return false;
-    const Lock lock = ledger_.lock();
-    const Mapping *mapping = ledger_.index().containing(item.range());
-    if (!mapping || mapping->users != 0 || mapping->attachments || !item.base)
-      return false;
-    auto *there = reinterpret_cast<void *>(mapping->translate(item.range().begin));
-    item.has(kMapFrom) ? std::memmove(item.begin, there, item.size)
-                       : std::memmove(there, item.begin, item.size);
-    return true;
-  }
-
-  Status update_by_plan(const Construct &construct);
   /// The mapping that overlaps `range`, once no construct is working on it.
   Mapping *find_at_rest(Range range, Lock &lock);
 

@@ -90,6 +90,11 @@ void __tgt_target_data_end_mapper(TGT_DATA_PARAMETERS) {
 }
 
 void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
+  if (count == 1 && !mappers && (flags[0] & kMapNonContiguous) == 0) {
+    Target *target = Targets::for_construct(device, site_of(location));
+    if (!target || target->table.update_in_place({bases[0], begins[0], sizes[0], flags[0]}))
+      return;
+  }
   const Construct construct = TGT_CONSTRUCT;
   run(ConstructKind::kUpdate, device, construct, [&](MappingTable &table) {
     return !table.device().is_addressable() || mappers || has_strided_sections(construct.items)

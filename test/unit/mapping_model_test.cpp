@@ -96,7 +96,9 @@ private:
 
   void update(const Items &items) {
     MapListStorage list;
-    agree(table_.update(construct(items, list)), model_.update(items));
+    const Construct motion = construct(items, list);
+    const bool is_done = items.size() == 1 && table_.update_in_place(motion.items[0]);
+    agree(is_done ? Status() : table_.update(motion), model_.update(items));
   }
 
   void hold_scope(int depth) {
