@@ -21,6 +21,7 @@ add_library(tgt_codegen SHARED
   host/work_item_loops.cpp
   portable/builtins.cpp
   portable/constructors.cpp
+  portable/limits.cpp
   portable/markers.cpp
   portable/maths.cpp
   portable/parameters.cpp

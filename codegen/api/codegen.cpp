@@ -1,10 +1,10 @@
 // The functions of <libtarget/codegen.h>.
 #include "api/compilation.h"
 #include "api/message.h"
+#include "api/sized.h"
+#include "portable/limits.h"
 #include "support/options_lock.h"
 #include "support/recovery.h"
-
-#include <cstring>
 
 struct tgt_output {
   std::string bytes;
@@ -21,14 +21,29 @@ Error copy_strings(const char *const *strings, size_t count, StringRef what,
   return Error::success();
 }
 
-/// The caller's struct may be older or newer than this library's.
+Expected<std::vector<MemoryBufferRef>> read_inputs(const tgt_input *first, size_t count) {
+  auto inputs = read_sized(first, count, "tgt_input", offsetof(tgt_input, name));
+  if (!inputs)
+    return inputs.takeError();
+  std::vector<MemoryBufferRef> buffers;
+  for (const tgt_input &input : *inputs) {
+    const StringRef name = input.name != nullptr ? input.name : "the input";
+    if (input.bytes == nullptr && input.byte_count != 0)
+      return invalid("the bytes of " + name + " are null");
+    if (Error error = check_limit(name + " has", input.byte_count, kMaxImageBytes))
+      return error;
+    buffers.emplace_back(StringRef(static_cast<const char *>(input.bytes), input.byte_count), name);
+  }
+  return buffers;
+}
+
 Expected<tgt_codegen_options> read_options(const tgt_codegen_options *given) {
-  tgt_codegen_options options{};
   if (given == nullptr)
-    return options;
-  if (given->size < offsetof(tgt_codegen_options, format) + sizeof(options.format))
-    return invalid("the options' `size` must be sizeof(tgt_codegen_options)");
-  std::memcpy(&options, given, std::min<size_t>(given->size, sizeof options));
+    return tgt_codegen_options();
+  auto copy = read_sized(given, 1, "tgt_codegen_options", offsetof(tgt_codegen_options, flags));
+  if (!copy)
+    return copy.takeError();
+  const tgt_codegen_options &options = copy->front();
   if (options.format > TGT_OUTPUT_DEVICE_TEXT || options.flags >= 2 * TGT_CODEGEN_HIDE_IMAGES)
     return invalid("the options have a format or a flag that this library does not know");
   if (!is_contained({0U, 4U, 5U, 6U}, options.code_object_version))
@@ -71,14 +86,9 @@ Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *give
   if (output == nullptr)
     return invalid("the place for the output is null");
   *output = nullptr;
-  std::vector<MemoryBufferRef> buffers;
-  for (size_t index = 0; index < count; ++index) {
-    if (inputs == nullptr || (inputs[index].bytes == nullptr && inputs[index].byte_count != 0))
-      return invalid("the input is null");
-    const tgt_input &input = inputs[index];
-    buffers.emplace_back(StringRef(static_cast<const char *>(input.bytes), input.byte_count),
-                         input.name != nullptr ? input.name : "the input");
-  }
+  Expected<std::vector<MemoryBufferRef>> buffers = read_inputs(inputs, count);
+  if (!buffers)
+    return buffers.takeError();
   Expected<tgt_codegen_options> options = read_options(given);
   if (!options)
     return options.takeError();
@@ -89,7 +99,7 @@ Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *give
   // In a context of its own, which a fatal error can take with it.
   const auto in_own_context = [&]() -> Error {
     QuietContext context;
-    Expected<std::string> bytes = work(buffers, *request, context);
+    Expected<std::string> bytes = work(*buffers, *request, context);
     if (!bytes)
       return bytes.takeError();
     set_message(context.warnings());

@@ -4,6 +4,7 @@
 #include "embed/registration.h"
 #include "gpu/gpu_image.h"
 #include "host/host_image.h"
+#include "portable/limits.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir.h"
@@ -68,6 +69,11 @@ Expected<std::string> compile_as_it_is(Module &module, const Target &target,
 
 Expected<std::string> write_host_module(ArrayRef<Image> images, const Interface &interface,
                                         const Request &request, LLVMContext &context) {
+  uint64_t bytes = 0;
+  for (const Image &image : images)
+    bytes += image.bytes.size();
+  if (Error error = check_limit("the images together have", bytes, kMaxImageBytes))
+    return error;
   Expected<Machine> machine = Machine::create(kHostTriple, "x86-64");
   if (!machine)
     return machine.takeError();

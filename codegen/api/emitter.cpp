@@ -1,5 +1,6 @@
 // The functions of <libtarget/emitter.h>.
 #include "api/message.h"
+#include "api/sized.h"
 #include "support/ir.h"
 
 #include <libtarget/emitter.h>
@@ -31,15 +32,17 @@ public:
     builder.CreateStore(builder.getInt32(TGT_SUCCESS), status_);
   }
 
-  void launch(const char *kernel, const tgt_ir_grid *grid, const tgt_ir_arg *first, size_t count) {
-    if (!require(kernel != nullptr && grid != nullptr, "a launch needs a kernel and a grid") ||
-        !check(*grid) || !check(first, count, /*only_arrays=*/false))
+  void launch(const char *kernel, const tgt_ir_grid *given_grid, const tgt_ir_arg *first,
+              size_t count) {
+    require(kernel != nullptr && given_grid != nullptr, "a launch needs a kernel and a grid");
+    const tgt_ir_grid grid = read_grid(given_grid);
+    const std::vector<tgt_ir_arg> args = read_args(first, count, /*only_arrays=*/false);
+    if (!mistake_.empty())
       return;
-    const ArrayRef args(first, count);
     unless_failed([&] {
       Value *handle =
           module().getOrInsertGlobal(std::string("tgt_kernel_") + kernel, builder_.getInt8Ty());
-      SmallVector<Value *> operands = {stream(), handle, store_grid(*grid), store_args(args)};
+      SmallVector<Value *> operands = {stream(), handle, store_grid(grid), store_args(args)};
       const bool maps =
           any_of(args, [](const auto &arg) { return direction_of(arg) != TGT_MAP_NONE; });
       if (maps)
@@ -50,17 +53,17 @@ public:
   }
 
   void update(const tgt_ir_arg *first, size_t count) {
-    if (check(first, count, /*only_arrays=*/true))
-      unless_failed([&] {
-        map("tgt_map_update", store_args({first, count}), directions({first, count}), count);
-      });
+    const std::vector<tgt_ir_arg> arrays = read_args(first, count, /*only_arrays=*/true);
+    if (mistake_.empty())
+      unless_failed([&] { map("tgt_map_update", store_args(arrays), directions(arrays), count); });
   }
 
   void begin_data(const tgt_ir_arg *first, size_t count) {
-    if (!check(first, count, /*only_arrays=*/true))
+    const std::vector<tgt_ir_arg> arrays = read_args(first, count, /*only_arrays=*/true);
+    if (!mistake_.empty())
       return;
-    const Scope scope = {.ranges = store_args({first, count}),
-                         .directions = directions({first, count}),
+    const Scope scope = {.ranges = store_args(arrays),
+                         .directions = directions(arrays),
                          .count = count,
                          .is_entered = variable(builder_.getInt1Ty(), "tgt.entered")};
     unless_failed([&] { map("tgt_map_enter", scope.ranges, scope.directions, count); });
@@ -134,16 +137,26 @@ private:
     return arg.bytes == nullptr ? uint8_t{TGT_MAP_NONE} : static_cast<uint8_t>(arg.direction);
   }
 
-  bool check(const tgt_ir_grid &grid) {
-    return require(
-        all_of(extents_of(grid), [](auto extent) { return !extent || is_integer(extent); }),
-        "a grid's extents must be integers");
+  /// Empty after a mistake.
+  template <class T> std::vector<T> take(Expected<std::vector<T>> structs) {
+    if (structs)
+      return std::move(*structs);
+    require(false, toString(structs.takeError()));
+    return {};
   }
 
-  bool check(const tgt_ir_arg *args, size_t count, bool only_arrays) {
-    for (size_t index = 0; index < count && require(args != nullptr, "the arguments are null");
-         ++index) {
-      const tgt_ir_arg &arg = args[index];
+  tgt_ir_grid read_grid(const tgt_ir_grid *given) {
+    const auto copy =
+        take(read_sized(given, 1, "tgt_ir_grid", offsetof(tgt_ir_grid, shared_bytes)));
+    const tgt_ir_grid grid = copy.empty() ? tgt_ir_grid() : copy.front();
+    require(all_of(extents_of(grid), [](auto extent) { return !extent || is_integer(extent); }),
+            "a grid's extents must be integers");
+    return grid;
+  }
+
+  std::vector<tgt_ir_arg> read_args(const tgt_ir_arg *first, size_t count, bool only_arrays) {
+    auto args = take(read_sized(first, count, "tgt_ir_arg", offsetof(tgt_ir_arg, bytes)));
+    for (const auto &[index, arg] : enumerate(args)) {
       const std::string which = "argument " + std::to_string(index);
       if (!require(arg.value != nullptr && unwrap(arg.value)->getType()->isSized(),
                    which + " must be a value"))
@@ -153,7 +166,7 @@ private:
               which + " must be a pointer, an integer size and a tgt_direction");
       require(!only_arrays || direction_of(arg) != TGT_MAP_NONE, which + " must be a host array");
     }
-    return mistake_.empty();
+    return args;
   }
 
   Module &module() const { return *builder_.GetInsertBlock()->getModule(); }

@@ -72,9 +72,9 @@ Expected<Image> identify_image(MemoryBufferRef input, LLVMContext &context) {
       return module.takeError();
     return Image{Image::Kind::Bitcode, (*module)->getTargetTriple().str(), "", bytes.str()};
   }
-  if (const StringRef architecture = ptx_architecture(bytes); !architecture.empty())
-    return Image{Image::Kind::Ptx, kNvidiaTriple, architecture.str(),
-                 bytes.rtrim('\0').str() + '\0'};
+  const StringRef text = without_byte_order_mark(bytes).rtrim('\0');
+  if (const StringRef architecture = ptx_architecture(text); !architecture.empty())
+    return Image{Image::Kind::Ptx, kNvidiaTriple, architecture.str(), text.str() + '\0'};
   return invalid(input.getBufferIdentifier() +
                  " is no image: expected a shared object, a cubin, PTX, a code object or bitcode");
 }

@@ -1,6 +1,8 @@
 #include "gpu/device_libraries.h"
 #include "gpu/gpu_image.h"
 #include "portable/builtins.h"
+#include "portable/limits.h"
+#include "portable/markers.h"
 #include "support/ir.h"
 #include "support/memory_file.h"
 #include "support/recovery.h"
@@ -10,6 +12,9 @@
 
 namespace libtarget::codegen {
 namespace {
+
+/// What every NVIDIA device and driver takes.
+constexpr uint64_t kMaxParameterBytes = 4096;
 
 std::vector<std::string> toolkit_folders(const Settings &settings) {
   return search_folders(settings.cuda_path, {"CUDA_PATH", "CUDA_HOME"},
@@ -118,6 +123,11 @@ Expected<std::string> assemble(const std::string &ptxas, StringRef ptx, StringRe
 
 Expected<std::vector<Image>> compile_for_nvidia(Module &module, StringRef architecture,
                                                 const Settings &settings) {
+  for (Function *kernel : kernels_of(module))
+    if (Error error =
+            check_limit("for " + architecture + ", " + blame(*kernel) + " has parameters of",
+                        parameter_bytes(*kernel), kMaxParameterBytes))
+      return error;
   Expected<Machine> machine = Machine::create(kNvidiaTriple, architecture, "", settings.optimize);
   if (!machine)
     return machine.takeError();

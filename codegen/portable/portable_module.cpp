@@ -2,6 +2,7 @@
 
 #include "portable/builtins.h"
 #include "portable/constructors.h"
+#include "portable/limits.h"
 #include "portable/markers.h"
 #include "portable/parameters.h"
 #include "portable/signature.h"
@@ -202,6 +203,8 @@ Expected<Interface> make_portable(Module &module, const Settings &settings) {
   for (GlobalVariable &variable : module.globals())
     if (Error error = prepare_variable(variable))
       return error;
+  if (Error error = check_limits(module))
+    return error;
   if (Error error = canonicalize_builtins(module))
     return error;
 

@@ -13,8 +13,7 @@ namespace {
 /// LLVM's usual entry points verify a module that has debug info, and abort if it is broken. Both
 /// readers below stop short of that step.
 Expected<std::unique_ptr<Module>> parse_text(MemoryBufferRef input, LLVMContext &context) {
-  StringRef text = input.getBuffer();
-  text.consume_front("\xEF\xBB\xBF");
+  const StringRef text = without_byte_order_mark(input.getBuffer());
   SourceMgr sources;
   const unsigned id = sources.AddNewSourceBuffer(
       MemoryBuffer::getMemBufferCopy(text, input.getBufferIdentifier()), SMLoc());

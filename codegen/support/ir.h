@@ -5,6 +5,11 @@
 
 namespace libtarget::codegen {
 
+inline StringRef without_byte_order_mark(StringRef text) {
+  text.consume_front("\xEF\xBB\xBF");
+  return text;
+}
+
 /// Parses bitcode or text, and verifies it.
 Expected<std::unique_ptr<Module>> read_module(MemoryBufferRef input, LLVMContext &context);
 std::string to_bitcode(const Module &module);

@@ -51,6 +51,7 @@ typedef struct tgt_codegen_options {
 } tgt_codegen_options;
 
 typedef struct tgt_input {
+  uint32_t size;
   const void *bytes;
   size_t byte_count;
   const char *name; ///< For messages; may be null.

@@ -52,7 +52,8 @@ inline llvm::Expected<std::string> compile(const llvm::Module &kernels, const Op
     return detail::failure("invalid IR: " + bytes);
   llvm::WriteBitcodeToFile(kernels, stream);
 
-  const tgt_input input = {bytes.data(), bytes.size(), kernels.getModuleIdentifier().c_str()};
+  const tgt_input input = {sizeof input, bytes.data(), bytes.size(),
+                           kernels.getModuleIdentifier().c_str()};
   const std::vector<const char *> names = detail::c_strings(options.kernels);
   const std::vector<const char *> llvm_options = detail::c_strings(options.llvm_options);
   const tgt_codegen_options settings = {sizeof settings,

@@ -17,6 +17,7 @@ typedef struct tgt_emitter tgt_emitter;
 
 /// Integers of any width, taken as unsigned. Null is 1 along an axis, and no shared memory.
 typedef struct tgt_ir_grid {
+  uint32_t size;
   LLVMValueRef groups[3];
   LLVMValueRef group_size[3];
   LLVMValueRef shared_bytes;
@@ -24,9 +25,10 @@ typedef struct tgt_ir_grid {
 
 /// A value, with null `bytes`; a device buffer, with TGT_MAP_NONE; or else a host array.
 typedef struct tgt_ir_arg {
+  uint32_t size;
+  uint32_t direction; ///< A tgt_direction.
   LLVMValueRef value;
   LLVMValueRef bytes;
-  uint32_t direction; ///< A tgt_direction.
 } tgt_ir_arg;
 
 /// Starts emitting into one function, where `builder` is. `device` is an integer.

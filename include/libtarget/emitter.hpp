@@ -17,17 +17,17 @@ struct Grid {
 };
 
 inline tgt_ir_arg value(llvm::Value *scalar_or_struct) {
-  return {llvm::wrap(scalar_or_struct), nullptr, TGT_MAP_NONE};
+  return {sizeof(tgt_ir_arg), TGT_MAP_NONE, llvm::wrap(scalar_or_struct), nullptr};
 }
 
 inline tgt_ir_arg host_array(llvm::Value *address, llvm::Value *bytes, tgt_direction direction) {
-  return {llvm::wrap(address), llvm::wrap(bytes), direction};
+  return {sizeof(tgt_ir_arg), direction, llvm::wrap(address), llvm::wrap(bytes)};
 }
 
 /// With no `bytes`, the extent is unknown and so goes unchecked.
 inline tgt_ir_arg device_buffer(llvm::Value *address, llvm::Value *bytes = nullptr) {
   llvm::Value *unknown = llvm::ConstantInt::getFalse(address->getContext());
-  return {llvm::wrap(address), llvm::wrap(bytes != nullptr ? bytes : unknown), TGT_MAP_NONE};
+  return host_array(address, bytes != nullptr ? bytes : unknown, TGT_MAP_NONE);
 }
 
 class Emitter {
@@ -46,7 +46,7 @@ public:
   }
 
   void launch(const llvm::Twine &kernel, const Grid &grid, llvm::ArrayRef<tgt_ir_arg> args) {
-    tgt_ir_grid extents = {{}, {}, llvm::wrap(grid.shared_bytes)};
+    tgt_ir_grid extents = {sizeof extents, {}, {}, llvm::wrap(grid.shared_bytes)};
     for (size_t axis = 0; axis < 3; ++axis) {
       extents.groups[axis] = llvm::wrap(grid.groups[axis]);
       extents.group_size[axis] = llvm::wrap(grid.group_size[axis]);

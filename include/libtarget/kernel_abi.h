@@ -82,10 +82,12 @@ typedef struct tgt_global {
 /// the symbol in the images, and its `Size` is 0 for a kernel.
 #define TGT_OFFLOAD_ENTRY_KIND 0x4000
 
+#if defined(__cplusplus) || __STDC_VERSION__ >= 201112L
 static_assert(sizeof(tgt_arg) == 16, "tgt_arg is two words");
 static_assert(sizeof(tgt_call_frame) == 64, "tgt_call_frame has no padding");
 static_assert(sizeof(tgt_parameter) == 24, "tgt_parameter has no padding");
 static_assert(sizeof(tgt_kernel) == 24, "tgt_kernel has no padding");
 static_assert(sizeof(tgt_global) == 24, "tgt_global has no padding");
+#endif
 
 #endif

@@ -32,6 +32,7 @@ typedef struct tgt_image {
 } tgt_image;
 
 /// A host function that an image's undefined symbol `name` binds to, in place of the process's.
+/// The `version` of the plugin fixes the layout.
 typedef struct tgt_import {
   const char *name;
   void (*function)(void);

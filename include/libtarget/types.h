@@ -1,6 +1,7 @@
 /// The types that the runtime API and the plugin ABI share.
 ///
-/// A struct whose first field is `size` may grow at its end: set that field to its `sizeof`.
+/// In all the headers, a struct whose first field is `size` may grow at its end: set that field to
+/// its `sizeof`, and zero the fields that you do not set.
 #ifndef LIBTARGET_TYPES_H
 #define LIBTARGET_TYPES_H
 

@@ -26,13 +26,28 @@ inline Status require(const void *pointer, const char *parameter) {
   return pointer ? Status() : fail(TGT_ERROR_INVALID_ARGUMENT, "'{}' is null", parameter);
 }
 
-/// Checks a struct that begins with its size; `least` is the size that it was first released with.
-template <typename T> Status require_sized(const T *value, size_t least, const char *parameter) {
+/// The size that each struct was first released with, which programs may pass for ever.
+template <typename T> constexpr uint32_t kFirstSize = 0;
+template <> inline constexpr uint32_t kFirstSize<tgt_device_properties> = 328;
+template <> inline constexpr uint32_t kFirstSize<tgt_grid> = 32;
+template <> inline constexpr uint32_t kFirstSize<tgt_native_handles> = 32;
+template <> inline constexpr uint32_t kFirstSize<tgt_plugin_properties> = 32;
+template <> inline constexpr uint32_t kFirstSize<tgt_task_runner> = 24;
+
+namespace detail {
+[[gnu::cold]] Status check_other_size(const uint32_t *size, uint32_t first_size, uint32_t own_size,
+                                      bool is_input, const char *parameter);
+} // namespace detail
+
+/// Checks a struct that begins with its size. One that is `const` is read, so a newer caller must
+/// have left zero what this library does not know.
+template <typename T> Status require_sized(T *value, const char *parameter) {
+  constexpr uint32_t kFirst = kFirstSize<std::remove_const_t<T>>;
+  static_assert(kFirst != 0 && kFirst <= sizeof(T));
   TGT_TRY(require(value, parameter));
-  if (value->size >= least) [[likely]]
+  if (value->size == sizeof(T)) [[likely]]
     return {};
-  return fail(TGT_ERROR_INVALID_ARGUMENT, "'{}->size' is {}; set it to the size of the struct",
-              parameter, value->size);
+  return detail::check_other_size(&value->size, kFirst, sizeof(T), std::is_const_v<T>, parameter);
 }
 
 /// Fills as much of a caller's struct as both sides know.

@@ -8,7 +8,7 @@ int tgt_plugin_count() { return static_cast<int>(plugins().size()); }
 
 tgt_status tgt_plugin_get_properties(int plugin, tgt_plugin_properties *properties) {
   return guard(__func__, [&]() -> Status {
-    TGT_TRY(require_sized(properties, sizeof *properties, "properties"));
+    TGT_TRY(require_sized(properties, "properties"));
     if (plugin < 0 || plugin >= tgt_plugin_count())
       return fail(TGT_ERROR_INVALID_ARGUMENT, "there is no plugin {}: there are {}, from 0", plugin,
                   tgt_plugin_count());
@@ -26,7 +26,7 @@ int tgt_device_count() { return count_devices(); }
 
 tgt_status tgt_device_get_properties(int device, tgt_device_properties *properties) {
   return guard(__func__, [&]() -> Status {
-    TGT_TRY(require_sized(properties, sizeof *properties, "properties"));
+    TGT_TRY(require_sized(properties, "properties"));
     TGT_TRY_VALUE(place, locate_device(device));
     tgt_device_properties described;
     TGT_TRY(place.plugin->describe(place.index, described));
@@ -38,7 +38,7 @@ tgt_status tgt_device_get_properties(int device, tgt_device_properties *properti
 tgt_status tgt_device_set_task_runner(int device, const tgt_task_runner *runner) {
   return guard(__func__, [&]() -> Status {
     if (runner) {
-      TGT_TRY(require_sized(runner, sizeof *runner, "runner"));
+      TGT_TRY(require_sized(runner, "runner"));
       if (!runner->submit || runner->concurrency == 0)
         return fail(TGT_ERROR_INVALID_ARGUMENT,
                     "a runner needs a 'submit' function and a 'concurrency' of at least 1");

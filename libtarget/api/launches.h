@@ -11,7 +11,7 @@ inline Result<const Kernel *> find_launchable(Device &device, const tgt_kernel *
                                               size_t arg_count) {
   if (!handle) [[unlikely]]
     return fail(TGT_ERROR_INVALID_HANDLE, "the kernel is null");
-  TGT_TRY(require_sized(grid, sizeof *grid, "grid"));
+  TGT_TRY(require_sized(grid, "grid"));
   if (arg_count != 0)
     TGT_TRY(require(args, "args"));
   TGT_TRY_VALUE(kernel, find_kernel(device, handle));

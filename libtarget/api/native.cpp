@@ -7,7 +7,7 @@ using namespace libtarget::api;
 
 tgt_status tgt_stream_get_native(tgt_stream stream, tgt_native_handles *handles) {
   return guard(__func__, [&]() -> Status {
-    TGT_TRY(require_sized(handles, sizeof *handles, "handles"));
+    TGT_TRY(require_sized(handles, "handles"));
     TGT_TRY_VALUE(queue, find_queue(stream));
     tgt_native_handles found{.size = sizeof found};
     if (const Driver &driver = queue.device->driver(); driver.table->get_native_handles)

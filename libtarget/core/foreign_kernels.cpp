@@ -1,8 +1,7 @@
 #include "core/foreign_kernels.h"
 
+#include "core/launch.h"
 #include "core/registry.h"
-
-#include <bit>
 
 namespace libtarget {
 namespace {
@@ -25,22 +24,6 @@ struct Wrappers final : ForkParticipant {
 };
 
 constinit Lazy<Wrappers> the_wrappers;
-
-Status check_signature(const tgt_kernel &signature) {
-  if (signature.version != TGT_HANDLE_VERSION)
-    return fail(TGT_ERROR_INVALID_ARGUMENT,
-                "the signature's version is {}; set it to TGT_HANDLE_VERSION", signature.version);
-  if (signature.parameter_count != 0 && !signature.parameters)
-    return fail(TGT_ERROR_INVALID_ARGUMENT, "the signature's 'parameters' is null");
-  for (uint32_t i = 0; i < signature.parameter_count; ++i) {
-    const tgt_parameter &parameter = signature.parameters[i];
-    if (parameter.kind > TGT_PARAMETER_VALUE || !std::has_single_bit(parameter.alignment))
-      return fail(TGT_ERROR_INVALID_ARGUMENT,
-                  "parameter {} needs a tgt_parameter_kind, and a power of two as its alignment",
-                  i);
-  }
-  return {};
-}
 
 std::unique_ptr<Wrapper> copy_signature(Device &device, const tgt_kernel &signature) {
   auto wrapper = std::make_unique<Wrapper>(Wrapper{&device});
@@ -80,7 +63,7 @@ Result<const Kernel *> find_wrapped(Wrappers &wrappers, Device &device, const vo
 
 Result<const tgt_kernel *> wrap_kernel(Device &device, void *function,
                                        const tgt_kernel &signature) {
-  TGT_TRY(check_signature(signature));
+  TGT_TRY(check_signature(signature, TGT_ERROR_INVALID_ARGUMENT));
   if (!device.driver().table->wrap_kernel)
     return fail(TGT_ERROR_UNSUPPORTED, "{} takes no foreign kernels", device.label());
   std::unique_ptr<Wrapper> wrapper = copy_signature(device, signature);

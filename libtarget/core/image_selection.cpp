@@ -47,11 +47,15 @@ Result<OwnedImage> select_image(const Device &device, std::span<const Image> ima
     return selected;
   }
   TGT_TRY(check_formats(images));
+  // Damage to a header can make an image look like another machine's.
+  for (const Image &image : images)
+    TGT_TRY(image.verify_checksum());
   return fail(TGT_ERROR_NO_IMAGE, "{} needs an image for {}, and the binary has {}", device.label(),
               device.properties().architecture, describe_images(images));
 }
 
 Status prepare_image(const Device &device, OwnedImage &selected) {
+  TGT_TRY(selected.image.verify_checksum());
   if (!selected.image.is_bitcode() || device.rank(selected.image) != 0)
     return {};
   TGT_TRY_VALUE(compiled, compile_bitcode(selected.image.bytes, device.properties().architecture));

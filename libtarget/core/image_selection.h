@@ -23,7 +23,8 @@ Status check_formats(std::span<const Image> images);
 /// A copy of the best image for the device. Called under the registry's lock.
 Result<OwnedImage> select_image(const Device &device, std::span<const Image> images);
 
-/// Turns the selected image into one that the device's plugin loads. Called with no lock held.
+/// Verifies the selected image, and turns it into one that the device's plugin loads. Called with
+/// no lock held.
 Status prepare_image(const Device &device, OwnedImage &selected);
 
 /// For messages, like "x86-64 and NVIDIA sm_80".

@@ -52,7 +52,7 @@ Result<std::vector<std::byte>> run_codegen(const std::string &path, Bytes bitcod
   if (!compile || !message || !bytes_of || !size_of || !release)
     return fail(TGT_ERROR_UNSUPPORTED, "{} is not libtarget's codegen library", path);
 
-  const tgt_input input = {bitcode.data(), bitcode.size(), "the image"};
+  const tgt_input input = {sizeof input, bitcode.data(), bitcode.size(), "the image"};
   const tgt_codegen_options options = {
       .size = sizeof options, .format = TGT_OUTPUT_IMAGE, .targets = architecture.c_str()};
   tgt_output *output = nullptr;

@@ -1,7 +1,12 @@
 #include "core/launch.h"
 
+#include <bit>
+
 namespace libtarget {
 namespace {
+
+// A queued launch copies each value, with this much padding at most.
+constexpr uint32_t kMaxValueAlignment = 4096;
 
 bool is_within(tgt_dim3 extent, tgt_dim3 limit) {
   return extent.x <= limit.x && extent.y <= limit.y && extent.z <= limit.z;
@@ -95,6 +100,26 @@ Status launch_observed(Queue queue, const tgt_plugin_launch &launch, const char 
   Status status = launch_as_event(queue, launch, site);
   gap[0] = 0;
   return status;
+}
+
+Status check_signature(const tgt_kernel &signature, tgt_status if_unsound) {
+  if (signature.version != TGT_HANDLE_VERSION)
+    return fail(signature.version > TGT_HANDLE_VERSION ? TGT_ERROR_UNSUPPORTED : if_unsound,
+                "the signature has version {}; this libtarget's TGT_HANDLE_VERSION is {}",
+                signature.version, TGT_HANDLE_VERSION);
+  if (signature.parameter_count != 0 && !signature.parameters)
+    return fail(if_unsound, "the signature's 'parameters' is null");
+  for (uint32_t i = 0; i < signature.parameter_count; ++i) {
+    const tgt_parameter &parameter = signature.parameters[i];
+    if (parameter.kind > TGT_PARAMETER_VALUE || !std::has_single_bit(parameter.alignment))
+      return fail(if_unsound,
+                  "parameter {} needs a tgt_parameter_kind, and a power of two as its alignment",
+                  i);
+    if (parameter.kind == TGT_PARAMETER_VALUE && parameter.alignment > kMaxValueAlignment)
+      return fail(if_unsound, "parameter {} is a value aligned to {}; the limit is {}", i,
+                  parameter.alignment, kMaxValueAlignment);
+  }
+  return {};
 }
 
 Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,

@@ -35,6 +35,9 @@ inline Status launch_words(Queue queue, const Kernel &kernel, tgt_calling_conven
                        site);
 }
 
+/// Refuses a signature that launches could not be checked against.
+Status check_signature(const tgt_kernel &signature, tgt_status if_unsound);
+
 /// Refuses arguments that do not fit the kernel's signature, and grids beyond the device's limits.
 Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
                     std::span<const tgt_arg> args);

@@ -1,9 +1,9 @@
 // How a module's image gets onto a device.
 #include "core/image_selection.h"
+#include "core/launch.h"
 #include "core/registry.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace libtarget {
 namespace {
@@ -12,20 +12,6 @@ namespace {
 // in a library's constructor. So we wait only this long, and then race it with a load of our own.
 constexpr std::chrono::milliseconds kPatience{50};
 constexpr std::chrono::seconds kPatienceWithConstructors{1};
-
-Status check_signature(const tgt_kernel &kernel, const char *name) {
-  if (kernel.version != TGT_HANDLE_VERSION)
-    return fail(TGT_ERROR_UNSUPPORTED,
-                "the handle of kernel '{}' has version {}; this libtarget reads version {}", name,
-                kernel.version, TGT_HANDLE_VERSION);
-  const auto is_sound = [](const tgt_parameter &parameter) {
-    return parameter.kind <= TGT_PARAMETER_VALUE && std::has_single_bit(parameter.alignment);
-  };
-  if ((kernel.parameter_count != 0 && !kernel.parameters) ||
-      !std::ranges::all_of(std::span(kernel.parameters, kernel.parameter_count), is_sound))
-    return fail(TGT_ERROR_INVALID_IMAGE, "the signature of kernel '{}' is damaged", name);
-  return {};
-}
 
 } // namespace
 
@@ -97,7 +83,8 @@ Result<const Kernel *> Registry::resolve_kernel(Device &device, const void *addr
   Kernel kernel{.name = symbol.name};
   if (symbol.kind == Symbol::Kind::kKernel) {
     kernel.signature = static_cast<const tgt_kernel *>(address);
-    TGT_TRY(check_signature(*kernel.signature, symbol.name));
+    if (const Status flaw = check_signature(*kernel.signature, TGT_ERROR_INVALID_IMAGE); !flaw.ok())
+      return flaw.within(fmt::format("kernel '{}'", symbol.name));
   }
 
   const ModulePtr module = modules_.at(definition.module->serial);

@@ -83,7 +83,7 @@ std::vector<ElfFile::Located<Elf64_Dyn>> ElfFile::dynamic_entries() const {
   const auto segment = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
   if (segment == segments_.end())
     return entries;
-  const Bytes table = bytes_.subspan(segment->p_offset, segment->p_filesz);
+  const Bytes table = contents(*segment);
   for (uint64_t offset = 0;; offset += sizeof(Elf64_Dyn)) {
     const auto entry = read_at<Elf64_Dyn>(table, offset);
     if (!entry || entry->d_tag == DT_NULL)
@@ -108,12 +108,13 @@ ElfFile::symbols(Elf64_Word table_type) const {
   }
 }
 
-bool ElfFile::loads(uint64_t address, uint64_t size) const {
-  return std::ranges::any_of(segments_, [&](const Elf64_Phdr &segment) {
-    return segment.p_type == PT_LOAD && address >= segment.p_vaddr &&
-           holds(bytes_.subspan(segment.p_offset, segment.p_filesz), address - segment.p_vaddr,
-                 size);
-  });
+Bytes ElfFile::loaded_from(uint64_t address) const {
+  for (const Elf64_Phdr &segment : segments_) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 &&
+        address - segment.p_vaddr < segment.p_filesz)
+      return contents(segment).subspan(address - segment.p_vaddr);
+  }
+  return {};
 }
 
 } // namespace libtarget

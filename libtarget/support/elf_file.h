@@ -24,13 +24,17 @@ public:
   static Result<ElfFile> parse(Bytes bytes);
 
   const Elf64_Ehdr &header() const { return header_; }
+  std::span<const Elf64_Phdr> segments() const { return segments_; }
+  Bytes contents(const Elf64_Phdr &segment) const {
+    return bytes_.subspan(segment.p_offset, segment.p_filesz);
+  }
   std::optional<Bytes> section(std::string_view name) const;
   /// The entries of the dynamic segment, up to its terminator.
   std::vector<Located<Elf64_Dyn>> dynamic_entries() const;
   /// The symbols of the SHT_DYNSYM or the SHT_SYMTAB table, with their names.
   std::vector<std::pair<std::string_view, Located<Elf64_Sym>>> symbols(Elf64_Word table_type) const;
-  /// Whether `size` bytes at the virtual `address` come from the file.
-  bool loads(uint64_t address, uint64_t size) const;
+  /// What the file puts at the virtual `address`, to the end of that segment; empty if nothing.
+  Bytes loaded_from(uint64_t address) const;
 
 private:
   Status read_segments();

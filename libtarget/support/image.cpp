@@ -1,6 +1,9 @@
 #include "support/image.h"
 
+#include "support/checksum.h"
 #include "support/elf_file.h"
+
+#include <charconv>
 
 namespace libtarget {
 namespace {
@@ -48,6 +51,8 @@ Status read_strings(Bytes bytes, const ContainerEntry &entry, uint32_t version, 
       image.triple = *value;
     else if (*key == "arch")
       image.architecture = *value;
+    else if (*key == "crc32") // Digits that are damaged give a sum that does not match.
+      std::from_chars(value->data(), value->data() + value->size(), image.checksum.emplace(), 16);
   }
   return {};
 }
@@ -88,6 +93,12 @@ std::string describe_elf(const Elf64_Ehdr &header) {
 bool is_offload_binary(Bytes bytes) { return as_text(bytes).starts_with("\x10\xff\x10\xad"); }
 
 bool Image::is_bitcode() const { return as_text(bytes).starts_with("BC\xc0\xde"); }
+
+Status Image::verify_checksum() const {
+  if (!checksum || *checksum == crc32_of(bytes))
+    return {};
+  return fail(TGT_ERROR_INVALID_IMAGE, "the image is damaged: its checksum is wrong");
+}
 
 bool has_image_magic(Bytes bytes) {
   return is_offload_binary(bytes) || Image{bytes}.is_bitcode() || elf_header(bytes).has_value();

@@ -14,8 +14,12 @@ struct Image {
   Bytes bytes;
   std::string triple;       ///< Empty when the image came without a container.
   std::string architecture; ///< Likewise.
+  /// What the container says that the bytes sum to. Codegen writes one, and clang does not.
+  std::optional<uint32_t> checksum;
 
   bool is_bitcode() const;
+  /// Reads every byte, so it is for an image that is about to be used.
+  Status verify_checksum() const;
   /// For messages, like "NVIDIA sm_80" or "x86-64".
   std::string describe() const;
   tgt_image for_plugin() const {

@@ -24,10 +24,14 @@ std::optional<uint64_t> take_number(std::string_view &text) {
 
 } // namespace
 
-std::string normalize_word(std::string_view text) {
+std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
-  std::string word(text.substr(0, text.find_last_not_of(kSpaces) + 1));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+std::string normalize_word(std::string_view text) {
+  std::string word(trim(text));
   for (char &letter : word) {
     if (letter >= 'A' && letter <= 'Z')
       letter = static_cast<char>(letter - 'A' + 'a');

@@ -8,6 +8,7 @@
 
 namespace libtarget {
 
+std::string_view trim(std::string_view text);
 /// Without the spaces around it, and in lower case.
 std::string normalize_word(std::string_view text);
 /// Decimal, or hexadecimal after "0x".

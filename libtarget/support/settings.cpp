@@ -29,8 +29,8 @@ bool store(T &field, std::optional<uint64_t> value, uint64_t least = 0,
 bool read_plugin_paths(std::string_view paths, Settings &settings) {
   while (!paths.empty()) {
     const std::string_view path = paths.substr(0, paths.find(':'));
-    if (!path.empty())
-      settings.plugin_paths.emplace_back(path);
+    if (!trim(path).empty())
+      settings.plugin_paths.emplace_back(trim(path));
     paths.remove_prefix(std::min(path.size() + 1, paths.size()));
   }
   return true;
@@ -89,13 +89,14 @@ constexpr Variable kVariables[] = {
 
 /// Other software has TGT_ variables too, so only a near miss is taken for a misspelling.
 void suggest_name(std::string_view name, Settings &settings) {
-  for (const Variable &variable : kVariables) {
-    if (edit_distance(normalize_word(name), normalize_word(variable.name)) <= 2) {
-      settings.problems.push_back(
-          fmt::format("{} is not a setting; did you mean {}?", name, variable.name));
-      return;
-    }
-  }
+  const auto distance = [&](const Variable &variable) {
+    return edit_distance(normalize_word(name), normalize_word(variable.name));
+  };
+  const Variable &nearest = *std::ranges::min_element(kVariables, {}, distance);
+  const size_t tolerance = std::max<size_t>(std::string_view(nearest.name).size(), 10) / 2 - 3;
+  if (distance(nearest) <= tolerance)
+    settings.problems.push_back(
+        fmt::format("{} is not a setting; did you mean {}?", name, nearest.name));
 }
 
 void read_variable(std::string_view name, std::string_view value, Settings &settings) {
@@ -103,7 +104,7 @@ void read_variable(std::string_view name, std::string_view value, Settings &sett
   if (variable == std::end(kVariables)) {
     if (name.starts_with("TGT_") || name.starts_with("tgt_"))
       suggest_name(name, settings);
-  } else if (!normalize_word(value).empty() && !variable->read(value, settings)) {
+  } else if (!trim(value).empty() && !variable->read(trim(value), settings)) {
     settings.problems.push_back(
         fmt::format("ignoring {}='{}': the value must be {}.", name, value, variable->valid_forms));
   }

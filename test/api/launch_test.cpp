@@ -168,9 +168,9 @@ TEST_CASE_FIXTURE(WithKernels, "arguments that do not fit are refused before the
 }
 
 TEST_CASE_FIXTURE(WithKernels, "grids beyond the device's limits are refused by name") {
-  const int group = 0;
-  const tgt_arg args[] = {TGT_VALUE_ARG(group)};
-  const auto launch = [&](tgt_grid grid) {
+  const int no_group = -1;
+  const tgt_arg args[] = {TGT_VALUE_ARG(no_group)};
+  const auto launch = [&](const tgt_grid &grid) {
     return tgt_launch(blocking.get(), &fail_in_group, &grid, args, 1);
   };
   constexpr tgt_status kRefused = TGT_ERROR_INVALID_ARGUMENT;
@@ -181,5 +181,13 @@ TEST_CASE_FIXTURE(WithKernels, "grids beyond the device's limits are refused by 
   CHECK_FAILS(launch({sizeof(tgt_grid), 1U << 30U, {1, 1, 1}, {1, 1, 1}}), kRefused,
               "1 GiB of shared memory");
   CHECK_FAILS(launch({}), kRefused, "'grid->size' is 0");
+
+  struct {
+    tgt_grid known;
+    uint64_t later_field;
+  } newer = {{sizeof newer, 0, {1, 1, 1}, {1, 1, 1}}, 0};
+  CHECK(launch(newer.known) == TGT_SUCCESS);
+  newer.later_field = 1;
+  CHECK_FAILS(launch(newer.known), TGT_ERROR_UNSUPPORTED, "too old to know");
   CHECK(launch(tgt_grid_1d(0, 1)) == TGT_SUCCESS);
 }

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 
+#include <cstring>
 #include <optional>
 
 using namespace libtarget::test;
@@ -33,6 +34,17 @@ tgt_status launch(const tgt_kernel &kernel = fail_in_group) {
 tgt_status launch_from(std::vector<std::string> images) {
   const HandBuiltModule module(std::move(images), native_entries());
   return launch();
+}
+
+/// The test image, with every bit set in a field of the first section of this type.
+std::string with_wild_field(Elf64_Word section_type, size_t offset, size_t bytes) {
+  std::string image = test_image();
+  Elf64_Ehdr header;
+  std::memcpy(&header, image.data(), sizeof header);
+  Elf64_Shdr section{};
+  for (size_t i = 0; section.sh_type != section_type; ++i)
+    std::memcpy(&section, &image.at(header.e_shoff + i * sizeof section), sizeof section);
+  return image.replace(section.sh_offset + offset, bytes, bytes, '\xff');
 }
 
 } // namespace
@@ -109,6 +121,20 @@ TEST_CASE("a damaged image is refused before the loader sees it") {
               "no known format");
   CHECK_FAILS(launch_from({offload_binary(1, whole, "", "").substr(0, half)}),
               TGT_ERROR_INVALID_IMAGE, "cut short");
+}
+
+TEST_CASE("so is one with an offset that the loader would follow out of it") {
+  const auto check = [](Elf64_Word section_type, size_t offset, size_t bytes, const char *words) {
+    CHECK_FAILS(launch_from({with_wild_field(section_type, offset, bytes)}),
+                TGT_ERROR_INVALID_IMAGE, words);
+  };
+  check(SHT_DYNAMIC, offsetof(Elf64_Dyn, d_un), 3, "its dynamic table");
+  check(SHT_GNU_verneed, offsetof(Elf64_Verneed, vn_aux), 3, "its table of versions");
+  check(SHT_GNU_versym, sizeof(Elf64_Versym), 1, "its symbol table");
+  check(SHT_GNU_HASH, 0, 3, "its symbol table");
+  check(SHT_DYNSYM, sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_name), 3, "its symbol table");
+  check(SHT_RELA, offsetof(Elf64_Rela, r_offset), 3, "its relocation table");
+  check(SHT_RELA, offsetof(Elf64_Rela, r_info), 1, "its relocation table");
 }
 
 TEST_CASE("a handle that is not a sound kernel is refused by name") {

@@ -39,7 +39,7 @@ llvm::cl::opt<int> &option(int index) {
 /// The output, or "error: " and the message.
 std::string compile(const Options &llvm_options, std::string_view text = kModule,
                     const char *targets = "x86-64-v3,sm_80,gfx90a") {
-  const tgt_input input = {text.data(), text.size(), "test.ll"};
+  const tgt_input input = {sizeof input, text.data(), text.size(), "test.ll"};
   const tgt_codegen_options options = {.size = sizeof options,
                                        .flags = TGT_CODEGEN_NO_CUBIN,
                                        .targets = targets,
@@ -173,10 +173,10 @@ TEST_CASE("a crash while reading is an error, and the process keeps its signal h
 }
 
 TEST_CASE("null pointers and wrong sizes get a message") {
-  const tgt_input input = {kModule, std::string_view(kModule).size(), nullptr};
+  const tgt_input input = {sizeof input, kModule, std::string_view(kModule).size(), nullptr};
   tgt_output *output = nullptr;
   CHECK(tgt_compile(nullptr, nullptr, &output) == TGT_ERROR_INVALID_ARGUMENT);
-  CHECK(std::string(tgt_codegen_message()) == "the input is null");
+  CHECK(std::string(tgt_codegen_message()) == "the pointer to tgt_input is null");
   CHECK(tgt_compile(&input, nullptr, nullptr) == TGT_ERROR_INVALID_ARGUMENT);
   CHECK(tgt_wrap(nullptr, 0, nullptr, &output) == TGT_ERROR_INVALID_ARGUMENT);
   tgt_codegen_options options{};
@@ -191,4 +191,20 @@ TEST_CASE("null pointers and wrong sizes get a message") {
   REQUIRE(tgt_compile(&input, &options, &output) == TGT_SUCCESS);
   CHECK(std::string(static_cast<const char *>(tgt_output_bytes(output))).starts_with("; ModuleID"));
   tgt_output_release(output);
+}
+
+TEST_CASE("a newer caller's structs are read, unless they set what this library does not know") {
+  struct NewerInput {
+    tgt_input known;
+    uint64_t later_field;
+  };
+  const std::string ptx = ".version 7.0\n.target sm_80\n";
+  const NewerInput image = {{sizeof image, ptx.data(), ptx.size(), nullptr}, 0};
+  std::array images = {image, image};
+  tgt_output *output = nullptr;
+  CHECK(tgt_wrap(&images[0].known, 2, nullptr, &output) == TGT_SUCCESS);
+  tgt_output_release(output);
+  images[1].later_field = 1;
+  CHECK(tgt_wrap(&images[0].known, 2, nullptr, &output) == TGT_ERROR_UNSUPPORTED);
+  CHECK(std::string(tgt_codegen_message()).ends_with("too old to know"));
 }

@@ -55,6 +55,38 @@ CASE(nested_mappers_copy_deeply_both_ways) {
   EXPECT(!omp_target_is_present(tables, 0));
 }
 
+// Each use puts a type with a mapper of its own around `inner`.
+#define PRAGMA(text) _Pragma(#text)
+#define NEST(inner, outer)                                                                         \
+  typedef struct {                                                                                 \
+    typeof(inner) *next;                                                                           \
+    int unused;                                                                                    \
+  }(outer);                                                                                        \
+  PRAGMA(omp declare mapper(outer link) map(link, link.next [0:1]))
+#define NEST_4(in, out) NEST(in, out##A) NEST(out##A, out##B) NEST(out##B, out##C) NEST(out##C, out)
+#define NEST_16(in, out)                                                                           \
+  NEST_4(in, out##D) NEST_4(out##D, out##E) NEST_4(out##E, out##F) NEST_4(out##F, out)
+NEST_16(Row, Deep)
+NEST_16(Deep, Deeper)
+
+CASE(mappers_nest_32_deep) {
+  int data = 1;
+  Row row = {1, &data};
+  void *links[32][2] = {{0}};
+  for (int i = 0; i < 32; ++i)
+    links[i][0] = i == 31 ? (void *)&row : (void *)links[i + 1];
+  Deeper *first = (Deeper *)links;
+  const uintptr_t host_row = (uintptr_t)&row;
+#pragma omp target map(tofrom : first[0 : 1])
+  {
+    void *link = first;
+    for (int i = 0; i < 32; ++i)
+      link = *(void **)link;
+    *((Row *)link)->data += (uintptr_t)link != host_row;
+  }
+  EXPECT(data == 2 && row.data == &data && !omp_target_is_present(&data, 0));
+}
+
 CASE(rows_may_share_their_data) {
   int data = 0;
   Row rows[3] = {{1, &data}, {1, &data}, {0, NULL}};

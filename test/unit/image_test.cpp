@@ -1,5 +1,6 @@
 #include "checks.h"
 #include "offload_binary.h"
+#include "support/checksum.h"
 #include "support/elf_file.h"
 #include "support/image.h"
 
@@ -53,6 +54,12 @@ TEST_CASE("no damage to a container leads outside it") {
       CHECK(holds(bytes_of(damaged), image.bytes.data() - bytes_of(damaged).data(),
                   image.bytes.size()));
   }
+}
+
+TEST_CASE("the checksum is zlib's") {
+  CHECK(crc32_of({}) == 0);
+  CHECK(crc32_of(bytes_of("123456789")) == 0xcbf43926);
+  CHECK(crc32_of(bytes_of("The quick brown fox jumps over the lazy dog")) == 0x414fa339);
 }
 
 TEST_CASE("a bare image is described by its header") {

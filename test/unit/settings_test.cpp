@@ -36,8 +36,9 @@ TEST_CASE("each variable reaches its setting") {
   CHECK(read("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0").largest_pooled == 0);
   CHECK(read("OMP_TARGET_OFFLOAD=MANDATORY").offload == OffloadPolicy::kMandatory);
   CHECK(read("OMP_TARGET_OFFLOAD= Disabled ").offload == OffloadPolicy::kDisabled);
-  CHECK(read("TGT_PLUGINS=a b.so::c.so").plugin_paths ==
+  CHECK(read("TGT_PLUGINS=a b.so : :c.so").plugin_paths ==
         std::vector<std::string>{"a b.so", "c.so"});
+  CHECK(read("TGT_JIT_CACHE= /My Cache\r").jit_cache == "/My Cache");
   CHECK(read("LIBOMPTARGET_INFO=0x30").info == 0x30);
   CHECK(read("LIBOMPTARGET_INFO=1").info == 1);
   for (const char *all : {"LIBOMPTARGET_INFO=all", "LIBOMPTARGET_INFO=-1", "LIBOMPTARGET_INFO=On"})
@@ -59,7 +60,11 @@ TEST_CASE("a bad value keeps the default and gets one message") {
 TEST_CASE("a misspelt name gets a suggestion") {
   CHECK_MENTIONS(read("TGT_HOST_DEVICE=2").problems.at(0), "did you mean TGT_HOST_DEVICES?");
   CHECK_MENTIONS(read("tgt_pool_limit=2").problems.at(0), "did you mean TGT_POOL_LIMIT?");
-  CHECK(read("TGT_OTHER_SOFTWARE=1").problems.empty());
+  CHECK_MENTIONS(read("TGT_DEVICES=2").problems.at(0), "did you mean TGT_HOST_DEVICES?");
+  CHECK_MENTIONS(read("TGT_NUM_THREADS=2").problems.at(0), "did you mean TGT_HOST_THREADS?");
+  CHECK_MENTIONS(read("TGT_JIT_CACHE_SIZE=2").problems.at(0), "did you mean TGT_JIT_CACHE_LIMIT?");
+  for (const char *entry : {"TGT_OTHER_SOFTWARE=1", "TGT_ARCH=arm", "TGT_DIR=/tmp"})
+    CHECK(read(entry).problems.empty());
 }
 
 TEST_CASE("sizes are exact until they are large") {

@@ -27,8 +27,8 @@ tgt_output_format format_of(const BuildOptions &options) {
   return options.emit_image ? TGT_OUTPUT_IMAGE : TGT_OUTPUT_OBJECT;
 }
 
-std::vector<std::string> read_inputs(const BuildOptions &options) {
-  std::vector<std::string> contents;
+std::vector<FileContents> read_inputs(const BuildOptions &options) {
+  std::vector<FileContents> contents;
   for (const std::string &path : options.inputs) {
     if (std::error_code ignored; std::filesystem::equivalent(path, options.output, ignored))
       throw std::runtime_error("the output would overwrite the input " + path);
@@ -39,12 +39,12 @@ std::vector<std::string> read_inputs(const BuildOptions &options) {
 
 using Entry = tgt_status (*)(const tgt_input *, size_t, const tgt_codegen_options *, tgt_output **);
 
-void build(const BuildOptions &options, const std::vector<std::string> &contents, Entry entry) {
+void build(const BuildOptions &options, const std::vector<FileContents> &contents, Entry entry) {
   std::vector<tgt_input> inputs;
   inputs.reserve(contents.size());
   for (size_t index = 0; index < contents.size(); ++index)
-    inputs.push_back(
-        {contents[index].data(), contents[index].size(), options.inputs[index].c_str()});
+    inputs.push_back({sizeof(tgt_input), contents[index]->getBufferStart(),
+                      contents[index]->getBufferSize(), options.inputs[index].c_str()});
   std::string targets;
   for (const std::string &list : options.targets)
     targets += (targets.empty() ? "" : ",") + list;
@@ -81,7 +81,7 @@ void build(const BuildOptions &options, const std::vector<std::string> &contents
 } // namespace
 
 void compile(const BuildOptions &options) {
-  std::vector<std::string> contents = read_inputs(options);
+  std::vector<FileContents> contents = read_inputs(options);
   if (is_c_or_cpp(options.inputs.front()))
     contents.front() = run_clang(options.inputs.front(), options.clang);
   build(options, contents,

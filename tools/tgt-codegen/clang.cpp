@@ -1,7 +1,5 @@
 #include "clang.h"
 
-#include "files.h"
-
 #include <array>
 #include <filesystem>
 #include <set>
@@ -27,7 +25,7 @@ fs::path include_folder() {
 std::vector<std::string> command_for(const std::string &path, const ClangOptions &options) {
   std::vector<std::string> command = {
       options.program.empty() ? default_clang() : options.program, "--target=x86_64-pc-linux-gnu",
-      "-c", "-emit-llvm", "-o", "-", "-isystem", include_folder(),
+      "-c", "-emit-llvm", "-o", "-",
       // Unoptimised, because the struct parameters and the barriers must still be as they were
       // written; yet with the alias information that -O2 adds.
       options.optimize ? "-O2" : "-O0", "-Xclang", "-disable-llvm-passes",
@@ -35,6 +33,9 @@ std::vector<std::string> command_for(const std::string &path, const ClangOptions
       // A device has no errno, no unwinder, and none of the C library's inner workings.
       "-fno-math-errno", "-fno-exceptions", "-fno-threadsafe-statics",
       "-fcomplex-arithmetic=improved", "-U_FORTIFY_SOURCE", "-D__NO_INLINE__"};
+  // Named once more, this folder would come before C++'s own headers, which then miss C's.
+  if (include_folder() != "/usr/include")
+    command.insert(command.end(), {"-isystem", include_folder()});
   if (extension_of(path) == ".c")
     command.insert(command.end(), {"-x", "c"});
   else
@@ -50,7 +51,7 @@ bool is_c_or_cpp(const std::string &path) {
   return std::set<std::string>{".c", ".cc", ".cpp", ".cxx", ".c++"}.contains(extension_of(path));
 }
 
-std::string run_clang(const std::string &path, const ClangOptions &options) {
+FileContents run_clang(const std::string &path, const ClangOptions &options) {
   std::vector<std::string> command = command_for(path, options);
   std::vector<char *> arguments;
   arguments.reserve(command.size() + 1);
@@ -69,15 +70,16 @@ std::string run_clang(const std::string &path, const ClangOptions &options) {
       posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
-  std::string bitcode = read_and_close(ends[0], "clang's output");
+  auto bitcode = llvm::MemoryBuffer::getOpenFile(ends[0], path, /*FileSize=*/UINT64_MAX);
+  close(ends[0]);
   if (cause != 0)
     throw std::system_error(cause, std::generic_category(),
                             "C and C++ input needs clang 22 (see --clang): cannot run " +
                                 command[0]);
   int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0)
+  if (waitpid(child, &status, 0) != child || status != 0 || !bitcode)
     throw std::runtime_error("clang could not compile " + path);
-  return bitcode;
+  return std::move(*bitcode);
 }
 
 } // namespace libtarget::tool

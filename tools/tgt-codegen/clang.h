@@ -1,6 +1,8 @@
 // C and C++ input, which clang turns into a kernel module.
 #pragma once
 
+#include "files.h"
+
 #include <string>
 #include <vector>
 
@@ -15,6 +17,6 @@ struct ClangOptions {
 bool is_c_or_cpp(const std::string &path);
 
 /// Returns bitcode. Clang prints its own messages, and a failure is thrown.
-std::string run_clang(const std::string &path, const ClangOptions &options);
+FileContents run_clang(const std::string &path, const ClangOptions &options);
 
 } // namespace libtarget::tool

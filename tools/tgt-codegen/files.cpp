@@ -1,7 +1,6 @@
 #include "files.h"
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <system_error>
 
@@ -13,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(const std::string &action, int cause = errno) {
+[[noreturn]] void fail(const std::string &action, int cause) {
   throw std::system_error(cause, std::generic_category(), "cannot " + action);
 }
 
@@ -47,24 +46,12 @@ int replace_file(const fs::path &path, std::string_view bytes) {
 
 } // namespace
 
-std::string read_and_close(int descriptor, const std::string &name) {
-  std::string bytes;
-  std::array<char, 65536> chunk;
-  for (ssize_t count = 0; (count = read(descriptor, chunk.data(), chunk.size())) != 0;) {
-    if (count > 0)
-      bytes.append(chunk.data(), count);
-    else if (errno != EINTR)
-      fail("read " + name);
-  }
-  close(descriptor);
-  return bytes;
-}
-
-std::string read_file(const std::string &path) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
-    fail("read " + path);
-  return read_and_close(descriptor, path);
+FileContents read_file(const std::string &path) {
+  auto contents = llvm::MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
+                                                     /*RequiresNullTerminator=*/false);
+  if (!contents)
+    fail("read " + path, contents.getError().value());
+  return std::move(*contents);
 }
 
 void write_file(const std::string &path, std::string_view bytes) {

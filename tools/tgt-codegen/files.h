@@ -1,16 +1,17 @@
 // The command's input and output files. Failures are thrown, with a message for the user.
 #pragma once
 
+#include <llvm/Support/MemoryBuffer.h>
+
 #include <string>
 #include <string_view>
 
 namespace libtarget::tool {
 
-/// "-" is the standard input.
-std::string read_file(const std::string &path);
+using FileContents = std::unique_ptr<llvm::MemoryBuffer>;
 
-/// Reads what is left of `descriptor`, and closes it. `name` is for the message.
-std::string read_and_close(int descriptor, const std::string &name);
+/// "-" is the standard input. A large file is mapped, so one that is too large is never read.
+FileContents read_file(const std::string &path);
 
 /// Replaces the file whole, or leaves it as it was. "-" is the standard output.
 void write_file(const std::string &path, std::string_view bytes);

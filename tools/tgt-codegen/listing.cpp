@@ -1,6 +1,6 @@
 #include "listing.h"
 
-#include "devices.h"
+#include "core/image_selection.h"
 #include "files.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -11,7 +11,6 @@
 #include <llvm/Object/Archive.h>
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Object/OffloadBinary.h>
-#include <llvm/Support/CRC.h>
 
 namespace libtarget::tool {
 namespace {
@@ -81,18 +80,27 @@ Contents read_contents(const object::OffloadBinary &container) {
   return bytes.contains(".target") ? read_ptx(bytes) : Contents();
 }
 
+/// Numbered as in the native API.
+std::vector<int> devices_that_run(const Image &image) {
+  std::vector<int> devices;
+  int number = 0;
+  for (const auto &plugin : plugins())
+    for (int index = 0; index < plugin->device_count(); ++index, ++number)
+      if (can_run(*plugin, index, {&image, 1}))
+        devices.push_back(number);
+  return devices;
+}
+
 /// Why no device runs the image, whatever its architecture; or empty.
-std::string problem_of(const object::OffloadBinary &container, const Contents &contents) {
-  uint32_t checksum = 0;
-  if (!container.getString("crc32").getAsInteger(16, checksum) &&
-      checksum != crc32(arrayRefFromStringRef(container.getImage())))
+std::string problem_of(const Image &image, const Contents &contents) {
+  if (!image.verify_checksum().ok())
     return "damaged: its checksum is wrong";
   if (contents.format == "unknown")
     return "damaged, or of an unknown format";
   return contents.is_linked ? "" : "not linked yet";
 }
 
-json::Object describe(const object::OffloadBinary &container) {
+json::Object describe(const object::OffloadBinary &container, const Image &as_loaded) {
   const Contents contents = read_contents(container);
   json::Object image{{"kernels", json::Array()}, {"globals", json::Array()}};
   const auto interface = expectedToOptional(json::parse(container.getString("interface")));
@@ -103,10 +111,10 @@ json::Object describe(const object::OffloadBinary &container) {
     for (const std::string &name : contents.kernels)
       image.getArray("kernels")->push_back(json::Object{{"name", json::fixUTF8(name)}});
 
-  std::string problem = problem_of(container, contents);
+  std::string problem = problem_of(as_loaded, contents);
   std::vector<int> devices;
   if (problem.empty())
-    devices = devices_that_run(container.getTriple(), container.getArch(), contents.format);
+    devices = devices_that_run(as_loaded);
   if (problem.empty() && devices.empty())
     problem = "no device of this machine runs it";
   image["triple"] = json::fixUTF8(container.getTriple());
@@ -119,29 +127,6 @@ json::Object describe(const object::OffloadBinary &container) {
   return image;
 }
 
-/// LLVM's reader trusts the offsets in a container, so they are checked first.
-bool is_intact(StringRef bytes) {
-  using Binary = object::OffloadBinary;
-  const auto holds = [&](uint64_t offset, uint64_t count, uint64_t size) {
-    return offset <= bytes.size() && count <= (bytes.size() - offset) / size;
-  };
-  const auto read = [&](auto &record, uint64_t offset) {
-    return holds(offset, 1, sizeof record) &&
-           std::memcpy(&record, bytes.data() + offset, sizeof record) != nullptr;
-  };
-  Binary::Header header;
-  Binary::Entry entry;
-  if (!read(header, 0) || !read(entry, header.EntryOffset) ||
-      !holds(entry.ImageOffset, entry.ImageSize, 1))
-    return false;
-  Binary::StringEntry pair;
-  for (uint64_t index = 0; index < entry.NumStrings; ++index)
-    if (!read(pair, entry.StringOffset + index * sizeof pair) ||
-        bytes.find('\0', std::max(pair.KeyOffset, pair.ValueOffset)) == StringRef::npos)
-      return false;
-  return true;
-}
-
 template <class T> T checked(Expected<T> result) {
   if (!result)
     throw std::runtime_error(toString(result.takeError()));
@@ -152,10 +137,13 @@ template <class T> T checked(Expected<T> result) {
 void list_containers(StringRef section, json::Array &images) {
   while (!(section = section.ltrim('\0')).empty()) {
     const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(section);
-    if (!is_intact(section))
-      throw std::runtime_error("part of an image lies outside its container");
+    // The runtime's reader comes first, since LLVM's trusts the offsets in a container.
+    std::vector<Image> as_loaded;
+    if (const Status status = unwrap_images(std::as_bytes(std::span(section)), as_loaded);
+        !status.ok())
+      throw std::runtime_error(status.message());
     const auto container = checked(object::OffloadBinary::create(*aligned));
-    images.push_back(describe(*container));
+    images.push_back(describe(*container, as_loaded.at(0)));
     section = section.substr(container->getSize());
   }
 }
@@ -194,12 +182,12 @@ void list_file(MemoryBufferRef bytes, json::Array &images) {
 } // namespace
 
 json::Array list_images(const std::string &path) {
-  const std::string bytes = read_file(path);
-  if (identify_magic(bytes) == file_magic::unknown)
+  const FileContents file = read_file(path);
+  if (identify_magic(file->getBuffer()) == file_magic::unknown)
     throw std::runtime_error(path + " is no object, archive, library or program");
   json::Array images;
   try {
-    list_file({bytes, path}, images);
+    list_file(*file, images);
   } catch (const std::runtime_error &error) {
     throw std::runtime_error(path + " is damaged: " + error.what());
   }

@@ -1,0 +1,21 @@
+// How large a kernel module may be. docs/limits.md states each limit.
+#pragma once
+
+#include "support/common.h"
+
+namespace libtarget::codegen {
+
+/// Of an input, of a module's initial values, and of an object's images together. A linker reaches
+/// 2 GiB, of which the program needs its share.
+constexpr uint64_t kMaxImageBytes = uint64_t{1} << 30U;
+
+/// Fails, as "SUBJECT N UNIT; the limit is M", if `amount` is beyond `limit`.
+Error check_limit(const Twine &subject, uint64_t amount, uint64_t limit, StringRef unit = "bytes");
+
+/// The limits of every target. The kernels' parameters must be canonical.
+Error check_limits(Module &module);
+
+/// What the parameters of a kernel take when they are laid out one after the other.
+uint64_t parameter_bytes(const Function &kernel);
+
+} // namespace libtarget::codegen
