@@ -29,10 +29,34 @@ public:
       return_addresses();
       return {};
     }
-    Status status = ledger_.carry_out(plan_, lock, [&] { return submit(); });
+    return ledger_.carry_out(*this, workspace_, construct_.stream, lock);
+  }
+
+  // The stages of Ledger::carry_out
+
+  Status start(Queue queue) {
+    for (const Plan::Touch &touch : plan_.touches) {
+      if (touch.is_new_or_leaving)
+        TGT_TRY(Observer::any() ? allocate_observed(*touch.mapping) : allocate(*touch.mapping));
+    }
+    if (Observer::any()) [[unlikely]]
+      publish_placements();
+    TGT_TRY(plan_.submit_transfers(queue));
+    for (Plan::Attachment &attachment : plan_.attachments)
+      TGT_TRY(attach(queue, attachment));
+    return {};
+  }
+
+  void settle(const Status &status) {
+    if (!status.ok()) [[unlikely]]
+      return release_new_storage();
+    record_attachments();
+    return_addresses();
+  }
+
+  void retire(const Status &status) {
     if (!status.ok()) [[unlikely]]
       undo_references();
-    return status;
   }
 
 private:
@@ -156,38 +180,15 @@ private:
     discard_new_mappings();
   }
 
-  bool has_work() const {
-    return has_new_ || !plan_.transfers.empty() || !plan_.attachments.empty() || Observer::any();
-  }
+  bool has_work() const { return has_new_ || plan_.has_copies() || Observer::any(); }
 
   // With the lock released
 
-  Status submit() {
-    const Queue queue{&ledger_.device(), construct_.stream};
-    Status status = finish(queue, start_work(queue));
-    if (!status.ok()) [[unlikely]] {
-      for (const Plan::Touch &touch : plan_.touches) {
-        if (touch.is_new_or_leaving && touch.mapping->block.address != 0)
-          release_storage_of(*queue.device, *touch.mapping);
-      }
-      return status;
-    }
-    record_attachments();
-    return_addresses();
-    return {};
-  }
-
-  Status start_work(Queue queue) {
+  void release_new_storage() {
     for (const Plan::Touch &touch : plan_.touches) {
-      if (touch.is_new_or_leaving)
-        TGT_TRY(Observer::any() ? allocate_observed(*touch.mapping) : allocate(*touch.mapping));
+      if (touch.is_new_or_leaving && touch.mapping->block.address != 0)
+        release_storage_of(ledger_.device(), *touch.mapping);
     }
-    if (Observer::any()) [[unlikely]]
-      publish_placements();
-    TGT_TRY(plan_.submit_transfers(queue));
-    for (Plan::Attachment &attachment : plan_.attachments)
-      TGT_TRY(attach(queue, attachment));
-    return {};
   }
 
   Status allocate(Mapping &mapping) {

@@ -20,12 +20,7 @@ public:
       if (plan_departures(true))
         break;
     }
-    Status status = carry_out(Scope::kData, lock);
-    if (status.ok())
-      remove_leaving();
-    else
-      restore_counts();
-    return status;
+    return carry_out(Scope::kData, lock);
   }
 
   Status leave_region(bool copies_back, Lock &lock) {
@@ -39,10 +34,17 @@ public:
         break;
     }
     workspace_.has_counted_holds = false;
-    Status status = carry_out(Scope::kRegion, lock);
-    remove_leaving();
-    return status;
+    return carry_out(Scope::kRegion, lock);
   }
+
+  // The stages of Ledger::carry_out
+
+  Status start(Queue queue) const { return plan_.submit_transfers(queue); }
+  void settle(const Status &status) {
+    if (departs(status))
+      release_storage();
+  }
+  void retire(const Status &status) { departs(status) ? remove_leaving() : restore_counts(); }
 
 private:
   Status find_items() {
@@ -118,15 +120,12 @@ private:
     }
     if (!has_leaving_ && plan_.transfers.empty() && !Observer::any())
       return {};
-    return ledger_.carry_out(plan_, lock, [&] {
-      const Queue queue{&ledger_.device(), construct_.stream};
-      Status status = finish(queue, plan_.submit_transfers(queue));
-      // Data that could not be copied back stays for another try; a region has no second exit.
-      if (status.ok() || scope == Scope::kRegion)
-        release_storage();
-      return status;
-    });
+    scope_ = scope;
+    return ledger_.carry_out(*this, workspace_, construct_.stream, lock);
   }
+
+  /// Data that could not be copied back stays for another try; a region has no second exit.
+  bool departs(const Status &status) const { return status.ok() || scope_ == Scope::kRegion; }
 
   void release_storage() {
     if (Observer::any()) [[unlikely]]
@@ -165,6 +164,7 @@ private:
   ScratchVector<Mapping *> &placed_;
   const MapList &items_;
   const Construct &construct_;
+  Scope scope_ = Scope::kData;
   bool has_leaving_ = false;
 };
 

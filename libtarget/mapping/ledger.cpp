@@ -21,6 +21,34 @@ void Ledger::revoke_each_lease() {
   leased_.clear();
 }
 
+void Ledger::park(Parking &parking, Parking::Rest rest) {
+  parking.is_taken = true;
+  parking.rest = std::move(rest);
+  parked_.push_back(&parking);
+  progress_.notify_all();
+}
+
+void Ledger::end_parked(Parking &parking, Lock &lock) {
+  std::erase(parked_, &parking);
+  const Parking::Rest rest = std::exchange(parking.rest, nullptr);
+  lock.unlock();
+  parking.outcome = rest(lock);
+}
+
+void Ledger::wait_or_end_parked(Lock &lock) {
+  parked_.empty() ? progress_.wait(lock) : end_parked(*parked_.front(), lock);
+}
+
+Status Ledger::collect(Parking &parking) {
+  Lock lock(mutex_);
+  if (parking.rest)
+    end_parked(parking, lock);
+  while (!parking.outcome)
+    progress_.wait(lock);
+  parking.is_taken = false;
+  return std::exchange(parking.outcome, std::nullopt).value_or(Status());
+}
+
 Workspace &Ledger::lend_workspace(const void *thread) {
   const Lock lock(mutex_);
   if (spare_workspaces_.empty())
@@ -40,6 +68,7 @@ void Ledger::take_back(Workspace &workspace) {
   workspace.has_counted_holds = workspace.is_in_use = false;
   workspace.thread = nullptr;
   workspace.nested = nullptr;
+  workspace.parking = nullptr;
   spare_workspaces_.push_back(&workspace);
 }
 
@@ -62,7 +91,7 @@ void Ledger::on_fork(tgt_fork_phase phase) {
     Lock lock(mutex_);
     is_forking_ = true;
     while (plans_in_flight_ != 0)
-      progress_.wait(lock);
+      wait_or_end_parked(lock);
     revoke_leases();
     lock.release();
     return;

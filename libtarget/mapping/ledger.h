@@ -5,6 +5,14 @@
 
 namespace libtarget {
 
+/// Waits for the queue, also after a failure, since the work so far may use what is freed next.
+inline Status finish(Queue queue, Status submitted) {
+  if (!queue.stream)
+    return submitted;
+  Status waited = queue.wait();
+  return submitted.ok() ? std::move(waited) : std::move(submitted);
+}
+
 /// The state of one device's mapping table, and the rules for sharing it between threads.
 ///
 /// To read it, hold the lock or a lease. To change it, hold the lock and call `begin_change`.
@@ -31,23 +39,28 @@ public:
 
   /// Waits for some other construct to finish, and begins again.
   void wait_for_progress(Lock &lock) {
-    progress_.wait(lock);
+    wait_or_end_parked(lock);
     begin_change(lock);
   }
 
-  /// Claims the plan's mappings and runs `work` with the lock released. On return the claims are
-  /// gone and the change is open again.
-  template <typename Work> Status carry_out(Plan &plan, Lock &lock, Work work) {
+  /// Claims the plan's mappings and carries it out. With the lock released, `step.start(queue)`
+  /// starts the work and `step.settle(status)` follows its end. Then the claims go, and
+  /// `step.retire(status)` makes the last changes. A parked plan leaves those two for later.
+  template <typename Step>
+  Status carry_out(Step &step, Workspace &workspace, tgt_plugin_stream *stream, Lock &lock) {
+    Plan &plan = workspace.plan;
     plan.claim();
     ++plans_in_flight_;
     lock.unlock();
-    Status status = work();
+    const Queue queue{&device_, stream};
+    Status started = step.start(queue);
+    if (!workspace.parking || !started.ok() || !plan.has_copies()) [[likely]]
+      return conclude(step, plan, finish(queue, std::move(started)), lock);
     lock.lock();
-    revoke_leases();
-    --plans_in_flight_;
-    plan.release();
-    progress_.notify_all();
-    return status;
+    park(*workspace.parking, [this, step, &plan, queue](Lock &released) mutable {
+      return conclude(step, plan, queue.wait(), released);
+    });
+    return {};
   }
 
   Mapping &insert(Range host) {
@@ -80,9 +93,27 @@ public:
   /// These take the lock themselves.
   Workspace &lend_workspace(const void *thread);
   void take_back(Workspace &workspace);
+  /// Sees the parked plan through, unless another thread has, and gives its outcome.
+  Status collect(Parking &parking);
   void on_fork(tgt_fork_phase phase);
 
 private:
+  template <typename Step> Status conclude(Step &step, Plan &plan, Status status, Lock &lock) {
+    step.settle(status);
+    lock.lock();
+    revoke_leases();
+    --plans_in_flight_;
+    plan.release();
+    step.retire(status);
+    progress_.notify_all();
+    return status;
+  }
+
+  void park(Parking &parking, Parking::Rest rest);
+  void end_parked(Parking &parking, Lock &lock);
+  /// A parked plan has no thread, and its owner may get none while all of them wait here.
+  void wait_or_end_parked(Lock &lock);
+
   void revoke_leases() {
     if (!leased_.empty())
       revoke_each_lease();
@@ -100,6 +131,7 @@ private:
   Condition progress_;
   bool is_forking_ = false;
   unsigned plans_in_flight_ = 0;
+  std::vector<Parking *> parked_;
   std::vector<Workspace *> leased_;
   SlabPool mappings_{sizeof(Mapping)};
   std::vector<std::unique_ptr<Workspace>> workspaces_;

@@ -72,6 +72,7 @@ struct Plan {
     transfers.push_back({&mapping, range, direction, item.name});
   }
 
+  bool has_copies() const { return !transfers.empty() || !attachments.empty(); }
   /// Whether another construct's unfinished work stands in the way.
   bool must_wait() const;
   /// Keeps what the plan touches from other constructs, until `release`.

@@ -1,5 +1,6 @@
 /// The three things that a construct can do to the table. Each is called with the lock held, acts
-/// as a whole, and leaves the table as it was if it fails.
+/// as a whole, and leaves the table as it was if it fails. One that parks its plan ends later, and
+/// needs its construct until then.
 #pragma once
 
 #include "mapping/ledger.h"
@@ -23,14 +24,6 @@ Status exit_region(Ledger &ledger, Workspace &workspace, const Construct &constr
 
 /// OpenMP 5.2, 5.9.
 Status update_data(Ledger &ledger, Workspace &workspace, const Construct &construct, Lock &lock);
-
-/// Waits for the queue, also after a failure, since the work so far may use what is freed next.
-inline Status finish(Queue queue, Status submitted) {
-  if (!queue.stream)
-    return submitted;
-  Status waited = queue.wait();
-  return submitted.ok() ? std::move(waited) : std::move(submitted);
-}
 
 /// Where the device reaches the item from. Data that is not mapped keeps its address.
 inline void *device_origin(const MapItem &item, const Mapping *mapping) {

@@ -71,6 +71,7 @@ public:
   void on_fork(tgt_fork_phase phase) override { ledger_.on_fork(phase); }
 
 private:
+  friend class Errand;
   friend class Region;
 
   /// The mapping that overlaps `range`, once no construct is working on it.

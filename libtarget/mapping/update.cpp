@@ -23,6 +23,15 @@ Status plan_update(const Ledger &ledger, const MapItem &item, const char *site, 
   return {};
 }
 
+/// The stages of Ledger::carry_out. An update changes no mapping.
+struct Update {
+  const Plan &plan;
+
+  Status start(Queue queue) const { return plan.submit_transfers(queue); }
+  void settle(const Status &) const {}
+  void retire(const Status &) const {}
+};
+
 } // namespace
 
 Status update_data(Ledger &ledger, Workspace &workspace, const Construct &construct, Lock &lock) {
@@ -38,10 +47,8 @@ Status update_data(Ledger &ledger, Workspace &workspace, const Construct &constr
   }
   if (!planned.ok() || plan.transfers.empty())
     return planned;
-  return ledger.carry_out(plan, lock, [&] {
-    const Queue queue{&ledger.device(), construct.stream};
-    return finish(queue, plan.submit_transfers(queue));
-  });
+  Update update{plan};
+  return ledger.carry_out(update, workspace, construct.stream, lock);
 }
 
 } // namespace libtarget

@@ -2,9 +2,22 @@
 
 #include "mapping/plan.h"
 
+#include <functional>
+#include <optional>
+
 namespace libtarget {
 
 class Ledger;
+
+/// Where a plan waits for its copies, when its construct's thread is not to.
+struct Parking {
+  /// What is left to do. It starts with the lock released, and ends with it held.
+  using Rest = std::function<Status(Lock &)>;
+
+  bool is_taken = false; ///< Until the owner has collected the outcome. Only the owner uses this.
+  Rest rest;
+  std::optional<Status> outcome;
+};
 
 /// What one thread needs to run a construct on one table. It is kept for the next construct, so
 /// that a warm one allocates nothing.
@@ -34,6 +47,7 @@ struct alignas(64) Workspace {
   ScratchVector<Mapping *> placed;
   std::array<Memo, 64> memos{};
   Plan plan;
+  Parking *parking = nullptr; ///< If set, a step may return before its copies have ended.
   /// For the layers above: a list that they build, a kernel's arguments and its private copies.
   MapListStorage list;
   ScratchVector<tgt_arg> args;

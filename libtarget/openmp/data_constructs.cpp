@@ -2,9 +2,16 @@
 #include "openmp/failure.h"
 #include "openmp/map_expansion.h"
 #include "openmp/targets.h"
+#include "openmp/unfinished_work.h"
 
 using namespace libtarget;
 using namespace libtarget::openmp;
+
+#define TGT_CONSTRUCT                                                                              \
+  Construct {                                                                                      \
+    {static_cast<size_t>(std::max(count, 0)), bases, begins, sizes, flags, names},                 \
+        site_of(location)                                                                          \
+  }
 
 namespace {
 
@@ -73,13 +80,46 @@ void map(ConstructKind kind, Step step, int64_t device, const Construct &constru
   });
 }
 
-} // namespace
+using Action = Status (Errand::*)(const Construct &);
 
-#define TGT_CONSTRUCT                                                                              \
-  Construct {                                                                                      \
-    {static_cast<size_t>(std::max(count, 0)), bases, begins, sizes, flags, names},                 \
-        site_of(location)                                                                          \
+class UnfinishedConstruct final : public UnfinishedWork {
+public:
+  UnfinishedConstruct(MappingTable &table, Action action, const Construct &construct,
+                      const Mapper *mappers)
+      : UnfinishedWork(table, construct.site), action_(action), construct_(construct) {
+    Result<MapList> items =
+        action == &Errand::update
+            ? expand_motion(construct.items, mappers, table, errand().workspace().list)
+            : keep(construct.items, mappers);
+    stop_if_failed(construct.site, items.take_status());
+    construct_.items = *items;
   }
+
+private:
+  Result<Next> step() override {
+    construct_.stream = queue().stream;
+    TGT_TRY((errand().*action_)(construct_));
+    return Next::kEnd;
+  }
+
+  const Action action_;
+  Construct construct_;
+};
+
+/// Leaves the construct unfinished if it can, and otherwise calls `blocking`.
+void run_nowait(Action action, decltype(__tgt_target_data_begin_mapper) *blocking,
+                TGT_DATA_PARAMETERS) {
+  const Construct construct = TGT_CONSTRUCT;
+  Target *target = Targets::for_construct(device, construct.site);
+  if (void **slot = target ? UnfinishedWork::find_slot(target->device) : nullptr)
+    return UnfinishedWork::begin(
+        slot, std::make_unique<UnfinishedConstruct>(target->table, action, construct, mappers));
+  is_in_nowait_entry = true;
+  blocking(location, device, count, bases, begins, sizes, flags, names, mappers);
+  is_in_nowait_entry = false;
+}
+
+} // namespace
 
 void __tgt_target_data_begin_mapper(TGT_DATA_PARAMETERS) {
   map(ConstructKind::kEnterData, &MappingTable::enter, device, TGT_CONSTRUCT, mappers);
@@ -103,28 +143,22 @@ void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
   });
 }
 
-// With `nowait`, the compiler has made the construct a task already, so it may block that task.
-// Since clang 17 four parameters follow, for dependences that the task has too.
+// With `nowait`, the compiler has made the construct a task already. Since clang 17 four parameters
+// follow, for dependences that the task has too.
 
 TGT_OMP_API void __tgt_target_data_begin_nowait_mapper(TGT_DATA_PARAMETERS) {
-  is_in_nowait_entry = true;
-  __tgt_target_data_begin_mapper(location, device, count, bases, begins, sizes, flags, names,
-                                 mappers);
-  is_in_nowait_entry = false;
+  run_nowait(&Errand::enter, __tgt_target_data_begin_mapper, location, device, count, bases, begins,
+             sizes, flags, names, mappers);
 }
 
 TGT_OMP_API void __tgt_target_data_end_nowait_mapper(TGT_DATA_PARAMETERS) {
-  is_in_nowait_entry = true;
-  __tgt_target_data_end_mapper(location, device, count, bases, begins, sizes, flags, names,
-                               mappers);
-  is_in_nowait_entry = false;
+  run_nowait(&Errand::exit, __tgt_target_data_end_mapper, location, device, count, bases, begins,
+             sizes, flags, names, mappers);
 }
 
 TGT_OMP_API void __tgt_target_data_update_nowait_mapper(TGT_DATA_PARAMETERS) {
-  is_in_nowait_entry = true;
-  __tgt_target_data_update_mapper(location, device, count, bases, begins, sizes, flags, names,
-                                  mappers);
-  is_in_nowait_entry = false;
+  run_nowait(&Errand::update, __tgt_target_data_update_mapper, location, device, count, bases,
+             begins, sizes, flags, names, mappers);
 }
 
 /// A hook of libomp's, for runtimes that keep state of their own for each task.

@@ -5,8 +5,7 @@
 #include "openmp/gpu_grid.h"
 #include "openmp/map_expansion.h"
 #include "openmp/private_copies.h"
-
-#include <sched.h>
+#include "openmp/unfinished_work.h"
 
 namespace libtarget::openmp {
 namespace {
@@ -29,111 +28,88 @@ GridWishes read_wishes(const KernelArguments &arguments, int32_t teams, int32_t 
 /// One region's way through the device, on one stream.
 class GpuRegion {
 public:
-  /// `items` and `workspace` must outlive this.
-  GpuRegion(Target &target, const Kernel &kernel, Workspace &workspace, const MapList &items,
-            const char *site)
-      : device_(target.device), kernel_(kernel), workspace_(workspace), stream_(target.device),
-        construct_{items, site}, region_(target.table, workspace, construct_) {}
+  /// The items, `workspace` and the stream must outlive this.
+  GpuRegion(MappingTable &table, const Kernel &kernel, Workspace &workspace,
+            const Construct &construct)
+      : device_(table.device()), kernel_(kernel), workspace_(workspace), construct_(construct),
+        region_(table, workspace, construct_) {}
 
-  Queue queue() const { return stream_.queue(); }
-  const char *site() const { return construct_.site; }
+  Status enter(Queue on) {
+    construct_.stream = on.stream;
+    return region_.enter();
+  }
 
-  /// Maps the data and starts the kernel. Unless it fails, `finish` must follow.
+  /// Starts the kernel. Unless this fails, `finish` must follow.
   Status start(uint32_t version, const tgt_grid &grid) {
-    TGT_TRY(stream_.borrow());
-    construct_.stream = queue().stream;
-    TGT_TRY(region_.enter());
     Status launched =
         with_arguments(queue(), region_, construct_.items, version == 3, workspace_,
                        [&](std::span<tgt_arg> args) { return launch(version, grid, args); });
     return launched.ok() ? Status() : finish(std::move(launched));
   }
 
+  Status explain(const Status &failure) const {
+    return failure.within(fmt::format("the target region '{}' failed", kernel_.name));
+  }
+
   /// The data is held until the kernel has ended, or another thread could copy it back too early.
   Status finish(Status status) {
     const Status waited = queue().wait();
     if (status.ok() && !waited.ok())
-      status = waited.within(fmt::format("the target region '{}' failed", kernel_.name));
+      status = explain(waited);
     release_private_copies(device_, workspace_);
     Status left = region_.exit(status.ok());
     return status.ok() ? std::move(left) : std::move(status);
   }
 
 private:
+  Queue queue() const { return {&device_, construct_.stream}; }
+
   Status launch(uint32_t version, const tgt_grid &grid, std::span<tgt_arg> args) {
     TGT_TRY_VALUE(address,
                   environment_.place(queue(), kernel_, version, grid, workspace_.private_blocks));
     if (address && !args.empty())
       (version == 3 ? args.front() : args.back()).data = address;
-    return launch_words(queue(), kernel_, TGT_CALL_WORDS, grid, args, site());
+    return launch_words(queue(), kernel_, TGT_CALL_WORDS, grid, args, construct_.site);
   }
 
   Device &device_;
   const Kernel &kernel_;
   Workspace &workspace_;
-  BorrowedStream stream_;
   Construct construct_;
   Region region_;
   LaunchEnvironment environment_;
 };
 
-/// A `nowait` region between its launch and its end. Any thread may finish it, so it has a
-/// workspace that belongs to none, and there its own copy of the items.
-class UnfinishedRegion {
+class UnfinishedRegion final : public UnfinishedWork {
 public:
-  UnfinishedRegion(Target &target, const Kernel &kernel, const MapList &items,
-                   const Mapper *mappers, const char *site)
-      : workspace_(&target.table.borrow_workspace()->ledger->lend_workspace(nullptr)),
-        region_(target, kernel, *workspace_, keep(items, mappers), site) {}
-
-  const char *site() const { return region_.site(); }
-
-  Status start(uint32_t version, const tgt_grid &grid) {
-    TGT_TRY(region_.start(version, grid));
-    Status recorded = driver().call(&tgt_plugin::record_event, region_.queue().stream, &end_);
-    return recorded.ok() ? Status() : region_.finish(std::move(recorded));
-  }
-
-  /// True once the region has ended.
-  Result<bool> try_to_finish() {
-    bool is_complete = false;
-    Status asked = driver().call(&tgt_plugin::query_event, end_, &is_complete);
-    if (asked.ok() && !is_complete)
-      return false;
-    driver().table->release_event(driver().device, end_);
-    TGT_TRY(region_.finish(std::move(asked)));
-    return true;
-  }
+  UnfinishedRegion(MappingTable &table, const Kernel &kernel, const Construct &construct,
+                   const KernelArguments &arguments, const tgt_grid &grid)
+      : UnfinishedWork(table, construct.site),
+        region_(table, kernel, errand().workspace(),
+                {keep(construct.items, arguments.mappers), construct.site}),
+        version_(arguments.version), grid_(grid) {}
 
 private:
-  struct GiveBack {
-    void operator()(Workspace *workspace) const { workspace->ledger->take_back(*workspace); }
-  };
-
-  const Driver &driver() const { return region_.queue().device->driver(); }
-
-  MapList keep(const MapList &items, const Mapper *mappers) {
-    MapListStorage &list = workspace_->list;
-    if (has_mappers(items, mappers))
-      return expand_mappers(items, mappers, list);
-    list.clear();
-    for (size_t i = 0; i < items.count; ++i)
-      list.push_back(items[i]);
-    return list.view();
+  Result<Next> step() override {
+    switch (steps_++) {
+    case 0:
+      TGT_TRY(region_.enter(queue()));
+      return Next::kStep;
+    case 1:
+      TGT_TRY(region_.start(version_, grid_));
+      return Next::kStepAfterKernel;
+    default:
+      TGT_TRY(region_.finish({}));
+      return Next::kEnd;
+    }
   }
+  Status explain(Status failure) const override { return region_.explain(failure); }
 
-  std::unique_ptr<Workspace, GiveBack> workspace_;
   GpuRegion region_;
-  tgt_plugin_event *end_ = nullptr;
+  const uint32_t version_;
+  const tgt_grid grid_;
+  int steps_ = 0;
 };
-
-void **find_slot_if_deferrable(const Device &device, const KernelArguments &arguments) {
-  // Observers hear of a construct's start and end on one thread.
-  const bool may_defer =
-      arguments.is_nowait() && device.driver().table->borrow_stream && !Observer::any();
-  void **slot = may_defer ? libomp::unfinished_work_slot() : nullptr;
-  return slot && !*slot ? slot : nullptr;
-}
 
 } // namespace
 
@@ -145,34 +121,21 @@ Status run_on_gpu(Target &target, const Kernel &kernel, const KernelArguments &a
   MapList items{arguments.count, arguments.bases, arguments.begins,
                 arguments.sizes, arguments.flags, arguments.names};
 
-  if (void **slot = find_slot_if_deferrable(target.device, arguments)) {
-    auto region =
-        std::make_unique<UnfinishedRegion>(target, kernel, items, arguments.mappers, site);
-    TGT_TRY(region->start(arguments.version, grid));
-    *slot = region.release();
+  if (void **slot = arguments.is_nowait() ? UnfinishedWork::find_slot(target.device) : nullptr) {
+    UnfinishedWork::begin(slot, std::make_unique<UnfinishedRegion>(
+                                    target.table, kernel, Construct{items, site}, arguments, grid));
     return {};
   }
 
   const BorrowedWorkspace workspace = target.table.borrow_workspace();
   if (has_mappers(items, arguments.mappers))
     items = expand_mappers(items, arguments.mappers, workspace->list);
-  GpuRegion region(target, kernel, *workspace, items, site);
+  BorrowedStream stream(target.device);
+  TGT_TRY(stream.borrow());
+  GpuRegion region(target.table, kernel, *workspace, {items, site});
+  TGT_TRY(region.enter(stream.queue()));
   TGT_TRY(region.start(arguments.version, grid));
   return region.finish({});
 }
 
 } // namespace libtarget::openmp
-
-/// libomp calls this in place of a task that left work unfinished, until `slot` is null.
-TGT_OMP_API void __tgt_target_nowait_query(void **slot) {
-  using namespace libtarget::openmp;
-  auto *region = slot ? static_cast<UnfinishedRegion *>(*slot) : nullptr;
-  if (!region)
-    return;
-  libtarget::Result<bool> has_ended = region->try_to_finish();
-  stop_if_failed(region->site(), has_ended.take_status());
-  if (*has_ended)
-    delete static_cast<UnfinishedRegion *>(std::exchange(*slot, nullptr));
-  else
-    sched_yield();
-}
