@@ -1,6 +1,7 @@
 #include "openmp/failure.h"
 
 #include "openmp/info.h"
+#include "openmp/libomp.h"
 #include "support/log.h"
 #include "support/settings.h"
 #include "support/source_location.h"
@@ -14,6 +15,13 @@
 namespace libtarget::openmp {
 namespace {
 
+constinit thread_local bool is_stopping_thread = false;
+
+[[noreturn]] void end_at_once() {
+  std::fflush(nullptr);
+  _exit(EXIT_FAILURE);
+}
+
 std::string at_site(const char *site, std::string_view message) {
   const std::string place = site_text(site);
   return place.empty() ? std::string(message) : fmt::format("{}: {}", place, message);
@@ -24,7 +32,6 @@ std::string at_site(const char *site, std::string_view message) {
 void stop_program(const char *site, const Status &failure) {
   // `exit` may be called only once: not by two threads, nor again from one of its handlers.
   constinit static std::atomic<pid_t> stopping_process = 0;
-  constinit static thread_local bool is_stopping_thread = false;
   const bool is_first = stopping_process.exchange(getpid()) != getpid();
   if (is_first || is_stopping_thread) {
     const bool lacks_debug_info = site_text(site).empty();
@@ -40,8 +47,12 @@ void stop_program(const char *site, const Status &failure) {
   // The first thread's exit handlers may be waiting for this one, so it does not wait for ever.
   if (!is_stopping_thread)
     sleep(2);
-  std::fflush(nullptr);
-  _exit(EXIT_FAILURE);
+  end_at_once();
+}
+
+void end_if_stopped_by_helper() {
+  if (is_stopping_thread && libomp::is_helper_thread())
+    end_at_once();
 }
 
 void fall_back_to_host(const char *site, const Status &reason) {

@@ -8,6 +8,11 @@ namespace libtarget::openmp {
 /// A construct has no way to return an error, so this prints it and ends the program with status 1.
 [[noreturn, gnu::cold]] void stop_program(const char *site, const Status &failure);
 
+/// libomp's destructor waits for the threads that run `nowait` constructs, and so for ever if one
+/// of them is stopping the program. This ends the process short of that. To be called as a module
+/// unregisters, which is after the exit handlers that the program has added.
+void end_if_stopped_by_helper();
+
 inline void stop_if_failed(const char *site, const Status &status) {
   if (!status.ok()) [[unlikely]]
     stop_program(site, status);

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 namespace libtarget::openmp::libomp {
@@ -104,6 +105,16 @@ void wait_for_dependences(const Location *location, int32_t thread,
   if (const TaskFunctions *functions = dependences.empty() ? nullptr : task_functions())
     functions->wait(location, thread, static_cast<int32_t>(dependences.size()), dependences.data(),
                     0, nullptr);
+}
+
+bool is_helper_thread() {
+  // They are numbered from 1, and there is one more of them than is asked for, to lead the rest.
+  constexpr uint64_t kUsualWorkers = 7;
+  const char *given = std::getenv("LIBOMP_NUM_HIDDEN_HELPER_THREADS");
+  const uint64_t workers = parse_number(given ? given : "").value_or(kUsualWorkers);
+  const TaskFunctions *functions = task_functions();
+  const int32_t thread = functions ? functions->thread_number(nullptr) : 0;
+  return thread > 0 && std::cmp_less_equal(thread - 1, workers);
 }
 
 void **unfinished_work_slot() {

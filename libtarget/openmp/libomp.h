@@ -28,6 +28,9 @@ void start();
 void wait_for_dependences(const Location *location, int32_t thread,
                           std::span<Dependence> dependences);
 
+/// Whether this is one of the threads that libomp keeps for target tasks.
+bool is_helper_thread();
+
 /// Where the calling target task keeps work that it has not finished. While that is not null,
 /// libomp keeps the task open and calls `__tgt_target_nowait_query`. Null if it cannot do so.
 void **unfinished_work_slot();

@@ -1,5 +1,6 @@
 // The calls that modules make as they are loaded and unloaded.
 #include "openmp/descriptor.h"
+#include "openmp/failure.h"
 #include "openmp/module_format.h"
 #include "openmp/targets.h"
 
@@ -12,6 +13,7 @@ TGT_OMP_API void __tgt_register_lib(const Descriptor *descriptor) {
 }
 
 TGT_OMP_API void __tgt_unregister_lib(const Descriptor *descriptor) {
+  end_if_stopped_by_helper();
   if (!descriptor)
     return;
   using Departure = Registry::Departure;

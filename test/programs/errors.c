@@ -95,3 +95,16 @@ CASE(many_threads) {
   on_threads(8, fail_too);
   // many_threads: libtarget: error: {{.*}} must be present
 }
+
+static void say_goodbye(void) { puts("an exit handler has run"); }
+
+// an_error_in_a_nowait_construct_ends_the_program-status: 1
+// an_error_in_a_nowait_construct_ends_the_program: libtarget: error: {{.*}}'absent'
+// an_error_in_a_nowait_construct_ends_the_program: an exit handler has run
+CASE(an_error_in_a_nowait_construct_ends_the_program) {
+  int absent = 0;
+  atexit(say_goodbye);
+#pragma omp target update to(present : absent) nowait
+  // The task is then sure to run on one of libomp's helper threads.
+  sleep(60);
+}
