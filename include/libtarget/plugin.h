@@ -2,7 +2,8 @@
 ///
 /// A plugin library exports one symbol, `tgt_get_plugin`. Any function may be called from any
 /// thread at the same time as any other, and after `main` has returned. One that fails returns its
-/// status and leaves the cause for `last_error`. The runtime has checked grids against the device's
+/// status and leaves the cause for `last_error`; TGT_ERROR_NO_DEVICE says that the driver has shut
+/// down or is out of a forked child's reach. The runtime has checked grids against the device's
 /// limits and arguments against their signature.
 #ifndef LIBTARGET_PLUGIN_H
 #define LIBTARGET_PLUGIN_H
@@ -150,6 +151,7 @@ typedef struct tgt_plugin {
 
   // Events
 
+  /// If it fails, it returns only once the stream's work has ended.
   tgt_status (*record_event)(tgt_plugin_device *device, tgt_plugin_stream *stream,
                              tgt_plugin_event **event);
   /// Makes `stream` wait, or with a null stream the caller, who gets the event's failure.

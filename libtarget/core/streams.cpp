@@ -1,6 +1,19 @@
 #include "core/streams.h"
 
+#include "support/log.h"
+
 namespace libtarget {
+namespace {
+
+/// A kernel's failure stays for the stream's owner, and a driver that has gone runs nothing.
+bool succeeded(const Status &status) {
+  if (!status.ok() && status.code() != TGT_ERROR_KERNEL_FAILED &&
+      status.code() != TGT_ERROR_NO_DEVICE)
+    warn_once(status.within("while waiting for a device's streams").message());
+  return status.ok();
+}
+
+} // namespace
 
 Result<tgt_plugin_stream *> Streams::create(tgt_stream_kind kind) {
   tgt_plugin_stream *stream = nullptr;
@@ -25,14 +38,14 @@ void Streams::drain() {
   {
     const Lock lock(mutex_);
     for (tgt_plugin_stream *stream : live_) {
-      // Recording fails only on a device that is lost, where nothing runs any more.
+      // If it cannot record, the plugin has waited instead.
       tgt_plugin_event *event = nullptr;
-      if (driver_.table->record_event(driver_.device, stream, &event) == TGT_SUCCESS)
+      if (succeeded(driver_.call(&tgt_plugin::record_event, stream, &event)))
         events.push_back(event);
     }
   }
   for (tgt_plugin_event *event : events) {
-    driver_.table->wait_event(driver_.device, nullptr, event);
+    succeeded(driver_.call(&tgt_plugin::wait_event, nullptr, event));
     driver_.table->release_event(driver_.device, event);
   }
 }

@@ -15,7 +15,8 @@ public:
   Result<tgt_plugin_stream *> create(tgt_stream_kind kind);
   /// Waits for the stream first, and returns its failure.
   Status destroy(tgt_plugin_stream *stream);
-  /// Waits for the work enqueued on every stream. Their failures stay for their owners to find.
+  /// Waits for the work enqueued on every stream. Their failures stay for their owners to find,
+  /// and a driver call that fails here is a warning.
   void drain();
 
   Mutex &mutex() { return mutex_; }

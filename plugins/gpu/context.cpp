@@ -14,7 +14,7 @@ Context::Context(Platform &platform, int index)
 
 Context::~Context() {
   if (is_retained_ && platform_.is_usable())
-    platform_.warn_of(driver_.release(native_));
+    warn_of(platform_.check(driver_.release(native_)));
 }
 
 Status Context::retain() {
@@ -36,12 +36,17 @@ Result<void *> Context::allocate(tgt_memory_kind kind, size_t bytes) {
   constexpr size_t kAlignment = TGT_PLUGIN_ALLOCATION_ALIGNMENT;
   if (bytes > PTRDIFF_MAX)
     return fail(TGT_ERROR_OUT_OF_MEMORY, "no address space is that large");
-  // Drivers promise 256 bytes, but large blocks tend to start a page. Padding each one would spill
-  // it into another 2 MiB page.
+  // Drivers promise 256 bytes, and carve small blocks out of shared pages. Large ones tend to start
+  // a page, and padding each would spill it into another 2 MiB. A second try is dear, since freeing
+  // waits for the whole device.
+  constexpr size_t kLargeBlock = size_t{1} << 20U;
   void *address = nullptr;
-  TGT_TRY(call(&Driver::allocate, kind, bytes, address));
-  if (as<uintptr_t>(address) % kAlignment != 0) {
-    dispose(&Driver::free, kind, address);
+  if (bytes >= kLargeBlock) {
+    TGT_TRY(call(&Driver::allocate, kind, bytes, address));
+    if (as<uintptr_t>(address) % kAlignment != 0)
+      dispose(&Driver::free, kind, std::exchange(address, nullptr));
+  }
+  if (!address) {
     bytes += kAlignment;
     TGT_TRY(call(&Driver::allocate, kind, bytes, address));
   }

@@ -56,8 +56,8 @@ public:
   template <typename Function, typename... Args> void dispose(Function function, Args... args) {
     if (!platform_.is_usable())
       return;
-    platform_.warn_of(enter());
-    platform_.warn_of((driver_.*function)(args...));
+    warn_of(platform_.check(enter()));
+    warn_of(platform_.check((driver_.*function)(args...)));
   }
 
   /// Aligned to TGT_PLUGIN_ALLOCATION_ALIGNMENT.

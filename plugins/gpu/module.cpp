@@ -161,7 +161,8 @@ Status Module::start() {
     Module &module = *static_cast<Module *>(self);
     const Platform &platform = module.context_.platform();
     if (platform.is_usable())
-      static_cast<void>(module.run_startup_kernel(*platform.driver().traits().destructors));
+      warn_of(module.run_startup_kernel(*platform.driver().traits().destructors)
+                  .within("cannot run an image's destructors"));
   };
   has_exit_handler_ = abi::__cxa_atexit(run_destructors, this, this) == 0;
   return {};

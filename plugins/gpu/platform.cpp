@@ -53,7 +53,7 @@ Status Platform::explain(Reply reply) const {
                 "{}.\n  A kernel has crashed, and this process cannot use the device any more.",
                 what);
   case Trouble::kShutDown:
-    return fail(TGT_ERROR_SYSTEM, "{}.\n  The driver has shut down, as the process is ending.",
+    return fail(TGT_ERROR_NO_DEVICE, "{}.\n  The driver has shut down, as the process is ending.",
                 what);
   default:
     return {TGT_ERROR_SYSTEM, what};
@@ -62,15 +62,16 @@ Status Platform::explain(Reply reply) const {
 
 Status Platform::explain_unusable() const {
   if (life_ == Life::kShutDown)
-    return fail(TGT_ERROR_SYSTEM, "the GPU driver has shut down, as the process is ending");
-  return fail(TGT_ERROR_UNSUPPORTED,
+    return fail(TGT_ERROR_NO_DEVICE, "the GPU driver has shut down, as the process is ending");
+  return fail(TGT_ERROR_NO_DEVICE,
               "the GPU driver was started before this process forked, and a child cannot use it.\n "
               " Fork before the first use of a GPU, or start the child with exec.");
 }
 
-void Platform::warn_of(Reply reply) const {
-  if (!reply.ok() && !is(Trouble::kShutDown, reply) && !is(Trouble::kFault, reply))
-    warn_once(explain(reply).message());
+void warn_of(const Status &status) {
+  if (!status.ok() && status.code() != TGT_ERROR_NO_DEVICE &&
+      status.code() != TGT_ERROR_KERNEL_FAILED)
+    warn_once(status.message());
 }
 
 Platform &Backend::platform() {

@@ -37,8 +37,6 @@ public:
   bool is(Trouble trouble, Reply reply) const {
     return !reply.ok() && driver_->classify(reply.code) == trouble;
   }
-  /// For a failure that nobody can be handed. Silent if the driver or the device is gone anyway.
-  void warn_of(Reply reply) const;
 
 private:
   Status start(const Vendor &vendor);
@@ -51,6 +49,9 @@ private:
   AddressMap addresses_;
   Status problem_;
 };
+
+/// For a failure that nobody can be handed. Silent if the driver or the device is gone anyway.
+void warn_of(const Status &status);
 
 /// One vendor's plugin. Its driver is loaded when `platform` is first called.
 class Backend {

@@ -114,10 +114,11 @@ TEST_CASE("events order the work of two streams") {
 TEST_CASE("a copy overtakes a kernel that is running on another stream") {
   const bool is_gpu = tgt::device_properties(device()).warp_size > 1;
   const int64_t patience = int64_t{1} << (is_gpu ? 25 : 34);
-  const tgt::Buffer<int32_t> flag = upload({0});
+  // A running kernel need not see a change to device memory, which AMD's caches may hide.
+  const tgt::Buffer<int32_t> flag(device(), 1, TGT_MEMORY_PINNED);
+  *flag.data() = 0;
   const tgt::Buffer<int32_t> seen = upload({0});
-  const tgt::Buffer<int32_t> one(device(), 1, TGT_MEMORY_PINNED);
-  *one.data() = 1;
+  const tgt::Buffer<int32_t> one = upload({1});
   const tgt::ComputeStream compute(device());
   const tgt::CommunicationStream communication(device());
   // A host device may run the kernel on the thread that launches it.
@@ -125,7 +126,7 @@ TEST_CASE("a copy overtakes a kernel that is running on another stream") {
       [&] { compute.launch(tgt_kernel_await_flag, tgt_grid_1d(1, 1), flag, seen, patience); });
   if (is_gpu)
     launcher.join();
-  communication.copy(flag, std::span(one.data(), 1));
+  communication.copy(std::span(flag.data(), 1), one);
   communication.wait();
   launcher = {};
   compute.wait();

@@ -1,6 +1,8 @@
 // How few driver calls the warm paths make, and what is settled before the driver is asked.
 #include "simulated_driver.h"
 
+#include <optional>
+
 using namespace libtarget::conformance;
 
 namespace {
@@ -82,6 +84,25 @@ TEST_CASE("a small upload on a program's own stream starts at once") {
   const tgt::CommunicationStream stream(device());
   CHECK(warm_calls([&] { stream.copy(buffer, source); }) == uploads(1));
   stream.wait();
+}
+
+TEST_CASE("a small allocation that the host shares is one driver call") {
+  std::optional<tgt::Buffer<int32_t>> pinned;
+  const std::string calls = calls_during([&] { pinned.emplace(device(), 1, TGT_MEMORY_PINNED); });
+  CHECK(calls.ends_with(times("cuMemHostAlloc", "hipHostMalloc", 1)));
+  CHECK(calls.find("Free") == std::string::npos);
+}
+
+TEST_CASE("an event that is recorded during a wait still has the failure before it") {
+  const tgt::Buffer<int32_t> bad = upload({0});
+  const tgt::ComputeStream stream(device());
+  stream.launch(tgt_kernel_check_positive, tgt_grid_1d(1, 1), bad);
+  std::optional<tgt::Event> event;
+  while_in_call(
+      call_name("cuStreamSynchronize", "hipStreamSynchronize"),
+      [&] { CHECK_MENTIONS(failure_of([&] { stream.wait(); }), "failed with code 17"); },
+      [&] { event.emplace(stream.record()); });
+  CHECK_MENTIONS(failure_of([&] { event.value().wait(); }), "failed with code 17");
 }
 
 TEST_CASE("a full device gets back what the pool has kept") {

@@ -12,6 +12,13 @@ using libtarget::test::Entry;
 using libtarget::test::HandBuiltModule;
 using libtarget::test::in_child;
 
+extern "C" {
+int omp_get_initial_device();
+int omp_target_memcpy(void *, const void *, size_t, size_t, size_t, int, int);
+int omp_target_memcpy_rect(void *, const void *, size_t, int, const size_t *, const size_t *,
+                           const size_t *, const size_t *, const size_t *, int, int);
+}
+
 namespace {
 
 const tgt_parameter kNumbers = {TGT_PARAMETER_BUFFER, 4, 0, "numbers"};
@@ -42,6 +49,79 @@ bool load_and_unload() {
   is_well = is_well && step(tgt_launch(blocking().get(), &kLoadable, &grid, &arg, 1));
   tgt_free(device(), memory);
   return is_well;
+}
+
+/// Loads an image that has constructors and destructors. Aborts if it is used unconstructed.
+bool construct_and_destroy() {
+  static const tgt_global constructed = {TGT_HANDLE_VERSION, 4, 4, "constructed"};
+  const HandBuiltModule module({built_image("regions")},
+                               std::vector<Entry>{{.kind = TGT_OFFLOAD_ENTRY_KIND,
+                                                   .address = &constructed,
+                                                   .name = constructed.name,
+                                                   .size = 4}});
+  void *address = nullptr;
+  int32_t digits = 0;
+  const bool is_well = step(tgt_global_get_address(device(), &constructed, &address)) &&
+                       step(tgt_copy_to_host(blocking().get(), &digits, address, 4));
+  if (is_well && digits != 12)
+    std::abort();
+  return is_well;
+}
+
+/// Each time with more shared memory, so that the kernel's limit must be raised again.
+bool raise_shared_limit() {
+  static int32_t words = 13000;
+  tgt_grid grid = tgt_grid_1d(1, 2);
+  grid.shared_bytes = ++words * sizeof(int32_t);
+  void *out = nullptr;
+  if (!step(tgt_alloc(device(), TGT_MEMORY_DEVICE, 4, &out)))
+    return false;
+  const std::array args = {tgt_buffer_arg(out, 4), TGT_VALUE_ARG(words), TGT_VALUE_ARG(words)};
+  const bool is_well = step(tgt_launch(blocking().get(), &tgt_kernel_relay, &grid, args.data(), 3));
+  return step(tgt_free(device(), out)) && is_well;
+}
+
+/// Sends a column to one device, from there to its peer, and back. OpenMP's routines print their
+/// own failures.
+bool copy_rectangles_and_to_a_peer() {
+  static const tgt::Buffer<int32_t> near(device(), 4);
+  static const tgt::Buffer<int32_t> far(device() + 1, 4);
+  static const HandBuiltModule makes_devices_known(
+      {built_image("failing_kernel")},
+      std::vector<Entry>{{.address = &near, .name = kLoadable.name}});
+  static int32_t round = 0;
+  const Numbers source = counting(4, ++round);
+  Numbers back(4);
+  const int host = omp_get_initial_device();
+  const auto copy_column = [](void *to, const void *from, int to_device, int from_device) {
+    constexpr std::array<size_t, 2> kColumn = {2, 1};
+    constexpr std::array<size_t, 2> kCorner = {0, 1};
+    constexpr std::array<size_t, 2> kShape = {2, 2};
+    return omp_target_memcpy_rect(to, from, 4, 2, kColumn.data(), kCorner.data(), kCorner.data(),
+                                  kShape.data(), kShape.data(), to_device, from_device) == 0;
+  };
+  if (copy_column(near.data(), source.data(), 0, host) &&
+      omp_target_memcpy(far.data(), near.data(), 16, 0, 0, 1, 0) == 0 &&
+      copy_column(back.data(), far.data(), host, 1) && back != Numbers{0, source[1], 0, source[3]})
+    std::abort();
+  return true;
+}
+
+/// Small copies at one stride, which the plugin makes into one of rows.
+bool update_at_a_stride() {
+  static const MappedNumbers mapped(9);
+  const std::array ranges = {mapped.range(0, 1), mapped.range(4, 1), mapped.range(8, 1)};
+  const std::array<uint8_t, 3> directions = {TGT_MAP_TO, TGT_MAP_TO, TGT_MAP_TO};
+  return step(tgt_map_update(blocking().get(), ranges.data(), directions.data(), 3));
+}
+
+/// Frees memory while a stream has work, which the runtime must wait for through an event.
+bool free_during_work() {
+  static const tgt::ComputeStream stream(device());
+  void *memory = nullptr;
+  const bool is_well = step(tgt_alloc(device(), TGT_MEMORY_DEVICE, 4, &memory)) &&
+                       step(tgt_fill(stream.get(), memory, 0, 4));
+  return step(tgt_free(device(), memory)) && is_well;
 }
 
 /// Uses every kind of resource and work. False if a step failed; aborts if the result is wrong.
@@ -103,69 +183,90 @@ std::string printed_to(int file) {
   return pread(file, text.data(), text.size(), 0) < 0 ? "" : text;
 }
 
-} // namespace
-
-TEST_CASE("each call of starting the driver and loading a module may fail") {
+/// Fails each call of `work` in a new process, after `prepare`. Gives the calls that there are.
+std::string fail_each_first_call(void (*prepare)(), bool (*work)()) {
   auto *shared = static_cast<uint64_t *>(
       mmap(nullptr, 16, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   uint64_t &call_count = shared[0];
   uint64_t &resources = shared[1];
   driver();
-  REQUIRE(in_child([&] {
-            const bool is_well = load_and_unload();
-            call_count = driver().calls(nullptr);
-            resources = count_resources();
-            return is_well;
-          }).status == 0);
-  REQUIRE(call_count > 20);
+  const auto unhindered = in_child([&] {
+    prepare();
+    bool is_well = false;
+    std::fputs(calls_during([&] { is_well = work(); }).c_str(), stderr);
+    call_count = driver().calls(nullptr);
+    resources = count_resources();
+    return is_well;
+  });
+  REQUIRE_MESSAGE(unhindered.status == 0, unhindered.errors);
 
   for (uint64_t nth = 1; nth <= call_count; ++nth) {
     const auto [status, errors] = in_child([&] {
+      prepare();
       driver().fail(nullptr, nth, 0);
-      const bool was_well = load_and_unload();
+      const bool was_well = work();
       const std::string call = driver().failed_call();
       std::fprintf(stderr, "\nfailed:%s", call.c_str());
       // A driver that did not start stays so. After any other failure, the next try works.
-      return plugin().device_count == 0 ||
-             ((was_well || load_and_unload()) && driver().misuses() == 0 &&
-              count_resources() <= resources + excused_leaks(call));
+      return plugin().device_count == 0 || ((was_well || work()) && driver().misuses() == 0 &&
+                                            count_resources() <= resources + excused_leaks(call));
     });
     CAPTURE(nth);
     INFO(errors);
     CHECK(status == 0);
     CHECK_MENTIONS(errors, errors.substr(errors.rfind(':') + 1) + " failed");
   }
+  return unhindered.errors;
 }
 
-TEST_CASE("each call of memory, streams, events, copies and launches may fail") {
-  const auto [status, errors] = in_child([] {
+/// Fails each call of `work`, once it is warm, all in one process. Gives the calls that there are.
+std::string fail_each_warm_call(bool (*work)()) {
+  const auto [status, errors] = in_child([&] {
     const int log = memfd_create("log", 0);
     const int report = dup(STDERR_FILENO);
     dup2(log, STDERR_FILENO);
-    use_everything();
-    driver().reset_calls();
-    bool is_well = use_everything();
+    bool is_well = work();
+    dprintf(report, "%s\n", calls_during([&] { is_well &= work(); }).c_str());
     const uint64_t call_count = driver().calls(nullptr);
     for (uint64_t nth = 1; nth <= call_count; ++nth) {
       const uint64_t resources = count_resources();
       const size_t printed = printed_to(log).size();
       driver().fail(nullptr, nth, 0);
-      const bool has_passed = use_everything();
-      // Whether an allocation needs a second try, for its alignment, is the driver's whim.
-      const std::string call = driver().failed_call() ? driver().failed_call() : "";
+      const bool has_passed = work();
+      const std::string call = driver().failed_call() ? driver().failed_call() : "no call";
       driver().fail(nullptr, 0, 0);
       // A warning comes only the first time.
       const std::string text = printed_to(log).substr(has_passed ? 0 : printed);
-      if ((!call.empty() && text.find(call + " failed") == std::string::npos) ||
+      if (text.find(call + " failed") == std::string::npos ||
           count_resources() > resources + excused_leaks(call) || driver().pending() != 0) {
         dprintf(report, "call %zu, %s:\n%s\n", size_t{nth}, call.c_str(), text.c_str());
         is_well = false;
       }
     }
-    return is_well && call_count > 40 && use_everything() && driver().misuses() == 0;
+    return is_well && work() && driver().misuses() == 0;
   });
-  INFO(errors);
-  CHECK(status == 0);
+  CHECK_MESSAGE(status == 0, errors);
+  return errors;
+}
+
+} // namespace
+
+TEST_CASE("each call of starting the driver and loading a module may fail") {
+  CHECK_MENTIONS(fail_each_first_call([] {}, load_and_unload), call_name("cuInit", "hipInit"));
+}
+
+TEST_CASE("each call of an image's constructors and destructors may fail") {
+  CHECK_MENTIONS(fail_each_first_call([] { upload({0}); }, construct_and_destroy),
+                 call_name("cuLaunchKernel x2", "hipModuleUnload"));
+}
+
+TEST_CASE("each call of memory, streams, events, copies and launches may fail") {
+  CHECK_MENTIONS(fail_each_warm_call(use_everything), "EventQuery");
+  CHECK_MENTIONS(fail_each_warm_call(free_during_work), "EventSynchronize");
+  CHECK_MENTIONS(fail_each_warm_call(raise_shared_limit),
+                 call_name("cuFuncSetAttribute", "hipModuleLaunchKernel"));
+  CHECK_MENTIONS(fail_each_warm_call(update_at_a_stride), "Memcpy2DAsync");
+  CHECK_MENTIONS(fail_each_warm_call(copy_rectangles_and_to_a_peer), "MemcpyPeerAsync");
 }
 
 TEST_CASE("a crashed kernel is reported as one, by every later call") {
@@ -202,26 +303,40 @@ TEST_CASE("an image that the driver cannot use is refused with the reason") {
   }
 }
 
-TEST_CASE("unregistering and freeing after the driver has shut down is silent") {
-  const auto [status, errors] = in_child([] {
-    bool is_refused = false;
-    {
-      const HandBuiltModule module = register_kernel();
-      const tgt::Buffer<int32_t> numbers = upload({1});
-      const tgt::Buffer<int32_t> pinned(device(), 1, TGT_MEMORY_PINNED);
-      const tgt::ComputeStream stream(device());
-      stream.launch(kLoadable, tgt_grid_1d(1, 1), numbers);
-      const tgt::Event event = stream.record();
-      driver().shut_down();
-      is_refused = failure_of([&] {
-                     blocking().launch(kLoadable, tgt_grid_1d(1, 1), numbers);
-                   }).find("has shut down") != std::string::npos;
-    }
-    std::exit(is_refused ? EXIT_SUCCESS : EXIT_FAILURE);
-    return false;
-  });
-  CHECK(status == 0);
-  CHECK(errors.empty());
+TEST_CASE("unregistering and freeing after the driver's exit handler is silent") {
+  struct Belongings {
+    HandBuiltModule module = register_kernel();
+    tgt::Buffer<int32_t> numbers = upload({1});
+    tgt::Buffer<int32_t> pinned{device(), 1, TGT_MEMORY_PINNED};
+    tgt::ComputeStream stream{device()};
+    tgt::Event event = stream.record();
+  };
+  static Belongings *belongings = nullptr;
+  static std::string (*const launch)() = [] {
+    return failure_of(
+        [] { belongings->stream.launch(kLoadable, tgt_grid_1d(1, 1), belongings->numbers); });
+  };
+  for (const bool is_started_by_others : {false, true}) {
+    const auto [status, errors] = in_child([&] {
+      // Exit handlers run latest first, so this one follows the driver's.
+      std::atexit([] {
+        const bool is_refused = launch().find("has shut down") != std::string::npos;
+        delete belongings;
+        const bool is_spared = driver().misuses() == 0;
+        const bool is_dead = call_driver("cuInit", "hipInit", 0U) != 0;
+        _exit(is_refused && is_spared && is_dead ? EXIT_SUCCESS : EXIT_FAILURE);
+      });
+      if (is_started_by_others)
+        call_driver("cuInit", "hipInit", 0U);
+      belongings = new Belongings;
+      if (launch() == "no failure")
+        std::exit(EXIT_FAILURE);
+      return false;
+    });
+    CHECK(status == 0);
+    // Only the test's own last call reaches a driver that cannot bear it.
+    CHECK(errors == call_name("", "simulated HIP: hipInit failed: the driver has shut down\n"));
+  }
 }
 
 TEST_CASE("the child of a fork is told that it cannot use the driver, and the parent goes on") {

@@ -1,6 +1,8 @@
 // Functions that other code has loaded, and streams that it shares.
 #include "simulated_driver.h"
 
+#include <future>
+
 using namespace libtarget::conformance;
 
 namespace {
@@ -38,6 +40,14 @@ void relay(tgt::StreamRef stream, const tgt_kernel &kernel, const tgt::Buffer<in
   tgt_grid grid = tgt_grid_1d(1, 2);
   grid.shared_bytes = words * sizeof(int32_t);
   stream.launch(kernel, grid, out, words, words);
+}
+
+/// The first call of a launch that needs more shared memory than its function has had so far.
+const char *slow_call() { return call_name("cuFuncSetAttribute", "hipModuleLaunchKernel"); }
+
+std::future<void> relay_on_thread(const tgt_kernel &kernel, const tgt::Buffer<int32_t> &out,
+                                  int32_t words) {
+  return std::async(std::launch::async, [&, words] { relay(blocking(), kernel, out, words); });
 }
 
 } // namespace
@@ -80,6 +90,70 @@ TEST_CASE_FIXTURE(ForeignModule, "two wrappers of one function never lower each 
   CHECK(right_answers == std::array{100, 100});
   for (const tgt_kernel *kernel : kernels)
     tgt::check(tgt_kernel_release(kernel));
+}
+
+TEST_CASE_FIXTURE(ForeignModule, "a slow launch of one wrapper cannot undo what another has set") {
+  const std::array kernels = {&wrap(), &wrap()};
+  const std::array outs = {upload({0}), upload({0})};
+  std::future<void> larger;
+  while_in_call(
+      slow_call(), [&] { relay(blocking(), *kernels[0], outs[0], 13000); },
+      [&] {
+        larger = relay_on_thread(*kernels[1], outs[1], 15000);
+        // Time to overtake, which it must not do on a driver that keeps a limit.
+        larger.wait_for(std::chrono::milliseconds(300));
+      });
+  larger.get();
+  CHECK(download(outs[0]) == Numbers{26000});
+  CHECK(download(outs[1]) == Numbers{30000});
+  CHECK_NOTHROW(relay(blocking(), *kernels[1], outs[1], 15000));
+  for (const tgt_kernel *kernel : kernels)
+    tgt::check(tgt_kernel_release(kernel));
+}
+
+TEST_CASE_FIXTURE(ForeignModule, "different kernels never wait for each other") {
+  const ForeignModule other_module;
+  const std::array kernels = {&wrap(), &other_module.wrap(), &tgt_kernel_relay};
+  const std::array outs = {upload({0}), upload({0}), upload({0})};
+  std::array<std::future<void>, 3> launches;
+  while_in_call(
+      slow_call(), [&] { relay(blocking(), *kernels[0], outs[0], 13000); },
+      [&] {
+        for (const size_t i : {1, 2}) {
+          launches[i] = relay_on_thread(*kernels[i], outs[i], 13000);
+          CHECK(launches[i].wait_for(std::chrono::minutes(2)) == std::future_status::ready);
+        }
+      });
+  for (const tgt::Buffer<int32_t> &out : outs)
+    CHECK(download(out) == Numbers{26000});
+  for (const size_t i : {0, 1})
+    tgt::check(tgt_kernel_release(kernels[i]));
+}
+
+TEST_CASE_FIXTURE(ForeignModule, "a limit that the function's owner has raised stays raised" *
+                                     doctest::skip(!is_cuda()) *
+                                     doctest::description("HIP has no such limit")) {
+  constexpr int kDynamicSharedBytes = 8;
+  const tgt_kernel &kernel = wrap();
+  REQUIRE(call_driver("cuFuncSetAttribute", "", function, kDynamicSharedBytes, 70000) == 0);
+  relay(blocking(), kernel, upload({0}), 14000);
+  int limit = 0;
+  REQUIRE(call_driver("cuFuncGetAttribute", "", &limit, kDynamicSharedBytes, function) == 0);
+  CHECK(limit == 70000);
+  tgt::check(tgt_kernel_release(&kernel));
+}
+
+TEST_CASE("an upload sees what a kernel before it writes to other code's pinned memory") {
+  const tgt::Buffer<int32_t> copy = upload({0});
+  int32_t *pinned = nullptr;
+  REQUIRE(call_driver("cuMemHostAlloc", "hipHostMalloc", &pinned, sizeof *pinned, 0U) == 0);
+  *pinned = 1;
+  const tgt::ComputeStream stream(device());
+  stream.launch(tgt_kernel_append_digit, tgt_grid_1d(1, 1), pinned, 2);
+  stream.copy(copy, std::span(pinned, 1));
+  stream.wait();
+  CHECK(download(copy) == Numbers{12});
+  CHECK(call_driver("cuMemFreeHost", "hipHostFree", pinned) == 0);
 }
 
 TEST_CASE("other code's work on a native stream is ordered with ours, and waited for") {

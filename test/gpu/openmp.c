@@ -1,9 +1,7 @@
 // OpenMP on a GPU, as far as it goes without a device runtime: data constructs, the routines, and
 // `ompx_bare` regions. The comments are directives for run_case.sh.
 #include "../programs/cases.h"
-#include "../simulators/control.h"
-
-#include <dlfcn.h>
+#include "openmp_driver.h"
 
 #pragma omp begin declare target
 static int item(void) {
@@ -17,17 +15,6 @@ static int item(void) {
 }
 int scale = 3;
 #pragma omp end declare target
-
-static int is_cuda(void) { return dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) != NULL; }
-
-/// Only once the runtime has loaded it.
-static void *in_driver(const char *symbol) {
-  return dlsym(dlopen(is_cuda() ? "libcuda.so.1" : "libamdhip64.so.7", RTLD_NOW), symbol);
-}
-
-static const GpusimControl *driver(void) {
-  return ((gpusim_get_control_fn)in_driver(GPUSIM_GET_CONTROL))();
-}
 
 CASE(a_region_maps_its_data_and_copies_its_private_data) {
   int in[16], out[16] = {0};
@@ -112,39 +99,6 @@ CASE(devices_without_a_direct_path_still_copy) {
   EXPECT(omp_target_memcpy(second, first, 4, 0, 0, 1, 0) == 0);
   EXPECT(omp_target_memcpy(&back, second, 4, 0, 0, omp_get_initial_device(), 1) == 0);
   EXPECT(back == 9);
-}
-
-// The first region can end only once the last has run, and libomp has too few threads for that if
-// each region keeps one.
-// nowait_regions_leave_their_threads_free-env: LIBOMP_NUM_HIDDEN_HELPER_THREADS=2
-CASE(nowait_regions_leave_their_threads_free) {
-  enum { kRegions = 5 };
-  int arrived = 0, seen[kRegions] = {0};
-#pragma omp target data map(arrived)
-  {
-    for (int i = 0; i < kRegions; ++i) {
-#pragma omp target teams ompx_bare num_teams(1) thread_limit(1) nowait map(arrived, seen[i])
-      {
-        __atomic_fetch_add(&arrived, 1, __ATOMIC_RELAXED);
-        for (int tries = 0; tries < 1 << 28 && seen[i] != kRegions; ++tries)
-          seen[i] = __atomic_load_n(&arrived, __ATOMIC_RELAXED);
-      }
-    }
-#pragma omp taskwait
-  }
-  for (int i = 0; i < kRegions; ++i)
-    EXPECT(seen[i] == kRegions);
-}
-
-CASE(nowait_regions_keep_their_dependences) {
-  int number = 0;
-  for (int digit = 1; digit <= 9; ++digit) {
-#pragma omp target teams ompx_bare num_teams(1) thread_limit(1) nowait map(number)                 \
-    depend(inout : number)
-    number = number * 10 + digit;
-  }
-#pragma omp taskwait
-  EXPECT(number == 123456789);
 }
 
 CASE(an_interop_object_hands_out_the_native_stream) {

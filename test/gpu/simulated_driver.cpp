@@ -27,6 +27,16 @@ std::string calls_during(const std::function<void()> &work) {
   return list;
 }
 
+void while_in_call(const char *name, const std::function<void()> &work,
+                   std::function<void()> meanwhile) {
+  const auto run_once = [](void *function) {
+    std::exchange(*static_cast<std::function<void()> *>(function), nullptr)();
+  };
+  driver().before_next(name, run_once, &meanwhile);
+  work();
+  REQUIRE_MESSAGE(!meanwhile, "there was no call of ", name);
+}
+
 std::string built_image(const std::string &name) {
   return test::read_file((IMAGE_FOLDER "/" + name + "." + plugin_name()).c_str());
 }

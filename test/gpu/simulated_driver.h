@@ -25,6 +25,10 @@ template <typename... Args> int call_driver(const char *cuda, const char *hip, A
 /// The calls that `work` makes, like "cuLaunchKernel x2, cuStreamSynchronize x1".
 std::string calls_during(const std::function<void()> &work);
 
+/// Runs `meanwhile` inside the first call of this name that `work` makes, as if that were slow.
+void while_in_call(const char *name, const std::function<void()> &work,
+                   std::function<void()> meanwhile);
+
 /// The bytes of a file that the build has made for the plugin under test.
 std::string built_image(const std::string &name);
 

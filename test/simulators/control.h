@@ -67,7 +67,8 @@ typedef struct GpusimControl {
   /* Operations that were enqueued and have not run yet. */
   uint64_t (*pending)(void);
   /* Calls that a real driver may punish with a crash or with corruption, where this one returns an
-   * error and prints why: a destroyed handle, a second free, any call in a forked child. */
+   * error and prints why: a destroyed handle, a second free, any call in a forked child, and any
+   * call to HIP after its exit handler. */
   uint64_t (*misuses)(void);
 
   /* The `nth` call from now (1 is the next) to `name`, or to anything if that is NULL, does nothing
@@ -86,6 +87,9 @@ typedef struct GpusimControl {
   void (*clear_faults)(void);
   /* Does now what the exit handler does: every later call answers as a dead driver. */
   void (*shut_down)(void);
+  /* The next call to `name` first runs `hook(argument)` on its thread, with no lock of the
+   * driver's held, as if the call were slow. */
+  void (*before_next)(const char *name, void (*hook)(void *), void *argument);
 } GpusimControl;
 
 #define GPUSIM_GET_CONTROL "gpusim_get_control"

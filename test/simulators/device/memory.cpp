@@ -18,6 +18,8 @@ constexpr uint64_t kPage = 4096;
 /// Filling all of a large block would cost a page fault for each page that is never used.
 constexpr uint64_t kMostGarbage = 1 << 20;
 
+uint64_t offset_in_page(uint64_t size) { return size < kLargeBlock ? kAlignment : 0; }
+
 char *map_pages(void *where, uint64_t size, int protection) {
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (where ? MAP_FIXED : 0);
   void *pages = mmap(where, size, protection, flags, -1, 0);
@@ -57,7 +59,8 @@ const Block &Memory::allocate(Kind kind, int device, uint64_t size) {
     block.address = take_addresses(size);
     block.bytes = static_cast<char *>(std::aligned_alloc(kAlignment, align_up(size, kAlignment)));
   } else {
-    block.bytes = map_pages(nullptr, size, PROT_READ | PROT_WRITE);
+    char *pages = map_pages(nullptr, offset_in_page(size) + size, PROT_READ | PROT_WRITE);
+    block.bytes = pages != nullptr ? pages + offset_in_page(size) : nullptr;
     block.address = reinterpret_cast<uint64_t>(block.bytes);
   }
   require(block.bytes != nullptr, "the host is out of memory", Error::OutOfMemory);
@@ -81,10 +84,11 @@ void Memory::release(uint64_t address) {
   if (found == blocks_.end())
     return;
   const Block &block = found->second;
+  const uint64_t offset = offset_in_page(block.size);
   if (block.is_on_device())
     std::free(block.bytes);
   else if (block.kind != Kind::Registered)
-    map_pages(block.bytes, block.size, PROT_NONE); // So that the host's use after free crashes.
+    map_pages(block.bytes - offset, offset + block.size, PROT_NONE); // A use after free crashes.
   used_[{block.device, block.kind}] -= block.size;
   blocks_.erase(found);
 }

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <pthread.h>
 #include <unistd.h>
+#include <utility>
 
 namespace gpusim {
 
@@ -30,10 +31,17 @@ struct Injection {
   const char *struck = nullptr;
 };
 
+struct Hook {
+  std::string name;
+  void (*run)(void *) = nullptr;
+  void *argument = nullptr;
+};
+
 struct State {
   Driver driver;
   std::vector<std::pair<const char *, uint64_t>> calls;
   Injection injection;
+  Hook hook;
   uint64_t misuses = 0;
   bool traces = false;
   bool is_forked = false;
@@ -178,6 +186,9 @@ void admit(const char *name, Needs needs) {
                   Failure::Kind::Misuse};
   if (is_in_host_function)
     throw Failure{Error::NotPermitted, "a host function called the driver", Failure::Kind::Misuse};
+  // CUDA says that it is dead. HIP reads what its destructors have freed.
+  if (driver().is_dead && kVendor.is_amd)
+    throw Failure{Error::Deinitialized, "the driver has shut down", Failure::Kind::Misuse};
   require_alive();
   Injection &injection = state().injection;
   const bool counts =
@@ -223,6 +234,19 @@ void inject(const char *name, uint64_t nth, int error) {
   state().injection = {name != nullptr ? name : "", nth, error};
 }
 
+void set_hook(const char *name, void (*run)(void *), void *argument) {
+  state().hook = {name, run, argument};
+}
+
+void run_hook_for(const char *name) {
+  if (state().hook.run == nullptr || state().hook.name != name)
+    return;
+  const Hook hook = std::exchange(state().hook, {});
+  unlock_driver();
+  hook.run(hook.argument);
+  lock_driver();
+}
+
 void clear_faults() {
   for (Device &device : driver().devices)
     if (device.fault != Error::None)
@@ -230,13 +254,21 @@ void clear_faults() {
 }
 
 constexpr GpusimControl kControl = {
-    sizeof(GpusimControl),         with_lock<count_calls, const char *>,
-    with_lock<call_name, size_t>,  with_lock<reset_calls>,
-    with_lock<count_resources>,    with_lock<count_pending>,
-    with_lock<count_misuses>,      with_lock<inject, const char *, uint64_t, int>,
-    with_lock<failed_call>,        with_lock<set_sabotage, unsigned>,
-    with_lock<set_seed, uint64_t>, with_lock<set_memory, uint64_t>,
-    with_lock<clear_faults>,       shut_down,
+    sizeof(GpusimControl),
+    with_lock<count_calls, const char *>,
+    with_lock<call_name, size_t>,
+    with_lock<reset_calls>,
+    with_lock<count_resources>,
+    with_lock<count_pending>,
+    with_lock<count_misuses>,
+    with_lock<inject, const char *, uint64_t, int>,
+    with_lock<failed_call>,
+    with_lock<set_sabotage, unsigned>,
+    with_lock<set_seed, uint64_t>,
+    with_lock<set_memory, uint64_t>,
+    with_lock<clear_faults>,
+    shut_down,
+    with_lock<set_hook, const char *, void (*)(void *), void *>,
 };
 
 } // namespace
@@ -284,6 +316,7 @@ void let_others_in() {
 
 Error serve(const char *name, Needs needs, void (*run)(const void *), const void *body) {
   const Locked locked;
+  run_hook_for(name);
   Failure failure;
   try {
     admit(name, needs);
