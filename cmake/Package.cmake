@@ -13,6 +13,7 @@ install(DIRECTORY include/libtarget DESTINATION include)
 install(EXPORT libtarget-targets NAMESPACE libtarget:: FILE libtargetTargets.cmake
   DESTINATION ${package_dir})
 install(FILES "${CMAKE_CURRENT_LIST_DIR}/libtargetConfig.cmake"
+  "${CMAKE_CURRENT_LIST_DIR}/libtargetOpenMP.cmake"
   "${PROJECT_BINARY_DIR}/libtargetConfigVersion.cmake" DESTINATION ${package_dir})
 install(FILES "${PROJECT_BINARY_DIR}/libtarget.pc" DESTINATION lib/pkgconfig)
 install(FILES LICENSE DESTINATION share/doc/libtarget)

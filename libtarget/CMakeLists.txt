@@ -6,6 +6,7 @@ endforeach()
 add_subdirectory(core)
 add_subdirectory(mapping)
 add_subdirectory(api)
+add_subdirectory(device_runtime)
 add_subdirectory(openmp)
 
 # One library serves both interfaces, so that a process has one registry and one mapping table.

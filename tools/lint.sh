@@ -18,6 +18,11 @@ tidy() {
     "${check[@]}" -p build "$file"
   elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/(gpu|pack)/openmp) ]]; then
     "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
+  elif [[ $file == libtarget/device_runtime/* ]]; then
+    # One file shows nvptx.h to the checks.
+    local gpu=(--target=amdgcn-amd-amdhsa)
+    [[ $file != */kernel.cpp ]] || gpu=(--target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63)
+    "${check[@]}" "$file" -- "${gpu[@]}" -std=c++20 -nogpulib -nostdlibinc
   elif [[ $file == test/gpu/regions.c ]]; then
     "${check[@]}" "$file" -- --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding
   elif [[ $file == *.c ]]; then

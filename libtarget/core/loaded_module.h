@@ -41,6 +41,9 @@ public:
   /// Keeps a kernel for as long as the image is loaded. Needs the registry's lock.
   const Kernel &keep(const void *address, Kernel kernel);
 
+  /// The format's own, set while the module is being bound. It outlasts the image.
+  std::shared_ptr<void> details;
+
 private:
   Status run(const Export &region) const;
 

@@ -43,7 +43,7 @@ public:
   virtual Status read(const void *descriptor, ModuleContents &contents) const = 0;
   virtual std::vector<tgt_import> imports(Device &device, const Image &image) const = 0;
   /// Called before the image's constructors run.
-  virtual Status bind(LoadedModule &module) const = 0;
+  virtual Status bind(LoadedModule &module, const Image &image) const = 0;
   /// Called before a region's first launch.
   virtual Status inspect(LoadedModule &module, Kernel &region) const = 0;
   /// Called under the registry's lock, when the module has gone or `bind` has failed.

@@ -54,7 +54,7 @@ Status Registry::load_and_start(Module &module, Device &device, Lock &lock) {
     notice_exit_before(module.descriptor, *loaded);
     if (Observer::any()) [[unlikely]]
       loaded->publish(Event::Kind::kImageLoad, selected.image.for_plugin());
-    status = module.format->bind(*loaded);
+    status = module.format->bind(*loaded, selected.image);
     if (status.ok())
       status = loaded->start();
     lock.lock();

@@ -1,25 +1,16 @@
 #include "openmp/gpu_environment.h"
 
+#include "openmp/gpu_console.h"
 #include "openmp/targets.h"
+#include "support/elf_file.h"
 
 #include <algorithm>
 
 namespace libtarget::openmp {
 namespace {
 
+using host_interface::DeviceEnvironment;
 using Mode = KernelEnvironment::Mode;
-
-/// `DeviceEnvironmentTy`. It has only ever grown at its end.
-struct DeviceEnvironment {
-  uint32_t debug_flags;
-  uint32_t device_count;
-  uint32_t device_number;
-  uint32_t dynamic_memory_bytes;
-  uint64_t clock_hertz;
-  const void *indirect_calls;
-  uint64_t indirect_call_count;
-  uint64_t resident_warps;
-};
 
 /// `ConfigurationEnvironmentTy`, which two pointers follow. Clang 17 ends it after `mode`, and
 /// clang 23 before `reduction_teams`.
@@ -86,20 +77,36 @@ Status add_indirect_calls(LoadedModule &module, DeviceEnvironment &environment) 
   std::ranges::sort(table);
   const size_t bytes = std::span(table).size_bytes();
   TGT_TRY_VALUE(address, module.allocate(bytes));
-  environment.indirect_calls = address;
+  environment.indirect_calls = static_cast<const uintptr_t (*)[2]>(address);
   environment.indirect_call_count = table.size();
   return write(module, address, table.data(), bytes);
 }
 
-/// Up to LLVM 21, the device runtime's `malloc` on AMD cuts up a block that the host gives it.
-Status provide_heap(LoadedModule &module) {
+Status provide_heap(LoadedModule &module, const char *name) {
   constexpr size_t kHeapBytes = size_t{64} << 20U;
-  TGT_TRY_VALUE(variable, module.probe_global("__omp_rtl_device_memory_pool"));
-  if (variable.size != sizeof(tgt_arg) || !is_amd(module.device()))
+  TGT_TRY_VALUE(variable, module.probe_global(name));
+  if (variable.size != sizeof(host_interface::Heap))
     return {};
   TGT_TRY_VALUE(address, module.allocate(kHeapBytes));
-  const tgt_arg heap{address, kHeapBytes};
+  const host_interface::Heap heap{static_cast<char *>(address), kHeapBytes};
   return write(module, variable.data, &heap, sizeof heap);
+}
+
+/// NVIDIA's driver has a heap and a console of its own.
+Status provide_amd_services(LoadedModule &module, const Image &image) {
+  TGT_TRY_VALUE(file, ElfFile::parse(image.bytes));
+  // The second is LLVM's, up to version 21.
+  TGT_TRY(provide_heap(module, file.section(TGT_HEAP_SECTION) ? "__tgt_device_heap"
+                                                              : "__omp_rtl_device_memory_pool"));
+  if (!file.section(TGT_CONSOLE_SECTION))
+    return {};
+  TGT_TRY_VALUE(variable, module.probe_global("__tgt_device_console"));
+  if (variable.size != sizeof(host_interface::Console))
+    return fail(TGT_ERROR_UNSUPPORTED,
+                "its device runtime is from another libtarget.\n  Link the program again.");
+  TGT_TRY_VALUE(console, GpuConsole::attach(module.device(), variable.data));
+  module.details = std::move(console);
+  return {};
 }
 
 Result<Configuration> read_configuration(LoadedModule &module, const std::string &region) {
@@ -130,8 +137,10 @@ uint32_t or_zero(int32_t limit) { return std::max(limit, 0); }
 
 } // namespace
 
-Status set_up_gpu_image(LoadedModule &module) {
+Status set_up_gpu_image(LoadedModule &module, const Image &image) {
   TGT_TRY(refuse_missing_services(module));
+  if (is_amd(module.device()))
+    TGT_TRY(provide_amd_services(module, image));
   TGT_TRY_VALUE(variable, module.probe_global("__omp_rtl_device_environment"));
   if (!variable.data)
     return {};
@@ -144,8 +153,7 @@ Status set_up_gpu_image(LoadedModule &module) {
                                                   kResidentItemsPerUnit /
                                                   device.properties().warp_size};
   TGT_TRY(add_indirect_calls(module, environment));
-  TGT_TRY(write(module, variable.data, &environment, std::min(variable.size, sizeof environment)));
-  return provide_heap(module);
+  return write(module, variable.data, &environment, std::min(variable.size, sizeof environment));
 }
 
 Status read_kernel_environment(LoadedModule &module, Kernel &region) {
@@ -163,7 +171,8 @@ Status read_kernel_environment(LoadedModule &module, Kernel &region) {
     max_threads = std::min(max_threads, or_zero(read.max_threads));
   region.details = std::make_shared<KernelEnvironment>(
       KernelEnvironment{mode, or_zero(read.min_threads), max_threads, or_zero(read.max_teams),
-                        or_zero(read.reduction_bytes), or_zero(read.reduction_teams)});
+                        or_zero(read.reduction_bytes), or_zero(read.reduction_teams),
+                        static_cast<GpuConsole *>(module.details.get())});
   return {};
 }
 

@@ -1,10 +1,12 @@
-/// What LLVM's GPU device runtime, which is linked into an image, expects of the host's.
+/// What the device runtime in a GPU image, ours or LLVM's, expects of the host's.
 #pragma once
 
 #include "core/loaded_module.h"
 #include "core/queue.h"
 
 namespace libtarget::openmp {
+
+class GpuConsole;
 
 /// Whether the device runs a region as a grid, and not as one call.
 inline bool is_gpu(const Device &device) { return device.properties().warp_size > 1; }
@@ -23,13 +25,14 @@ struct KernelEnvironment {
   uint32_t min_threads = 0;
   uint32_t max_threads = 0; ///< Never 0: the kernel's own limit is part of it.
   uint32_t max_teams = 0;
-  uint32_t reduction_bytes = 0; ///< For one team.
-  uint32_t reduction_teams = 0; ///< That share the buffer by turns; 0 if each needs its own place.
+  uint32_t reduction_bytes = 0;  ///< For one team.
+  uint32_t reduction_teams = 0;  ///< That share the buffer by turns; 0 if each needs its own place.
+  GpuConsole *console = nullptr; ///< The image's, if it may print through the host.
 };
 
 /// Fills in the image's device environment, after its variables have been bound. Refuses an image
 /// that would wait for a service that we lack.
-Status set_up_gpu_image(LoadedModule &module);
+Status set_up_gpu_image(LoadedModule &module, const Image &image);
 
 /// Gives the region a KernelEnvironment as its `details`.
 Status read_kernel_environment(LoadedModule &module, Kernel &region);

@@ -2,6 +2,7 @@
 
 #include "core/launch.h"
 #include "openmp/failure.h"
+#include "openmp/gpu_console.h"
 #include "openmp/gpu_grid.h"
 #include "openmp/map_expansion.h"
 #include "openmp/private_copies.h"
@@ -34,6 +35,8 @@ public:
       : device_(table.device()), kernel_(kernel), workspace_(workspace), construct_(construct),
         region_(table, workspace, construct_) {}
 
+  GpuConsole *console() const { return environment_of(kernel_).console; }
+
   Status enter(Queue on) {
     construct_.stream = on.stream;
     return region_.enter();
@@ -53,7 +56,9 @@ public:
 
   /// The data is held until the kernel has ended, or another thread could copy it back too early.
   Status finish(Status status) {
-    const Status waited = queue().wait();
+    Status waited = console() && status.ok() ? console()->show_during(queue()) : Status();
+    if (Status ended = queue().wait(); !ended.ok())
+      waited = std::move(ended);
     if (status.ok() && !waited.ok())
       status = explain(waited);
     release_private_copies(device_, workspace_);
@@ -104,6 +109,10 @@ private:
     }
   }
   Status explain(Status failure) const override { return region_.explain(failure); }
+  void attend() override {
+    if (GpuConsole *console = region_.console())
+      console->show();
+  }
 
   GpuRegion region_;
   const uint32_t version_;

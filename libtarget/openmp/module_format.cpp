@@ -82,12 +82,12 @@ class OffloadFormat final : public ModuleFormat {
     return imports;
   }
 
-  Status bind(LoadedModule &module) const override {
+  Status bind(LoadedModule &module, const Image &image) const override {
     for (LoadedModule::Export &each : module.exports()) {
       if (is_mapped(each))
         TGT_TRY(bind_export(MappingTable::of(module.device()), each));
     }
-    return is_gpu(module.device()) ? set_up_gpu_image(module) : Status();
+    return is_gpu(module.device()) ? set_up_gpu_image(module, image) : Status();
   }
 
   Status inspect(LoadedModule &module, Kernel &region) const override {

@@ -43,6 +43,7 @@ Result<bool> UnfinishedWork::advance() {
   for (;;) {
     if (errand_.is_parked() || next_ == Next::kStepAfterKernel) {
       Result<bool> is_idle = is_stream_idle();
+      attend();
       if (!is_idle.ok())
         return explain(is_idle.take_status());
       if (!*is_idle)

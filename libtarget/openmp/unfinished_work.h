@@ -39,6 +39,8 @@ private:
   virtual Result<Next> step() = 0;
   /// The failure of a driver call that asks after the stream, as the user should read it.
   virtual Status explain(Status failure) const { return failure; }
+  /// Called each time that the stream has been asked about.
+  virtual void attend() {}
 
   /// True once all has ended.
   Result<bool> advance();

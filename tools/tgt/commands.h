@@ -8,6 +8,14 @@ namespace libtarget::tool {
 
 int print_info();
 
+struct FlagsRequest {
+  std::vector<std::string> targets;
+  bool keep_ir = false;
+};
+
+/// Prints a compiler's flags for OpenMP offloading. Throws if it cannot serve a target.
+int print_flags(const FlagsRequest &request);
+
 /// Becomes `command`, with libtarget in place of libomptarget. Returns only on failure.
 int run_program(const std::vector<std::string> &command);
 

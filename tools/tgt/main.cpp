@@ -16,6 +16,12 @@ int dispatch(int argc, char **argv) {
   CLI::App app("Compiles and runs offloaded programs.", "tgt");
   app.set_version_flag("--version", "libtarget " TGT_VERSION);
   app.add_subcommand("info", "List the plugins and their devices");
+  FlagsRequest request;
+  CLI::App *flags = app.add_subcommand("flags", "Print clang 22's flags for OpenMP offloading");
+  flags->add_option("TARGET", request.targets, "Like host, sm_80 or gfx90a")
+      ->required()
+      ->delimiter(',');
+  flags->add_flag("--keep-ir", request.keep_ir, "Keep the IR that the simulated drivers run");
   std::vector<std::string> command;
   CLI::App *run = app.add_subcommand("run", "Run an OpenMP program on libtarget");
   run->add_option("PROGRAM", "The program and its arguments, after --");
@@ -39,6 +45,8 @@ int dispatch(int argc, char **argv) {
 
   if (app.got_subcommand("info"))
     return print_info();
+  if (flags->parsed())
+    return print_flags(request);
   if (!command.empty())
     return run_program(command);
   std::cerr << (run->parsed() ? "tgt: error: name a program, as in: tgt run -- ./program\n"

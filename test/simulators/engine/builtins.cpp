@@ -198,7 +198,7 @@ constexpr NamedBuiltin kIntrinsics[] = {
     {"debugtrap", trap},
     {"ubsantrap", trap},
     {"readcyclecounter", read_clock},
-    {"readsteadycounter", read_clock},
+    {"readsteadycounter", read_steady_clock},
 };
 
 constexpr NamedBuiltin kNvidiaServices[] = {
@@ -222,6 +222,8 @@ constexpr NamedBuiltin kAmdServices[] = {
 };
 
 } // namespace
+
+uint64_t read_steady_clock(Words) { return nanoseconds() / (this_launch().gpu.is_amd ? 10 : 1); }
 
 Builtin find_builtin(std::string_view name, const Architecture &gpu) {
   if (consume(name, "llvm.nvvm."))

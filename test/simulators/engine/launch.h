@@ -19,6 +19,7 @@ struct Executable {
   const std::vector<void *> *functions = nullptr; ///< By their place in the code window.
   uint64_t shared_bytes = 0;                      ///< Of all the module's variables.
   int code_object_version = 0;
+  uint64_t kernel_id = 0; ///< By which AMD's functions look up the kernel's shared variables.
 };
 
 struct Grid {

@@ -47,13 +47,23 @@ const Block &Layout::allocate(uint64_t size) {
   return block;
 }
 
-/// Those that are only declared all name the start of the launch's dynamic shared memory.
+/// Those that are only declared all name the start of the launch's dynamic shared memory. So do
+/// those without a size, which is what linking for AMD turns them into.
 void Layout::place_shared_variables() {
+  // Linking for AMD also gives each kernel a struct of its own, and those can lie in one place.
+  for (Value variable : variables_of(module_)) {
+    if (const std::string name = name_of(variable);
+        name.starts_with("llvm.amdgcn.kernel.") && name.ends_with(".lds")) {
+      addresses_[variable] = kFirstOffset;
+      shared_bytes = std::max(shared_bytes, size_of(LLVMGlobalGetValueType(variable)));
+    }
+  }
   for (const bool is_static : {true, false}) {
     for (Value variable : variables_of(module_)) {
-      if (space_of(variable) != kSharedSpace || is_defined(variable) != is_static)
-        continue;
       Type type = LLVMGlobalGetValueType(variable);
+      if (space_of(variable) != kSharedSpace || addresses_.contains(variable) ||
+          (is_defined(variable) && size_of(type) != 0) != is_static)
+        continue;
       const uint64_t alignment = LLVMGetAlignment(variable);
       if (is_static)
         shared_bytes = align_up(shared_bytes, alignment != 0 ? alignment : alignment_of(type));
@@ -93,7 +103,8 @@ void Layout::place_variables() {
   std::vector<std::pair<char *, Value>> initializers;
   for (Value variable : variables_of(module_)) {
     const std::string name = name_of(variable);
-    if (addresses_.contains(variable) || !is_defined(variable) || name.starts_with("llvm."))
+    if (addresses_.contains(variable) || !is_defined(variable) ||
+        (name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.")))
       continue;
     const Block &block = allocate(size_of(LLVMGlobalGetValueType(variable)));
     addresses_[variable] = block.address;

@@ -28,8 +28,9 @@ std::vector<Type> results_of(Value call) {
 }
 
 bool is_only_a_hint(const std::string &name) {
-  for (const char *stem : {"llvm.lifetime", "llvm.invariant", "llvm.assume", "llvm.prefetch",
-                           "llvm.experimental.noalias", "llvm.va_end", "llvm.fake.use"})
+  for (const char *stem :
+       {"llvm.lifetime", "llvm.invariant", "llvm.assume", "llvm.prefetch",
+        "llvm.experimental.noalias", "llvm.va_end", "llvm.fake.use", "llvm.donothing"})
     if (is_named(name, stem))
       return true;
   return false;

@@ -70,13 +70,29 @@ LLVMModuleRef parse(LLVMContextRef context, const std::string &bitcode) {
   return module;
 }
 
+/// The variable that points at a constructor is named after it, and PTX has no dots in names.
+void spell_names_as_ptx(LLVMModuleRef module) {
+  for (Value function : functions_of(module)) {
+    if (LLVMGetLinkage(function) != LLVMInternalLinkage)
+      continue;
+    std::string name;
+    for (const char letter : name_of(function))
+      name += std::isalnum(letter) != 0 || letter == '_' || letter == '$' ? std::string(1, letter)
+                                                                          : "_$_";
+    LLVMSetValueName2(function, name.data(), name.size());
+  }
+}
+
 /// The kernels that run constructors and destructors are made by the back end, after the IR is
 /// kept.
 void add_constructor_kernels(LLVMModuleRef module, const Architecture &gpu) {
-  if (LLVMGetNamedGlobal(module, "llvm.global_ctors") != nullptr ||
-      LLVMGetNamedGlobal(module, "llvm.global_dtors") != nullptr)
-    run_passes(module, gpu.is_amd ? "amdgpu-lower-ctor-dtor" : "nvptx-lower-ctor-dtor",
-               make_machine(LLVMGetTarget(module), "", "").get());
+  if (LLVMGetNamedGlobal(module, "llvm.global_ctors") == nullptr &&
+      LLVMGetNamedGlobal(module, "llvm.global_dtors") == nullptr)
+    return;
+  if (!gpu.is_amd)
+    spell_names_as_ptx(module);
+  run_passes(module, gpu.is_amd ? "amdgpu-lower-ctor-dtor" : "nvptx-lower-ctor-dtor",
+             make_machine(LLVMGetTarget(module), "", "").get());
 }
 
 void check_references(LLVMModuleRef module, const Architecture &gpu) {
@@ -87,6 +103,23 @@ void check_references(LLVMModuleRef module, const Architecture &gpu) {
         !find_builtin(name, gpu))
       throw Failure{gpu.is_amd ? Error::InvalidImage : Error::InvalidPtx,
                     "ptxas fatal   : Unresolved extern function '" + name + "'"};
+}
+
+/// 0 if it has none.
+uint64_t kernel_id_of(Value kernel) {
+  constexpr std::string_view kKind = "llvm.amdgcn.lds.kernel.id";
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(kernel));
+  const unsigned wanted = LLVMGetMDKindIDInContext(context, kKind.data(), kKind.size());
+  size_t count = 0;
+  const Owned<LLVMValueMetadataEntry> entries(LLVMGlobalCopyAllMetadata(kernel, &count),
+                                              LLVMDisposeValueMetadataEntries);
+  for (unsigned index = 0; index < count; ++index) {
+    if (LLVMValueMetadataEntriesGetKind(entries.get(), index) != wanted)
+      continue;
+    LLVMMetadataRef node = LLVMValueMetadataEntriesGetMetadata(entries.get(), index);
+    return LLVMConstIntGetZExtValue(LLVMGetOperand(LLVMMetadataAsValue(context, node), 0));
+  }
+  return 0;
 }
 
 /// Leaves only code, and none of it under a name that the host's libraries have too.
@@ -164,6 +197,7 @@ struct Program::State {
   std::list<Builtin> builtins;
   Owned<LLVMOrcOpaqueLLJIT> jit{nullptr, nullptr};
   std::map<std::string, void (*)()> entries;
+  std::map<std::string, uint64_t> kernel_ids;
   std::vector<void *> functions;
   bool is_lowered = false;
 };
@@ -199,9 +233,12 @@ void Program::compile() {
 
   Lowering lowering(module, *state_->layout, state_->gpu, state_->builtins);
   std::map<std::string, Value> entries;
-  for (const auto &[name, info] : image.kernels)
-    if (Value kernel = LLVMGetNamedFunction(module, name.c_str()); kernel && is_defined(kernel))
+  for (const auto &[name, info] : image.kernels) {
+    if (Value kernel = LLVMGetNamedFunction(module, name.c_str()); kernel && is_defined(kernel)) {
       entries[name] = lowering.add_entry(kernel, info);
+      state_->kernel_ids[name] = kernel_id_of(kernel);
+    }
+  }
   lowering.lower_functions();
   strip_symbols(module);
 
@@ -232,7 +269,7 @@ Executable Program::executable(const std::string &kernel) {
   if (entry == state_->entries.end())
     give_up("the IR in the image gives no code for " + kernel);
   return {entry->second, &state_->functions, state_->layout->shared_bytes,
-          image.code_object_version};
+          image.code_object_version, state_->kernel_ids[kernel]};
 }
 
 } // namespace gpusim

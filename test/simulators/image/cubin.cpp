@@ -10,6 +10,9 @@ constexpr uint8_t kMaxThreads = 0x05;
 constexpr uint8_t kParameter = 0x17;
 constexpr uint8_t kLargeParameter = 0x45;
 
+/// In a symbol's `st_other`.
+constexpr uint8_t kEntryMark = 0x10;
+
 void read_attribute(uint8_t name, std::string_view value, KernelInfo &kernel) {
   if (name == kMaxThreads)
     kernel.max_group_items =
@@ -49,8 +52,11 @@ Image read_cubin(const void *bytes, const Architecture &device) {
   // From sm_90 on, the section also holds what the system keeps for itself.
   const uint64_t reserved = capability >= 90 ? 1024 : 0;
   Image image;
+  // A cubin from the linker describes its other functions too.
+  const std::set<std::string> entries = elf.symbols_marked(kEntryMark);
   for (const Elf64_Shdr &section : elf.sections)
-    if (const std::string name = elf.name(section); name.starts_with(kInfo))
+    if (const std::string name = elf.name(section);
+        name.starts_with(kInfo) && entries.contains(name.substr(kInfo.size())))
       read_attributes(elf.contents(section), image.kernels[name.substr(kInfo.size())]);
   for (const Elf64_Shdr &section : elf.sections) {
     const std::string name = elf.name(section);

@@ -50,20 +50,36 @@ public:
   /// Fills in the variables and the bitcode from the symbol table of this type.
   void read_variables(unsigned table_type, Image &image) const {
     for (const Elf64_Shdr &table : sections) {
+      if (name(table) == kEmbeddedIrSection)
+        image.bitcode = contents(table);
       if (table.sh_type != table_type)
         continue;
       for (uint64_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
         const auto symbol = read_at<Elf64_Sym>(contents(table), offset);
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
-            ELF64_ST_BIND(symbol.st_info) == STB_LOCAL || symbol.st_shndx >= sections.size())
+            symbol.st_shndx >= sections.size())
           continue;
         const std::string variable = string_at(table.sh_link, symbol.st_name);
         const Elf64_Shdr &home = sections[symbol.st_shndx];
-        if (variable == kKeptIr)
+        if (variable == kKeptIr || variable == kEmbeddedIr)
           image.bitcode = slice(contents(home), symbol.st_value - home.sh_addr, symbol.st_size);
-        image.variables.insert(variable);
+        if (ELF64_ST_BIND(symbol.st_info) != STB_LOCAL)
+          image.variables.insert(variable);
       }
     }
+  }
+
+  std::set<std::string> symbols_marked(uint8_t other) const {
+    std::set<std::string> names;
+    for (const Elf64_Shdr &table : sections) {
+      for (uint64_t offset = 0; table.sh_type == SHT_SYMTAB && offset < table.sh_size;
+           offset += sizeof(Elf64_Sym)) {
+        const auto symbol = read_at<Elf64_Sym>(contents(table), offset);
+        if ((symbol.st_other & other) != 0)
+          names.insert(string_at(table.sh_link, symbol.st_name));
+      }
+    }
+    return names;
   }
 
   Elf64_Ehdr header{};

@@ -12,6 +12,9 @@ namespace gpusim {
 
 /// The variable in which a compiler keeps the bitcode that it gave to the back end.
 constexpr const char *kKeptIr = "tgt_device_ir";
+/// Where LLVM's link-time optimiser keeps the same: a variable in a cubin, and a section on AMD.
+constexpr const char *kEmbeddedIr = "llvm_$_embedded_$_module";
+constexpr const char *kEmbeddedIrSection = ".llvmbc";
 
 struct Parameter {
   uint32_t offset = 0;

@@ -1,0 +1,36 @@
+include_guard(GLOBAL)
+
+# tgt_add_openmp_offload(TARGET [TARGETS target...] [OPTIONS option...])
+#
+# Compiles and links TARGET's C and C++ with what `tgt flags` prints, so that its OpenMP regions run
+# on TARGETS. These are like `host sm_80 gfx90a`, by default `host`. OPTIONS are more arguments for
+# `tgt flags`. The compiler must be clang 22.
+function(tgt_add_openmp_offload target)
+  cmake_parse_arguments(PARSE_ARGV 1 offload "" "" "TARGETS;OPTIONS")
+  if(offload_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "tgt_add_openmp_offload(${target}) does not understand "
+      "'${offload_UNPARSED_ARGUMENTS}'; targets follow the word TARGETS")
+  endif()
+  if(NOT offload_TARGETS)
+    set(offload_TARGETS host)
+  endif()
+  foreach(language C CXX)
+    set(compiler "${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}")
+    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^Clang 22\\.")
+      message(FATAL_ERROR "tgt_add_openmp_offload(${target}) needs clang 22, "
+        "but CMAKE_${language}_COMPILER is ${compiler}")
+    endif()
+  endforeach()
+  execute_process(
+    COMMAND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin/tgt" flags ${offload_OPTIONS}
+      ${offload_TARGETS}
+    OUTPUT_VARIABLE flags OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:${flags}>")
+  # A static library's device code is linked where the library is.
+  get_target_property(type ${target} TYPE)
+  if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")
+    target_link_options(${target} INTERFACE "SHELL:${flags}")
+  else()
+    target_link_options(${target} PRIVATE "SHELL:${flags}")
+  endif()
+endfunction()

@@ -1,0 +1,50 @@
+# The OpenMP device runtime: an archive of bitcode for each vendor, which `tgt flags` has clang link
+# into a program's GPU images. Defines the target tgt_device_runtime.
+
+find_program(TGT_CLANG_22 clang-22)
+find_program(TGT_LLVM_AR_22 llvm-ar-22)
+if(NOT TGT_CLANG_22 OR NOT TGT_LLVM_AR_22)
+  message(STATUS "Left out: the OpenMP device runtime, which needs clang-22 and llvm-ar-22")
+  return()
+endif()
+
+set(sources allocators.cpp c_library.cpp device.cpp dynamic_loops.cpp extensions.cpp kernel.cpp
+  locks.cpp outlined_call.cpp reductions.cpp routines.cpp shared_stack.cpp static_loops.cpp
+  synchronization.cpp tasks.cpp)
+set(headers abi.h amdgpu.h gpu.h host_interface.h nvptx.h team.h)
+
+set(flags -std=c++20 -O2 -flto -nogpulib -nostdlibinc -fno-exceptions -fno-rtti
+  -fvisibility=hidden -fconvergent-functions -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(TGT_WARNINGS_AS_ERRORS)
+  list(APPEND flags -Werror)
+endif()
+
+# The program's link chooses the processor, and on AMD the version of the code object.
+set(flags_for_nvptx64 --target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63)
+set(flags_for_amdgcn --target=amdgcn-amd-amdhsa -Xclang -mcode-object-version=none)
+set(sources_for_amdgcn amd_console.cpp amd_heap.cpp amd_maths.cpp)
+
+set(folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtarget/device")
+set(archives "")
+foreach(vendor nvptx64 amdgcn)
+  set(objects "")
+  foreach(source IN LISTS sources sources_for_${vendor})
+    set(object "${source}.${vendor}.bc")
+    add_custom_command(OUTPUT ${object}
+      COMMAND "${TGT_CLANG_22}" ${flags} ${flags_for_${vendor}}
+        -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o ${object}
+      DEPENDS ${source} ${headers} COMMENT "Building ${source} for ${vendor}" VERBATIM)
+    list(APPEND objects ${object})
+  endforeach()
+  set(archive "${folder}/${vendor}/libompdevice.a")
+  file(MAKE_DIRECTORY "${folder}/${vendor}")
+  add_custom_command(OUTPUT "${archive}"
+    COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
+    COMMAND "${TGT_LLVM_AR_22}" rcs "${archive}" ${objects}
+    DEPENDS ${objects} VERBATIM)
+  list(APPEND archives "${archive}")
+endforeach()
+
+add_custom_target(tgt_device_runtime ALL DEPENDS ${archives})
+set_target_properties(tgt_device_runtime PROPERTIES ARCHIVES "${archives}")
+install(DIRECTORY "${folder}" DESTINATION lib/libtarget)

@@ -1,0 +1,186 @@
+// `printf` and failures on AMD. The host formats the messages, and reads them while it waits for
+// the kernel.
+#include "gpu.h"
+#include "host_interface.h"
+
+namespace libtarget::gpu {
+
+using host_interface::Conversion;
+using host_interface::Stream;
+
+extern "C" {
+TGT_EXPORTED host_interface::Console __tgt_device_console;
+}
+
+namespace {
+
+[[gnu::section(TGT_CONSOLE_SECTION)]] uint32_t is_locked;
+
+/// Writes one message, with the lock held.
+class Message {
+public:
+  Message() {
+    if (auto *ring = __tgt_device_console.ring)
+      open(*ring);
+    else
+      open(__tgt_device_console.early);
+  }
+
+  [[gnu::noinline]] void add_byte(char byte) {
+    is_whole_ = is_whole_ && end_ - start_ < UINT16_MAX &&
+                (end_ - read_ < capacity_ || wait_until_read(end_ + 1 - capacity_));
+    if (is_whole_)
+      at(end_++) = byte;
+  }
+
+  [[gnu::noinline]] void add_number(uint64_t number) {
+    for (size_t i = 0; i < sizeof number; ++i)
+      add_byte(static_cast<char>(number >> 8 * i));
+  }
+
+  [[gnu::noinline]] void add_string(const char *text, uint32_t limit = UINT32_MAX) {
+    for (; limit != 0 && *text != '\0' && is_whole_; --limit)
+      add_byte(*text++);
+    add_byte('\0');
+  }
+
+  bool send() {
+    if (!is_whole_) {
+      store<kSystem>(dropped_, load<kSystem>(dropped_) + 1);
+      return false;
+    }
+    at(start_) = static_cast<char>(end_ - start_);
+    at(start_ + 1) = static_cast<char>((end_ - start_) >> 8);
+    fence_system();
+    store<kSystem>(written_, end_);
+    return true;
+  }
+
+  void wait_until_shown() { wait_until_read(end_); }
+
+private:
+  template <typename Ring> void open(Ring &ring) {
+    written_ = &ring.written;
+    dropped_ = &ring.dropped;
+    host_position_ = &ring.read;
+    bytes_ = ring.bytes;
+    capacity_ = Ring::kCapacity;
+    start_ = end_ = load<kSystem>(written_);
+    read_ = load<kSystem>(host_position_);
+    add_byte(0);
+    add_byte(0);
+  }
+
+  char &at(uint32_t position) { return bytes_[position & (capacity_ - 1)]; }
+
+  /// Gives up in the end, since nobody reads while constructors and destructors run.
+  bool wait_until_read(uint32_t position) {
+    constexpr uint64_t kPatience = 10 * kTicksPerSecond;
+    static uint32_t position_of_silent_host = ~0U;
+    for (const uint64_t began = ticks(); __tgt_device_console.ring; pause()) {
+      read_ = load<kSystem>(host_position_);
+      if (static_cast<int32_t>(read_ - position) >= 0)
+        return true;
+      if (ticks() - began > kPatience)
+        position_of_silent_host = read_;
+      if (read_ == position_of_silent_host)
+        break;
+    }
+    return false;
+  }
+
+  uint32_t *written_;
+  uint32_t *dropped_;
+  const uint32_t *host_position_;
+  char *bytes_;
+  uint32_t capacity_;
+  uint32_t start_;
+  uint32_t end_;
+  uint32_t read_;
+  bool is_whole_ = true;
+};
+
+/// A string need not end within its precision.
+uint32_t longest_string(const Conversion &conversion, int last_star) {
+  const char *digit = conversion.precision;
+  if (!digit || *digit == '*')
+    return digit && last_star >= 0 ? last_star : UINT32_MAX;
+  uint32_t limit = 0;
+  for (; *digit >= '0' && *digit <= '9'; ++digit)
+    limit = limit * 10 + (*digit - '0');
+  return limit;
+}
+
+void add_values(Message &message, const Conversion &conversion, __builtin_va_list &values) {
+  int last_star = 0;
+  for (int i = 0; i < conversion.stars; ++i)
+    message.add_number(last_star = __builtin_va_arg(values, int));
+  if (conversion.takes == Conversion::Takes::kString) {
+    const char *text = __builtin_va_arg(values, const char *);
+    message.add_string(text ? text : "(null)", longest_string(conversion, last_star));
+  } else if (conversion.takes == Conversion::Takes::kInt) {
+    message.add_number(__builtin_va_arg(values, int));
+  } else if (conversion.takes != Conversion::Takes::kNothing) {
+    message.add_number(__builtin_va_arg(values, uint64_t));
+  }
+}
+
+bool print_alone(Stream stream, const char *format, __builtin_va_list values) {
+  for (uint32_t found = 0; !compare_exchange<kDevice>(&is_locked, found, 1U); found = 0)
+    pause();
+  fence_device();
+  Message message;
+  message.add_byte(static_cast<char>(stream));
+  message.add_string(format);
+  while (*format != '\0') {
+    if (*format == '%') {
+      const Conversion conversion(format);
+      add_values(message, conversion, values);
+      format = conversion.end;
+    } else {
+      ++format;
+    }
+  }
+  const bool is_sent = message.send();
+  // A trap follows, at which ROCm ends the process.
+  if (is_sent && stream == Stream::kError)
+    message.wait_until_shown();
+  fence_device();
+  store<kDevice>(&is_locked, 0U);
+  return is_sent;
+}
+
+/// The lanes take turns, since one would wait for ever for a lock that another has.
+[[gnu::noinline]] int print(Stream stream, const char *format, __builtin_va_list values) {
+  bool is_sent = false;
+  for (Lanes waiting = active_lanes(); waiting != 0; waiting &= waiting - 1) {
+    if (static_cast<int>(lane_id()) == __builtin_ctzg(waiting))
+      is_sent = print_alone(stream, format, values);
+    reconverge();
+  }
+  return is_sent ? 0 : -1;
+}
+
+void print_error(const char *format, ...) {
+  __builtin_va_list values;
+  __builtin_va_start(values, format);
+  print(Stream::kError, format, values);
+  __builtin_va_end(values);
+}
+
+} // namespace
+
+TGT_ENTRY [[gnu::weak]] int vprintf(const char *format, __builtin_va_list values) {
+  return print(Stream::kOutput, format, values);
+}
+
+[[gnu::noinline]] void fail(const char *message, const char *file, uint32_t line,
+                            const char *function) {
+  if (static_cast<int>(lane_id()) == __builtin_ctzg(active_lanes()))
+    print_error("%s:%u: %s: team %u, thread %u: Assertion `%s` failed.\n", file, line, function,
+                block_id(), thread_id(), message);
+  reconverge();
+  __builtin_trap();
+}
+
+} // namespace libtarget::gpu

@@ -1,0 +1,106 @@
+/// The hardware, as the rest of the device runtime sees it. Each vendor's header supplies:
+///
+///   thread_id, block_size, block_id, block_count, warp_size, lane_id
+///   active_lanes, ballot, read_lane, sync_warp   across the named lanes of a warp
+///   reconverge            keeps lanes in lockstep from taking two copies of the code that follows
+///   sync_block            waits for every thread that has not ended, wherever it calls this
+///   sync_block_aligned    the same, but all must make the same call, which lets LLVM reason on it
+///   try_to_sync_first     waits for the block's first threads, if the hardware can count them
+///   fence_block, fence_device, fence_system
+///   pause, ticks, fail
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/// What compiled code calls.
+#define TGT_ENTRY extern "C"
+
+/// Defines a variable that each block has a copy of. It starts as garbage.
+#define TGT_SHARED(Type, name) [[clang::loader_uninitialized]] libtarget::gpu::Shared<Type> name
+
+/// A variable that the host looks up and writes. Being weak keeps its first value from being
+/// folded.
+#define TGT_EXPORTED [[gnu::used, gnu::weak, gnu::visibility("protected")]]
+
+namespace libtarget::gpu {
+
+constexpr uint32_t kMaxBlockSize = 1024;
+
+template <typename T> using Shared = __attribute__((address_space(3))) T;
+
+/// For structs, which C++ cannot copy or call from another address space.
+template <typename T> T &generic(Shared<T> &variable) { return *(T *)&variable; }
+
+/// A bit for each lane of a warp.
+using Lanes = uint64_t;
+
+enum Axis { kX, kY, kZ };
+
+inline uint32_t along(Axis axis, uint32_t x, uint32_t y, uint32_t z) {
+  if (axis == kX)
+    return x;
+  return axis == kY ? y : z;
+}
+
+} // namespace libtarget::gpu
+
+#ifdef __NVPTX__
+#include "nvptx.h"
+#else
+#include "amdgpu.h"
+#endif
+
+namespace libtarget::gpu {
+
+template <typename T> T min(T a, T b) { return b < a ? b : a; }
+template <typename T> T max(T a, T b) { return a < b ? b : a; }
+template <typename T> T divide_up(T count, T step) { return (count + step - 1) / step; }
+template <typename T> T align_up(T count, T step) { return divide_up(count, step) * step; }
+
+enum Scope {
+  kBlock = __MEMORY_SCOPE_WRKGRP,
+  kDevice = __MEMORY_SCOPE_DEVICE,
+  kSystem = __MEMORY_SCOPE_SYSTEM,
+};
+
+// These are relaxed. The fences order them.
+
+template <Scope Reach> auto load(const auto *place) {
+  return __scoped_atomic_load_n(place, __ATOMIC_RELAXED, Reach);
+}
+
+template <Scope Reach> void store(auto *place, auto value) {
+  __scoped_atomic_store_n(place, value, __ATOMIC_RELAXED, Reach);
+}
+
+template <Scope Reach> auto fetch_add(auto *place, auto amount) {
+  return __scoped_atomic_fetch_add(place, amount, __ATOMIC_RELAXED, Reach);
+}
+
+/// On failure, `expected` becomes what was there.
+template <Scope Reach> bool compare_exchange(auto *place, auto &expected, auto value) {
+  return __scoped_atomic_compare_exchange_n(place, &expected, value, false, __ATOMIC_RELAXED,
+                                            __ATOMIC_RELAXED, Reach);
+}
+
+/// Ends the kernel, for a reason that is the runtime's own.
+[[noreturn]] inline void stop(const char *reason) { fail(reason, "libtarget", 0, "OpenMP"); }
+
+/// The value of the lane `distance` places up, in segments of `width` lanes, or else its own.
+inline int32_t shuffle_down(Lanes lanes, int32_t value, uint32_t distance, uint32_t width) {
+  const uint32_t lane = lane_id();
+  return read_lane(lanes, value, (lane & (width - 1)) + distance < width ? lane + distance : lane);
+}
+
+inline int64_t shuffle_down(Lanes lanes, int64_t value, uint32_t distance, uint32_t width) {
+  const uint32_t low = shuffle_down(lanes, static_cast<int32_t>(value), distance, width);
+  const int64_t high = shuffle_down(lanes, static_cast<int32_t>(value >> 32), distance, width);
+  return high << 32 | low;
+}
+
+} // namespace libtarget::gpu
+
+// The driver has these on NVIDIA, and amd_heap.cpp on AMD.
+extern "C" void *malloc(size_t bytes);
+extern "C" void free(void *memory);

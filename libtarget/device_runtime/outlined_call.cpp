@@ -1,0 +1,50 @@
+// Calls a parallel region's body, which takes each captured variable as a parameter of its own.
+//
+// A GPU cannot make a call whose shape is known only as it runs, so each count has its own. Where
+// the count is a constant, inlining leaves only that one.
+//
+// This must stay out of `__kmpc_parallel_60` until the program is linked. The optimiser turns these
+// calls into direct ones, and with a nested region that function would then call itself, could not
+// be inlined into any kernel, and would take minutes to analyse.
+#include "team.h"
+
+namespace libtarget::gpu {
+namespace {
+
+constexpr size_t kMostArguments = 64;
+
+template <typename, size_t...> struct Numbers {};
+template <size_t Limit> using Below = __make_integer_seq<Numbers, size_t, Limit>;
+template <size_t> using Word = void *;
+
+template <size_t... Index>
+[[gnu::always_inline]] void read(void **words, void **arguments, size_t count,
+                                 Numbers<size_t, Index...>) {
+  static_cast<void>(((Index < count && (words[Index] = arguments[Index], true)) && ...));
+}
+
+template <size_t... Index>
+[[gnu::always_inline]] bool call(void *body, int32_t *thread, [[maybe_unused]] void **words,
+                                 Numbers<size_t, Index...>) {
+  using Body = void (*)(int32_t *, int32_t *, Word<Index>...);
+  reinterpret_cast<Body>(body)(thread, thread, words[Index]...);
+  return true;
+}
+
+template <size_t... Count>
+[[gnu::always_inline]] bool try_each(void *body, void **words, size_t count,
+                                     Numbers<size_t, Count...>) {
+  int32_t thread = kThreadInRegion;
+  return ((count == Count && call(body, &thread, words, Below<Count>())) || ...);
+}
+
+} // namespace
+
+[[gnu::always_inline]] void call_outlined(void *body, void **arguments, size_t count) {
+  void *words[kMostArguments];
+  read(words, arguments, count, Below<kMostArguments>());
+  if (!try_each(body, words, count, Below<kMostArguments + 1>()))
+    stop("a parallel region uses more than 64 variables; gather some in a struct");
+}
+
+} // namespace libtarget::gpu

@@ -1,0 +1,118 @@
+// `distribute`, and `for` with a static schedule. Compilers count every loop in steps of 1.
+#include "team.h"
+
+namespace libtarget::gpu {
+namespace {
+
+Member this_team() { return {block_id(), block_count()}; }
+
+/// Narrows `lower` and `upper` to the member's first chunk; `stride` leads to its next. A chunk
+/// size of 0 gives each member one chunk, and they differ in size by 1 at most.
+template <typename Index, typename Step>
+void share(Member member, Step chunk_size, int32_t &is_last, Index &lower, Index &upper,
+           Step &stride) {
+  using Count = __make_unsigned(Index);
+  const Count count = static_cast<Count>(upper) - static_cast<Count>(lower) + 1;
+  // Products are capped at the loop's end, so that the bounds do not wrap round.
+  const auto times = [&](uint32_t factor, Count size) {
+    return static_cast<Count>(min<uint64_t>(uint64_t{factor} * size, count));
+  };
+  Count start = 0;
+  Count size = 0;
+  if (chunk_size > 0) {
+    size = chunk_size;
+    start = times(member.number, size);
+    stride = static_cast<Step>(times(member.count, size));
+    is_last = (count - 1) / size % member.count == member.number;
+    size = min(size, count);
+  } else {
+    const Count longer = count % member.count;
+    size = count / member.count;
+    start = member.number * size + min<Count>(member.number, longer);
+    size += member.number < longer ? 1 : 0;
+    stride = static_cast<Step>(count);
+    is_last = size != 0 && start + size == count;
+  }
+  lower = static_cast<Index>(lower + start);
+  upper = static_cast<Index>(lower + size - 1);
+}
+
+template <typename Index, typename Step>
+void start_for(int32_t thread, int32_t kind, int32_t &is_last, Index &lower, Index &upper,
+               Step &stride, Step chunk_size) {
+  if (LoopKind::without_modifiers(kind) == LoopKind::kStatic)
+    chunk_size = 0;
+  // Iterations that wait for each other would hang a wave, so the first thread runs them all.
+  if (team::is_in_doacross)
+    chunk_size = static_cast<Step>(upper - lower + 1);
+  share(this_thread(thread), chunk_size, is_last, lower, upper, stride);
+}
+
+/// Flang hands over the loop's body. `teams` take turns at `team_chunk` iterations, within which
+/// `threads` take turns at `thread_chunk`. By default, neighbouring threads run neighbours.
+template <typename Index>
+[[gnu::always_inline]] void run_loop(void (*body)(Index, void *), void *captures, Index count,
+                                     Member teams, uint64_t team_chunk, Member threads,
+                                     uint64_t thread_chunk) {
+  const uint64_t end = max<Index>(count, 0);
+  if (team_chunk == 0 && thread_chunk <= 1) {
+    const uint64_t step = uint64_t{teams.count} * threads.count;
+    for (uint64_t i = uint64_t{teams.number} * threads.count + threads.number; i < end; i += step)
+      body(static_cast<Index>(i), captures);
+    return;
+  }
+  thread_chunk = max<uint64_t>(thread_chunk, 1);
+  const uint64_t round = threads.count * thread_chunk;
+  if (team_chunk == 0)
+    team_chunk = round;
+  for (uint64_t start = teams.number * team_chunk; start < end; start += teams.count * team_chunk) {
+    const uint64_t limit = min(start + team_chunk, end);
+    for (uint64_t first = start + threads.number * thread_chunk; first < limit; first += round) {
+      for (uint64_t i = first; i < min(first + thread_chunk, limit); ++i)
+        body(static_cast<Index>(i), captures);
+    }
+  }
+}
+
+constexpr Member kAlone{0, 1};
+
+} // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): they are types.
+#define TGT_STATIC_LOOPS(suffix, Index, Step)                                                      \
+  TGT_ENTRY void __kmpc_for_static_init_##suffix(Location *, int32_t thread, int32_t kind,         \
+                                                 int32_t *is_last, Index *lower, Index *upper,     \
+                                                 Step *stride, Step, Step chunk) {                 \
+    start_for(thread, kind, *is_last, *lower, *upper, *stride, chunk);                             \
+  }                                                                                                \
+  TGT_ENTRY void __kmpc_distribute_static_init_##suffix(                                           \
+      Location *, int32_t, int32_t kind, int32_t *is_last, Index *lower, Index *upper,             \
+      Step *stride, Step, Step chunk) {                                                            \
+    share(this_team(), kind == LoopKind::kDistribute ? 0 : chunk, *is_last, *lower, *upper,        \
+          *stride);                                                                                \
+  }                                                                                                \
+  TGT_ENTRY [[gnu::always_inline]] void __kmpc_for_static_loop_##suffix(                           \
+      Location *, void (*body)(Index, void *), void *captures, Index count, Index, Index chunk,    \
+      int8_t) {                                                                                    \
+    run_loop(body, captures, count, kAlone, 0, this_thread(), chunk);                              \
+  }                                                                                                \
+  TGT_ENTRY [[gnu::always_inline]] void __kmpc_distribute_static_loop_##suffix(                    \
+      Location *, void (*body)(Index, void *), void *captures, Index count, Index chunk, int8_t) { \
+    run_loop(body, captures, count, this_team(), chunk, kAlone, 0);                                \
+  }                                                                                                \
+  TGT_ENTRY [[gnu::always_inline]] void __kmpc_distribute_for_static_loop_##suffix(                \
+      Location *, void (*body)(Index, void *), void *captures, Index count, Index,                 \
+      Index team_chunk, Index thread_chunk, int8_t) {                                              \
+    run_loop(body, captures, count, this_team(), team_chunk, this_thread(), thread_chunk);         \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+TGT_STATIC_LOOPS(4, int32_t, int32_t)
+TGT_STATIC_LOOPS(4u, uint32_t, int32_t)
+TGT_STATIC_LOOPS(8, int64_t, int64_t)
+TGT_STATIC_LOOPS(8u, uint64_t, int64_t)
+
+TGT_ENTRY void __kmpc_for_static_fini(Location *, int32_t) {}
+TGT_ENTRY void __kmpc_distribute_static_fini(Location *, int32_t) {}
+
+} // namespace libtarget::gpu

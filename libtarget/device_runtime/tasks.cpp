@@ -1,0 +1,172 @@
+// Tasks. Each runs at once on the thread that makes it, which satisfies every dependence and leaves
+// nothing to wait for.
+#include "team.h"
+
+namespace libtarget::gpu {
+namespace {
+
+struct Task;
+using TaskFunction = int32_t (*)(int32_t thread, Task *);
+/// Builds the private variables of one of a taskloop's tasks from those of the pattern.
+using TaskCopier = void (*)(Task *task, Task *pattern, int32_t is_last);
+
+/// The start of `kmp_task_t`. The task's private variables follow, and then its shared ones.
+struct Task {
+  void *shared_variables;
+  TaskFunction body;
+  int32_t part;
+  TaskFunction destructor;
+};
+
+constexpr int32_t kFinal = 0x2;
+constexpr int32_t kHasDestructor = 0x8;
+
+/// Lies before each task.
+struct alignas(16) Header {
+  Frame frame;
+  Frame *parent;
+  size_t task_bytes;
+  int32_t flags;
+  bool has_started;
+  bool has_more_parts;
+};
+
+Header &header_of(Task *task) { return reinterpret_cast<Header *>(task)[-1]; }
+
+Task *allocate(int32_t flags, size_t task_bytes, size_t shared_bytes) {
+  auto *header =
+      static_cast<Header *>(allocate_or_stop(sizeof(Header) + task_bytes + shared_bytes));
+  *header = {.task_bytes = task_bytes, .flags = flags};
+  return reinterpret_cast<Task *>(header + 1);
+}
+
+void begin(Task *task) {
+  Header &header = header_of(task);
+  header.parent = current_frame();
+  header.frame = {controls(), nesting_depth(), true,
+                  (header.flags & kFinal) != 0 || (header.parent && header.parent->is_final)};
+  header.has_started = true;
+  set_frame(&header.frame);
+}
+
+void destroy(Task *task) {
+  if ((header_of(task).flags & kHasDestructor) != 0)
+    task->destructor(0, task);
+  free(&header_of(task));
+}
+
+void end(Task *task) {
+  Header &header = header_of(task);
+  while (header.has_more_parts) {
+    header.has_more_parts = false;
+    task->body(0, task);
+  }
+  set_frame(header.parent);
+  destroy(task);
+}
+
+void run(Task *task) {
+  // An untied task submits itself again at each scheduling point, and returns.
+  header_of(task).has_more_parts = true;
+  if (header_of(task).has_started)
+    return;
+  begin(task);
+  end(task);
+}
+
+enum class Division : int32_t { kAny, kGrainSize, kTaskCount };
+
+/// `lower` and `upper` point into the pattern, and each copy gets its own at the same offsets.
+void run_loop(Task *pattern, uint64_t *lower, uint64_t *upper, int64_t step, Division division,
+              uint64_t amount, bool is_strict, TaskCopier copy) {
+  const uint64_t count = static_cast<int64_t>(*upper - *lower) / step + 1;
+  amount = max<uint64_t>(amount, 1);
+  const bool has_exact_grain = is_strict && division == Division::kGrainSize;
+  uint64_t tasks = 1;
+  if (division == Division::kTaskCount)
+    tasks = amount;
+  else if (division == Division::kGrainSize)
+    tasks = has_exact_grain ? divide_up(count, amount) : max<uint64_t>(count / amount, 1);
+  tasks = min(tasks, count);
+
+  const Header &header = header_of(pattern);
+  for (uint64_t i = 0, done = 0; i < tasks; ++i) {
+    const uint64_t size =
+        has_exact_grain ? min(amount, count - done) : divide_up(count - done, tasks - i);
+    Task *task = allocate(header.flags, header.task_bytes, 0);
+    __builtin_memcpy(task, pattern, header.task_bytes);
+    const auto in_task = [&](uint64_t *field) -> uint64_t & {
+      return reinterpret_cast<uint64_t *>(task)[field - reinterpret_cast<uint64_t *>(pattern)];
+    };
+    in_task(lower) = *lower + done * step;
+    done += size;
+    in_task(upper) = *lower + (done - 1) * step;
+    if (copy)
+      copy(task, pattern, done == count);
+    run(task);
+  }
+  destroy(pattern);
+}
+
+} // namespace
+
+TGT_ENTRY Task *__kmpc_omp_task_alloc(Location *, int32_t, int32_t flags, size_t task_bytes,
+                                      size_t shared_bytes, TaskFunction body) {
+  task_bytes = align_up(task_bytes, alignof(Header));
+  Task *task = allocate(flags, task_bytes, shared_bytes);
+  task->shared_variables = reinterpret_cast<char *>(task) + task_bytes;
+  task->body = body;
+  task->part = 0;
+  return task;
+}
+
+TGT_ENTRY int32_t __kmpc_omp_task(Location *, int32_t, Task *task) {
+  run(task);
+  return 0;
+}
+
+TGT_ENTRY int32_t __kmpc_omp_task_with_deps(Location *, int32_t, Task *task, int32_t, void *,
+                                            int32_t, void *) {
+  run(task);
+  return 0;
+}
+
+TGT_ENTRY void __kmpc_omp_task_begin_if0(Location *, int32_t, Task *task) { begin(task); }
+TGT_ENTRY void __kmpc_omp_task_complete_if0(Location *, int32_t, Task *task) { end(task); }
+
+TGT_ENTRY void __kmpc_taskloop(Location *, int32_t, Task *pattern, int32_t, uint64_t *lower,
+                               uint64_t *upper, int64_t step, int32_t, Division division,
+                               uint64_t amount, TaskCopier copy) {
+  run_loop(pattern, lower, upper, step, division, amount, false, copy);
+}
+
+TGT_ENTRY void __kmpc_taskloop_5(Location *, int32_t, Task *pattern, int32_t, uint64_t *lower,
+                                 uint64_t *upper, int64_t step, int32_t, Division division,
+                                 uint64_t amount, int32_t is_strict, TaskCopier copy) {
+  run_loop(pattern, lower, upper, step, division, amount, is_strict != 0, copy);
+}
+
+TGT_ENTRY int32_t __kmpc_omp_taskwait(Location *, int32_t) { return 0; }
+TGT_ENTRY int32_t __kmpc_omp_taskyield(Location *, int32_t, int32_t) { return 0; }
+TGT_ENTRY void __kmpc_omp_wait_deps(Location *, int32_t, int32_t, void *, int32_t, void *) {}
+TGT_ENTRY void __kmpc_omp_taskwait_deps_51(Location *, int32_t, int32_t, void *, int32_t, void *,
+                                           int32_t) {}
+TGT_ENTRY void __kmpc_taskgroup(Location *, int32_t) {}
+TGT_ENTRY void __kmpc_end_taskgroup(Location *, int32_t) {}
+
+TGT_ENTRY int32_t __kmpc_omp_reg_task_with_affinity(Location *, int32_t, Task *, int32_t, void *) {
+  return 0;
+}
+
+// The tasks of a reduction run one after another, so they can all use the original variable.
+
+TGT_ENTRY void *__kmpc_taskred_init(int32_t, int32_t, void *) { return nullptr; }
+
+TGT_ENTRY void *__kmpc_taskred_modifier_init(Location *, int32_t, int32_t, int32_t, void *) {
+  return nullptr;
+}
+
+TGT_ENTRY void __kmpc_task_reduction_modifier_fini(Location *, int32_t, int32_t) {}
+TGT_ENTRY void *__kmpc_task_reduction_get_th_data(int32_t, void *, void *item) { return item; }
+
+} // namespace libtarget::gpu

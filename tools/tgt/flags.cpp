@@ -1,0 +1,137 @@
+// What clang 22 needs to build an OpenMP program on this installation.
+#include "commands.h"
+#include "prefix.h"
+
+#include <algorithm>
+#include <iostream>
+#include <utility>
+
+namespace libtarget::tool {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr const char *kNvidia = "nvptx64-nvidia-cuda";
+constexpr const char *kAmd = "amdgcn-amd-amdhsa";
+constexpr const char *kHost = "x86_64-pc-linux-gnu";
+
+void add(Words &flags, const Words &more) { flags.insert(flags.end(), more.begin(), more.end()); }
+
+/// The number after `prefix`, or 0 if the name is of another kind.
+long number_after(const std::string &prefix, const std::string &name) {
+  return name.starts_with(prefix) ? std::strtol(name.c_str() + prefix.size(), nullptr, 10) : 0;
+}
+
+struct Targets {
+  explicit Targets(const Words &names) {
+    for (const std::string &name : names)
+      take(name);
+  }
+
+  /// Clang checks the rest of a GPU's name.
+  void take(const std::string &name) {
+    constexpr long kVolta = 70;
+    const long capability = number_after("sm_", name);
+    const long processor = number_after("gfx", name);
+    if (name == "host")
+      has_host = true;
+    else if (capability <= 0 && processor <= 0)
+      throw std::runtime_error("'" + name + "' is not a target like host, sm_80 or gfx90a");
+    else if (capability > 0 ? capability < kVolta : name[3] >= '6' && name[3] <= '8')
+      throw std::runtime_error("the device runtime needs sm_70 or gfx900 or later, not " + name);
+    else if (Words &list = capability > 0 ? nvidia : amd; std::ranges::count(list, name) == 0)
+      list.push_back(name);
+  }
+
+  Words nvidia;
+  Words amd;
+  bool has_host = false;
+};
+
+fs::path find_device_runtime(const std::string &triple) {
+  fs::path folder = private_library_dir() / "device" / triple.substr(0, triple.find('-'));
+  if (!fs::exists(folder / "libompdevice.a"))
+    throw std::runtime_error("libtarget was built without its OpenMP device runtime, which needs "
+                             "clang-22 and llvm-22: " +
+                             folder.string() + " has no libompdevice.a");
+  return folder;
+}
+
+/// Empty if there is none, in which case a program that needs it fails to link, by name.
+fs::path find_amd_maths() {
+  const char *chosen = std::getenv("ROCM_PATH");
+  for (const char *root : {chosen, "/opt/rocm", "/usr/lib/x86_64-linux-gnu"}) {
+    if (fs::path file = fs::path(root ? root : "") / "amdgcn/bitcode/ocml.bc";
+        root && fs::exists(file))
+      return file;
+  }
+  return {};
+}
+
+void add_gpus(Words &flags, const std::string &triple, const Words &names, bool keep_ir) {
+  const std::string linker = "-Xoffload-linker-" + triple;
+  for (const std::string &name : names)
+    add(flags, {"-Xopenmp-target=" + triple, "--offload-arch=" + name});
+  add(flags, {linker, "-L" + find_device_runtime(triple).string()});
+  if (keep_ir)
+    add(flags, {linker, "-plugin-opt=-lto-embed-bitcode=optimized"});
+}
+
+/// Clang would insist on a ROCm that knows the processor, so it is given the maths library alone.
+void add_amd_libraries(Words &flags) {
+  const std::string compiler = std::string("-Xopenmp-target=") + kAmd;
+  add(flags, {compiler, "-nogpulib", compiler, "-mcode-object-version=5"});
+  if (const fs::path maths = find_amd_maths(); !maths.empty())
+    add(flags, {compiler, "-Xclang=-mlink-builtin-bitcode", compiler, "-Xclang=" + maths.string()});
+}
+
+/// Clang links with `-lomptarget`, which is libtarget in this folder.
+Words runtime_flags() {
+  return {"-L" + (private_library_dir() / "compat").string(), "-Xlinker", "-rpath", "-Xlinker",
+          private_library_dir().parent_path().string()};
+}
+
+Words clang_flags(const Targets &targets, bool keep_ir) {
+  // The same flags serve for compiling and for linking, so each step ignores some.
+  Words flags = {"-fopenmp", "--start-no-unused-arguments"};
+  std::string triples = targets.has_host ? std::string(",") + kHost : "";
+  if (!targets.nvidia.empty()) {
+    triples += std::string(",") + kNvidia;
+    add_gpus(flags, kNvidia, targets.nvidia, keep_ir);
+  }
+  if (!targets.amd.empty()) {
+    triples += std::string(",") + kAmd;
+    add_gpus(flags, kAmd, targets.amd, keep_ir);
+    add_amd_libraries(flags);
+  }
+  flags.push_back("--offload-targets=" + triples.substr(1));
+  // The device runtime is bitcode, so that it can be inlined into the program's kernels.
+  if (!targets.nvidia.empty() || !targets.amd.empty())
+    flags.emplace_back("-foffload-lto");
+  add(flags, runtime_flags());
+  flags.emplace_back("--end-no-unused-arguments");
+  return flags;
+}
+
+/// As pkg-config does, for make, `eval` and response files.
+std::string escape(const std::string &word) {
+  std::string text;
+  for (const char letter : word) {
+    if (std::string_view(" \t\n\"'\\$&;()<>|*?#`").find(letter) != std::string_view::npos)
+      text += '\\';
+    text += letter;
+  }
+  return text;
+}
+
+} // namespace
+
+int print_flags(const FlagsRequest &request) {
+  const char *separator = "";
+  for (const std::string &flag : clang_flags(Targets(request.targets), request.keep_ir))
+    std::cout << std::exchange(separator, " ") << escape(flag);
+  return (std::cout << '\n').flush() ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+} // namespace libtarget::tool
