@@ -11,7 +11,7 @@
 namespace libtarget::codegen {
 namespace {
 
-/// See docs/codegen.md for what plugins do with these two.
+/// See docs/abi.md for what plugins do with these two.
 constexpr const char *kFailureVariable = "tgt_failure_address";
 constexpr const char *kKeptIrVariable = "tgt_device_ir";
 

@@ -1,0 +1,38 @@
+# What earlier releases made must keep working: kept/ has an object from each.
+
+file(GLOB kept_objects CONFIGURE_DEPENDS kept/*.o)
+get_property(gpu_plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
+set(simulator_for_cuda tgt_simulated_cuda)
+set(simulator_for_amd tgt_simulated_hip7)
+foreach(object IN LISTS kept_objects)
+  cmake_path(GET object STEM LAST_ONLY release)
+  add_executable(kept-${release} main.c "${object}")
+  target_link_libraries(kept-${release} PRIVATE libtarget::runtime)
+  set_target_properties(kept-${release} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+  foreach(plugin host ${gpu_plugins})
+    if(plugin STREQUAL "host" OR (TGT_BUILD_CODEGEN AND TARGET ${simulator_for_${plugin}}))
+      add_test(NAME abi.${release}.${plugin} COMMAND kept-${release} ${plugin})
+      set_tests_properties(abi.${release}.${plugin} PROPERTIES
+        LABELS abi ENVIRONMENT "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+    endif()
+  endforeach()
+endforeach()
+
+if(NOT TGT_BUILD_CODEGEN OR TGT_SANITIZE)
+  return()
+endif()
+
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+set(subject "${here}/surface.txt" "${PROJECT_SOURCE_DIR}/include" "${TGT_LLVM_BIN_DIR}"
+  $<TARGET_SONAME_FILE:tgt_runtime> $<TARGET_SONAME_FILE:tgt_codegen>)
+add_test(NAME abi.surface COMMAND "${here}/surface.sh" check ${subject})
+set_tests_properties(abi.surface PROPERTIES LABELS abi)
+add_custom_target(update_surface "${here}/surface.sh" update ${subject} VERBATIM)
+
+# Once for each release. The simulated drivers run the IR that is kept.
+add_custom_target(keep_object
+  COMMAND libtarget::tgt-codegen compile "${here}/kernels.c" -o kernels.o
+    --target host,sm_80,gfx90a --no-cubin --keep-ir
+  COMMAND "${CMAKE_C_COMPILER}" -O1 -fPIC -nostdlib -r "-I${PROJECT_SOURCE_DIR}/include"
+    "${here}/caller.c" kernels.o -o "${here}/kept/${PROJECT_VERSION}.o"
+  VERBATIM)
