@@ -20,6 +20,9 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/include")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/libtarget"
   "${PROJECT_BINARY_DIR}/include/libtarget" SYMBOLIC)
 
+# What a program needs in order to run names the component `runtime` instead.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
+
 # Designated initialisers leave fields zero on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(TGT_WARNINGS_AS_ERRORS)

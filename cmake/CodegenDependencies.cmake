@@ -1,16 +1,6 @@
-# Defines libtarget::llvm and libtarget::lld, and TGT_LLVM_BIN_DIR, from LLVM 22's llvm-config.
-#
-# LLVM's own CMake package is not used: it insists on every tool and library that LLVM was built
-# with, where libLLVM alone is needed.
+# Defines libtarget::llvm and libtarget::lld, and TGT_LLVM_BIN_DIR.
 
-find_program(TGT_LLVM_CONFIG NAMES llvm-config-22 llvm-config DOC "LLVM 22's llvm-config")
-if(TGT_LLVM_CONFIG)
-  execute_process(COMMAND "${TGT_LLVM_CONFIG}" --version --includedir --libdir --bindir
-    OUTPUT_VARIABLE llvm_facts OUTPUT_STRIP_TRAILING_WHITESPACE)
-  string(REPLACE "\n" ";" llvm_facts "${llvm_facts}")
-  list(POP_FRONT llvm_facts llvm_version llvm_include_dir llvm_library_dir llvm_bin_dir)
-endif()
-if(NOT llvm_version MATCHES "^22\\.")
+if(NOT has_llvm_22)
   message(FATAL_ERROR "The codegen library needs LLVM 22 (llvm-22-dev). Set TGT_LLVM_CONFIG to its "
     "llvm-config, or TGT_BUILD_CODEGEN to OFF to build the runtime alone.")
 endif()

@@ -5,7 +5,6 @@ include(CMakePackageConfigHelpers)
 set(package_dir lib/cmake/libtarget)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/libtargetConfigVersion.cmake"
   COMPATIBILITY SameMajorVersion)
-configure_file("${CMAKE_CURRENT_LIST_DIR}/libtarget.pc.in" libtarget.pc @ONLY)
 
 set_target_properties(tgt_headers PROPERTIES EXPORT_NAME headers)
 install(TARGETS tgt_headers EXPORT libtarget-targets)
@@ -15,5 +14,16 @@ install(EXPORT libtarget-targets NAMESPACE libtarget:: FILE libtargetTargets.cma
 install(FILES "${CMAKE_CURRENT_LIST_DIR}/libtargetConfig.cmake"
   "${CMAKE_CURRENT_LIST_DIR}/libtargetOpenMP.cmake"
   "${PROJECT_BINARY_DIR}/libtargetConfigVersion.cmake" DESTINATION ${package_dir})
-install(FILES "${PROJECT_BINARY_DIR}/libtarget.pc" DESTINATION lib/pkgconfig)
-install(FILES LICENSE DESTINATION share/doc/libtarget)
+
+set(libraries target)
+if(TGT_BUILD_CODEGEN)
+  list(APPEND libraries target-codegen)
+endif()
+foreach(library IN LISTS libraries)
+  configure_file("${CMAKE_CURRENT_LIST_DIR}/libtarget.pc.in" lib${library}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/lib${library}.pc" DESTINATION lib/pkgconfig)
+endforeach()
+
+install(FILES LICENSE DESTINATION share/doc/libtarget COMPONENT runtime)
+install(FILES README.md DESTINATION share/doc/libtarget)
+install(DIRECTORY docs DESTINATION share/doc/libtarget)

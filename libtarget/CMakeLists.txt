@@ -34,5 +34,6 @@ foreach(suffix "" .15 .16 .19.1 .20.1 .21.1 .22.1 .23.1)
     "${compat_dir}/libomptarget.so${suffix}" SYMBOLIC)
 endforeach()
 
-install(TARGETS tgt_runtime EXPORT libtarget-targets LIBRARY DESTINATION lib)
-install(DIRECTORY "${compat_dir}" DESTINATION lib/libtarget)
+install(TARGETS tgt_runtime EXPORT libtarget-targets
+  LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)
+install(DIRECTORY "${compat_dir}" DESTINATION lib/libtarget COMPONENT runtime)

@@ -12,7 +12,7 @@ show() {
 
 install_packages "${build_packages[@]}"
 echo "Building into build/"
-cmake --preset release -DTGT_BUILD_TESTS=OFF -DTGT_BUILD_CODEGEN=ON --log-level=WARNING >/dev/null
+cmake --preset release -DTGT_BUILD_TESTS=OFF --log-level=WARNING >/dev/null
 cmake --build --preset release
 mkdir -p build/demo
 

@@ -16,7 +16,7 @@ tidy() {
   local file=$1 check=(clang-tidy-22 --quiet --load build/tools/lint/tgt_lint_plugin.so)
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
     "${check[@]}" -p build "$file"
-  elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/(gpu|pack)/openmp) ]]; then
+  elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/soak/regions|test/(gpu|pack)/openmp) ]]; then
     "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
   elif [[ $file == libtarget/device_runtime/* ]]; then
     # One file shows nvptx.h to the checks.
@@ -27,7 +27,7 @@ tidy() {
     "${check[@]}" "$file" -- --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding
   elif [[ $file == *.c ]]; then
     # Kernels and the programs that tests compile by themselves.
-    "${check[@]}" "$file" -- -Iinclude
+    "${check[@]}" "$file" -- -Iinclude -D_GNU_SOURCE
   else
     echo "not built on this machine, so not checked: $file"
   fi 2> >(grep -v ' generated\.$' >&2)
@@ -35,7 +35,7 @@ tidy() {
 export -f tidy
 
 matching '\.(c|cpp|h|hpp)$' | xargs -r -d '\n' clang-format-22 --dry-run --Werror
-matching '\.sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck --external-sources
+matching '\.(ba)?sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck --external-sources
 matching '\.py$' | xargs -r -d '\n' flake8 --max-line-length 100
 matching '\.py$' | xargs -r -d '\n' mypy --strict --cache-dir build/mypy
 cmake --build build --target tgt_lint_plugin >build/lint_plugin.log ||

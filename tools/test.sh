@@ -22,7 +22,7 @@ done
 install_packages "${packages[@]}"
 
 build() {
-  cmake --preset "$1" -DTGT_BUILD_TESTS=ON
+  cmake --preset "$1"
   cmake --build --preset "$1" --parallel "$(nproc)"
 }
 

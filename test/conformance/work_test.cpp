@@ -173,7 +173,7 @@ TEST_CASE("a GPU hands out its native handles, and a host device has none") {
   const tgt::ComputeStream stream(device());
   tgt_native_handles handles{.size = sizeof handles};
   tgt::check(tgt_stream_get_native(stream.get(), &handles));
-  const bool is_host = plugin_name() == "host";
+  const bool is_host = tgt::device_properties(device()).warp_size == 1;
   CHECK((handles.api == TGT_NATIVE_NONE) == is_host);
   CHECK((handles.stream == nullptr) == is_host);
   tgt::check(tgt_stream_get_native(blocking().get(), &handles));

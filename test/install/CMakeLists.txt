@@ -1,10 +1,13 @@
-foreach(script command package)
+foreach(script command fetch packages plugin prefix)
   add_test(NAME install.${script} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${script}_test.sh"
-    "${CMAKE_CURRENT_BINARY_DIR}/a moved prefix" "${PROJECT_SOURCE_DIR}" "${CMAKE_C_COMPILER}")
+    "${CMAKE_CURRENT_BINARY_DIR}/a moved prefix" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}"
+    "${CMAKE_C_COMPILER}")
   set_tests_properties(install.${script} PROPERTIES LABELS install FIXTURES_REQUIRED prefix)
 endforeach()
+# It builds the runtime once more.
+set_tests_properties(install.fetch PROPERTIES PROCESSORS 2 TIMEOUT 1200)
 
-add_test(NAME install.prefix COMMAND bash -c
+add_test(NAME install.install COMMAND bash -c
   [[rm -rf "$2" && "$0" --install "$1" --prefix staged && mv staged "$2"]]
   "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}" "a moved prefix")
-set_tests_properties(install.prefix PROPERTIES LABELS install FIXTURES_SETUP prefix)
+set_tests_properties(install.install PROPERTIES LABELS install FIXTURES_SETUP prefix)

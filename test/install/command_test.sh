@@ -1,14 +1,9 @@
 #!/usr/bin/env bash
-# usage: command_test.sh PREFIX SOURCE_DIR C_COMPILER
 # The installed `tgt`, from a prefix that has been moved.
 set -euo pipefail
-prefix=$1 source=$2 cc=$3
-# shellcheck source=test/install/expect.sh
-. "$source/test/install/expect.sh"
+# shellcheck source=test/install/common.sh
+. "$(dirname "$0")/common.sh"
 tgt=$prefix/bin/tgt
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
 
 expect 0 '^plugin host: 1 device$' "$tgt" info
 expect 0 '^  device 2: ' env TGT_HOST_DEVICES=3 "$tgt" info

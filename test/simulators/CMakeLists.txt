@@ -3,14 +3,7 @@
 
 add_custom_target(tgt_simulators)
 
-find_program(TGT_LLVM_CONFIG NAMES llvm-config-22 llvm-config DOC "LLVM 22's llvm-config")
-if(TGT_LLVM_CONFIG)
-  execute_process(COMMAND "${TGT_LLVM_CONFIG}" --version --includedir --libdir --bindir
-    OUTPUT_VARIABLE llvm_facts OUTPUT_STRIP_TRAILING_WHITESPACE)
-  string(REPLACE "\n" ";" llvm_facts "${llvm_facts}")
-  list(POP_FRONT llvm_facts llvm_version llvm_include_dir llvm_library_dir llvm_bin_dir)
-  find_library(TGT_LLVM_LIBRARY NAMES LLVM-22 LLVM HINTS "${llvm_library_dir}")
-endif()
+find_library(TGT_LLVM_LIBRARY NAMES LLVM-22 LLVM HINTS "${llvm_library_dir}")
 find_path(TGT_SIMULATED_CUDA_HEADERS cuda.h
   HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES include)
 find_path(TGT_SIMULATED_HIP_HEADERS hip/hip_version.h)
@@ -19,7 +12,7 @@ if(TGT_SIMULATED_HIP_HEADERS)
 endif()
 
 if(TGT_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" OR NOT TGT_LLVM_LIBRARY
-    OR NOT llvm_version MATCHES "^22\\." OR NOT (TGT_SIMULATED_CUDA_HEADERS OR has_hip5))
+    OR NOT has_llvm_22 OR NOT (TGT_SIMULATED_CUDA_HEADERS OR has_hip5))
   message(STATUS "Left out: the simulated GPU drivers, which need x86-64, LLVM 22, "
     "cuda.h or HIP 5's headers, and a build without sanitizers")
   return()

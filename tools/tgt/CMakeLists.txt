@@ -7,4 +7,13 @@ set_target_properties(tgt PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 # Reading arguments takes no time, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-install(TARGETS tgt RUNTIME DESTINATION bin)
+add_custom_command(OUTPUT tgt.1
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/man_page.sh" $<TARGET_FILE:tgt>
+    "${CMAKE_CURRENT_SOURCE_DIR}/tgt.1.in" tgt.1
+  DEPENDS man_page.sh tgt.1.in tgt $<TARGET_NAME_IF_EXISTS:tgt-codegen> VERBATIM)
+add_custom_target(tgt_man_page ALL DEPENDS tgt.1)
+
+install(TARGETS tgt RUNTIME DESTINATION bin COMPONENT runtime)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/tgt.1" DESTINATION share/man/man1 COMPONENT runtime)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME tgt
+  COMPONENT runtime)

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# A consumer that fetches the source from git, and builds the runtime with g++ and nothing else:
+# no LLVM, CUDA or HIP. Its kernel comes from the installed prefix.
+set -euo pipefail
+# shellcheck source=test/install/common.sh
+. "$(dirname "$0")/common.sh"
+
+mkdir repository
+cp -r "$source"/{CMakeLists.txt,LICENSE,README.md,cmake,docs,include,libtarget,plugins,tools} repository
+git=(git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false)
+"${git[@]}" init --quiet --initial-branch main
+"${git[@]}" add --all
+"${git[@]}" commit --quiet --message "The working tree"
+
+"$prefix/bin/tgt" compile "$source/examples/saxpy/kernel.c" -o kernel.o
+{
+  shown installing.md cmake FetchContent
+  echo 'add_executable(saxpy main.c kernel.o)'
+  echo 'target_link_libraries(saxpy libtarget::runtime)'
+} | build_saxpy -DLIBTARGET_URL="file://$scratch/repository" -DCMAKE_CXX_COMPILER=g++ \
+  -DTGT_WARNINGS_AS_ERRORS=ON -DTGT_LLVM_CONFIG= -DTGT_BUILD_CUDA=OFF -DTGT_BUILD_AMD=OFF
+expect 0 "libtarget.so.0 => $scratch/consumer" ldd consumer/saxpy

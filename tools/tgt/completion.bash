@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Completion of `tgt` for bash. The commands and options come from its own help.
+
+_tgt() {
+  local tgt=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices=""
+  local targets="host jit x86-64 x86-64-v3 x86-64-v4 sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120
+    gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1200"
+  local earlier=" ${COMP_WORDS[*]:0:COMP_CWORD} " listed=""
+  if [ "$COMP_CWORD" -eq 1 ]; then
+    choices="--help --version $("$tgt" --help | sed -n '/^Subcommands:/,$s/^  \([a-z]*\) .*/\1/p')"
+  elif [[ $earlier == *" -- "* ]]; then
+    [ "$previous" != -- ] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+    return
+  elif [[ $word == -* ]]; then
+    choices=$("$tgt" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\).*/\1/p' | tr , ' ')
+  elif [[ $earlier == *" --target " || $earlier == *" --target = " || $command == flags ]]; then
+    choices=$targets
+    [[ $word != *,* ]] || listed=${word%,*},
+  fi
+  mapfile -t COMPREPLY < <(compgen -P "$listed" -W "$choices" -- "${word#"$listed"}")
+}
+
+complete -o default -F _tgt tgt

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# usage: man_page.sh TGT TEMPLATE OUTPUT
+# Fills in the man page from the command's own help, so that the two cannot differ.
+set -euo pipefail
+tgt=$1 template=$2 output=$3
+
+# The help has a summary, a usage line, and then headings over entries of two columns.
+to_roff() {
+  sed -E 's/ (Excludes|Needs):( -[^ ]+)+//; s/ REQUIRED//; s/-/\\-/g' | awk '
+    NR == 1 { summary = $0; next }
+    sub(/^Usage: /, "") { print ".SS " $0 "\n" summary "."; next }
+    /^(Positionals:|Options:|)$/ || /^  \\-h,/ { next }
+    /^[^ ]/ { print ".PP\n" $0; next }
+    /^  [^ ]/ {
+      split(substr($0, 3), columns, /  +/)
+      print ".TP\n.B " columns[1]
+      $0 = columns[2]
+    }
+    { sub(/^ +/, "") }
+    $0 != "" { print $0 "." }'
+}
+
+for command in $("$tgt" --help | sed -n '/^Subcommands:/,$s/^  \([a-z]*\) .*/\1/p'); do
+  # A build without codegen lacks some commands.
+  if help=$("$tgt" "$command" --help 2>/dev/null); then
+    to_roff <<<"$help"
+  fi
+done | sed -e "s/@VERSION@/$("$tgt" --version)/" -e '/@COMMANDS@/{r /dev/stdin' -e 'd}' \
+  "$template" >"$output"
