@@ -13,6 +13,22 @@ is_debian_12() {
   (. /etc/os-release && [ "${ID:-}" = debian ] && [ "${VERSION_ID:-}" = 12 ]) 2>/dev/null
 }
 
+# add_security_suite AS_ROOT...: LLVM 22 is in that suite alone, which a minimal system may lack.
+add_security_suite() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  # shellcheck disable=SC2016 # apt expands the field.
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n '1s,/$,,p')
+  if [ -n "$mirror" ] && [ ! -e "$list" ]; then
+    echo "Adding Debian's security suite, which has LLVM 22, in $list"
+    echo "deb $mirror-security bookworm-security main" | "$@" tee "$list" >/dev/null
+    "$@" apt-get -qq update || true
+    apt-cache show clang-22 &>/dev/null && return
+    "$@" rm "$list"
+  fi
+  echo "error: apt has no clang-22; add the suite bookworm-security to its sources" >&2
+  return 1
+}
+
 install_packages() {
   if ! is_debian_12; then
     echo "This is not Debian 12, so nothing is installed for you. These are Debian's names for"
@@ -41,6 +57,7 @@ install_packages() {
   fi
   "${as_root[@]}" apt-get -qq update ||
     echo "Some package lists could not be updated; trying with the others."
+  apt-cache show clang-22 &>/dev/null || add_security_suite "${as_root[@]}"
   # Debian has room for only one version of libomp.
   apt-get install --simulate --no-install-recommends "${missing[@]}" |
     sed -n 's/^Remv \([^ ]*\).*/This replaces: \1/p'
