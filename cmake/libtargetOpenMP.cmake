@@ -4,7 +4,8 @@ include_guard(GLOBAL)
 #
 # Compiles and links TARGET's C and C++ with what `tgt flags` prints, so that its OpenMP regions run
 # on TARGETS. These are like `host sm_80 gfx90a`, by default `host`. OPTIONS are more arguments for
-# `tgt flags`. The compiler must be clang 22.
+# `tgt flags`. The compiler must be clang 22. With --fortran among them, it is TARGET's Fortran
+# instead, and flang 22.
 function(tgt_add_openmp_offload target)
   cmake_parse_arguments(PARSE_ARGV 1 offload "" "" "TARGETS;OPTIONS")
   if(offload_UNPARSED_ARGUMENTS)
@@ -14,10 +15,17 @@ function(tgt_add_openmp_offload target)
   if(NOT offload_TARGETS)
     set(offload_TARGETS host)
   endif()
-  foreach(language C CXX)
+  set(languages C CXX)
+  set(needed Clang "clang 22")
+  if("--fortran" IN_LIST offload_OPTIONS)
+    set(languages Fortran)
+    set(needed LLVMFlang "flang 22")
+  endif()
+  list(POP_FRONT needed id)
+  foreach(language IN LISTS languages)
     set(compiler "${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}")
-    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^Clang 22\\.")
-      message(FATAL_ERROR "tgt_add_openmp_offload(${target}) needs clang 22, "
+    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^${id} 22\\.")
+      message(FATAL_ERROR "tgt_add_openmp_offload(${target}) needs ${needed}, "
         "but CMAKE_${language}_COMPILER is ${compiler}")
     endif()
   endforeach()
@@ -25,7 +33,8 @@ function(tgt_add_openmp_offload target)
     COMMAND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin/tgt" flags ${offload_OPTIONS}
       ${offload_TARGETS}
     OUTPUT_VARIABLE flags OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:${flags}>")
+  list(JOIN languages "," languages)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:${languages}>:SHELL:${flags}>")
   # A static library's device code is linked where the library is.
   get_target_property(type ${target} TYPE)
   if(type MATCHES "^(STATIC|OBJECT)_LIBRARY$")

@@ -18,6 +18,8 @@ tidy() {
     "${check[@]}" -p build "$file"
   elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/soak/regions|test/(gpu|pack)/openmp) ]]; then
     "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
+  elif [[ $file == libtarget/device_runtime/host/* ]]; then
+    "${check[@]}" "$file" -- -std=c++20
   elif [[ $file == libtarget/device_runtime/* ]]; then
     # One file shows nvptx.h to the checks.
     local gpu=(--target=amdgcn-amd-amdhsa)

@@ -1,6 +1,6 @@
 tgt_add_layer(openmp
   SOURCES copies.cpp copy_routines.cpp data_constructs.cpp descriptor.cpp device_list.cpp
-          device_routines.cpp
+          device_routines.cpp flang_imports.cpp flang_region.cpp
           failure.cpp gpu_console.cpp gpu_environment.cpp gpu_grid.cpp gpu_region.cpp host_teams.cpp
           info.cpp interop.cpp kernel_language.cpp legacy_entries.cpp libomp.cpp
           map_expansion.cpp memory_routines.cpp module_format.cpp private_copies.cpp

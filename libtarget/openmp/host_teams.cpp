@@ -1,5 +1,6 @@
 #include "openmp/host_teams.h"
 
+#include "openmp/flang_region.h"
 #include "openmp/fork_account.h"
 #include "openmp/libomp.h"
 #include "openmp/static_schedule.h"
@@ -308,6 +309,8 @@ bool needs_all_threads(const Needs &needs) {
 
 void add_teams_imports(const Image &image, std::vector<tgt_import> &imports) {
   const Needs needs(image);
+  if (needs.include("__kmpc_target_init", "__kmpc_parallel_60"))
+    return flang::add_imports(imports, needs.include("__kmpc_ordered"));
   if (!needs.include("__kmpc_fork_teams") || needs_a_league(needs))
     return;
   if (!originals.peek()) {

@@ -1,6 +1,7 @@
 #include "openmp/module_format.h"
 
 #include "openmp/descriptor.h"
+#include "openmp/flang_region.h"
 #include "openmp/gpu_environment.h"
 #include "openmp/host_teams.h"
 #include "openmp/targets.h"
@@ -91,7 +92,10 @@ class OffloadFormat final : public ModuleFormat {
   }
 
   Status inspect(LoadedModule &module, Kernel &region) const override {
-    return is_gpu(module.device()) ? read_kernel_environment(module, region) : Status();
+    if (is_gpu(module.device()))
+      return read_kernel_environment(module, region);
+    flang::inspect(module, region);
+    return {};
   }
 
   void unbind(LoadedModule &module) const override {

@@ -1,6 +1,8 @@
 // The target construct.
 #include "core/launch.h"
 #include "openmp/failure.h"
+#include "openmp/flang_region.h"
+#include "openmp/gpu_environment.h"
 #include "openmp/gpu_region.h"
 #include "openmp/map_expansion.h"
 #include "openmp/module_format.h"
@@ -46,17 +48,12 @@ read_request(const KernelArguments &arguments, const char *site, uint32_t teams,
           arguments.version == 3};
 }
 
-Status launch(Device &device, const Kernel &kernel, const Request &request,
-              std::span<const tgt_arg> args) {
-  return launch_words({&device}, kernel, request.convention, request.grid, args,
-                      request.construct.site);
-}
-
-[[gnu::always_inline]] inline Status run(Target &target, const Kernel &kernel, Request &request) {
+/// Maps the region's data around `launch(args)`.
+template <typename Launch>
+[[gnu::always_inline]] inline Status run_with(Target &target, Request &request, Launch launch) {
   if (request.construct.items.count == 0) {
     static constexpr tgt_arg kNoEnvironment{};
-    return launch(target.device, kernel, request,
-                  {&kNoEnvironment, request.has_leading_environment ? 1U : 0U});
+    return launch({&kNoEnvironment, request.has_leading_environment ? 1U : 0U});
   }
   const BorrowedWorkspace workspace = target.table.borrow_workspace();
   Construct &construct = request.construct;
@@ -65,12 +62,26 @@ Status launch(Device &device, const Kernel &kernel, const Request &request,
 
   Region region(target.table, *workspace, construct);
   TGT_TRY(region.enter());
-  Status launched = with_arguments(
-      {&target.device}, region, construct.items, request.has_leading_environment, *workspace,
-      [&](std::span<const tgt_arg> args) { return launch(target.device, kernel, request, args); });
+  Status launched = with_arguments({&target.device}, region, construct.items,
+                                   request.has_leading_environment, *workspace, launch);
   release_private_copies(target.device, *workspace);
   Status left = region.exit(launched.ok());
   return launched.ok() ? std::move(left) : std::move(launched);
+}
+
+[[gnu::always_inline]] inline Status run(Target &target, const Kernel &kernel, Request &request) {
+  return run_with(target, request, [&](std::span<const tgt_arg> args) {
+    return launch_words({&target.device}, kernel, request.convention, request.grid, args,
+                        request.construct.site);
+  });
+}
+
+Status run_from_flang(Target &target, const Kernel &kernel, const KernelArguments &arguments,
+                      Request &request) {
+  return run_with(target, request, [&](std::span<const tgt_arg> args) {
+    return flang::launch(target.device, kernel, arguments, request.grid, args,
+                         request.construct.site);
+  });
 }
 
 /// The host would work on its own copy of such an item, and the device's would later replace it.
@@ -102,8 +113,8 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
   return nullptr;
 }
 
-/// A region's first launch, and every launch on a GPU or under an observer. They are kept out of
-/// the host's way.
+/// A region's first launch, and every launch on a GPU, from flang or under an observer. They are
+/// kept out of the host's way.
 [[gnu::noinline]] int prepare_and_run(Target &target, const char *site, int32_t teams,
                                       int32_t threads, const void *region,
                                       const KernelArguments &arguments) {
@@ -124,9 +135,10 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
     event.is_unified = Targets::requires_unified_memory();
     span.emplace(event);
   }
-  stop_if_failed(site, kernel->details
+  stop_if_failed(site, !kernel->details ? run(target, *kernel, request)
+                       : is_gpu(target.device)
                            ? run_on_gpu(target, *kernel, arguments, site, teams, threads)
-                           : run(target, *kernel, request));
+                           : run_from_flang(target, *kernel, arguments, request));
   return kRanOnDevice;
 }
 

@@ -21,13 +21,15 @@ std::string_view field(std::string_view text, int index) {
 std::string site_text(const char *site) {
   if (!site || field(site, 0).empty())
     return {};
-  return fmt::format("{}:{}", field(site, 0), field(site, 2));
+  // flang gives all files one name, so its procedure's says more.
+  return fmt::format("{}:{}", field(site, field(site, 0) == "FIRModule" ? 1 : 0), field(site, 2));
 }
 
 std::string_view variable_text(const char *name) {
   if (!name)
     return {};
-  return name[0] == ';' ? field(name, 0) : name;
+  // flang puts the file first, with its full path.
+  return name[0] == ';' ? field(name, name[1] == '/' ? 1 : 0) : name;
 }
 
 } // namespace libtarget

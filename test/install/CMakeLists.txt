@@ -1,8 +1,9 @@
-foreach(script command fetch packages plugin prefix)
+foreach(script command fetch fortran packages plugin prefix)
   add_test(NAME install.${script} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${script}_test.sh"
     "${CMAKE_CURRENT_BINARY_DIR}/a moved prefix" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}"
     "${CMAKE_C_COMPILER}")
-  set_tests_properties(install.${script} PROPERTIES LABELS install FIXTURES_REQUIRED prefix)
+  set_tests_properties(install.${script} PROPERTIES LABELS install FIXTURES_REQUIRED prefix
+    SKIP_REGULAR_EXPRESSION "^skipped: ")
 endforeach()
 # It builds the runtime once more.
 set_tests_properties(install.fetch PROPERTIES PROCESSORS 2 TIMEOUT 1200)

@@ -11,6 +11,7 @@ int print_info();
 struct FlagsRequest {
   std::vector<std::string> targets;
   bool keep_ir = false;
+  bool is_fortran = false;
 };
 
 /// Prints a compiler's flags for OpenMP offloading. Throws if it cannot serve a target.

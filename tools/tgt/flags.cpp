@@ -1,4 +1,4 @@
-// What clang 22 needs to build an OpenMP program on this installation.
+// What clang 22 and flang 22 need to build an OpenMP program on this installation.
 #include "commands.h"
 #include "prefix.h"
 
@@ -114,6 +114,24 @@ Words clang_flags(const Targets &targets, bool keep_ir) {
   return flags;
 }
 
+Words flang_flags(const Targets &targets) {
+  for (const Words &gpus : {targets.nvidia, targets.amd}) {
+    if (!gpus.empty())
+      throw std::runtime_error("--fortran serves only the target host, not " + gpus.front());
+  }
+  const fs::path loops = private_library_dir() / "device/x86_64/loops.bc";
+  if (!fs::exists(loops))
+    throw std::runtime_error("libtarget was built without its support for Fortran, which needs "
+                             "clang-22: there is no " +
+                             loops.string());
+  Words flags = {"-fopenmp",          std::string("--offload-targets=") + kHost,
+                 "-Xflang",           "-mlink-builtin-bitcode",
+                 "-Xflang",           loops.string(),
+                 "-Qunused-arguments"};
+  add(flags, runtime_flags());
+  return flags;
+}
+
 /// As pkg-config does, for make, `eval` and response files.
 std::string escape(const std::string &word) {
   std::string text;
@@ -129,7 +147,9 @@ std::string escape(const std::string &word) {
 
 int print_flags(const FlagsRequest &request) {
   const char *separator = "";
-  for (const std::string &flag : clang_flags(Targets(request.targets), request.keep_ir))
+  const Targets targets(request.targets);
+  for (const std::string &flag :
+       request.is_fortran ? flang_flags(targets) : clang_flags(targets, request.keep_ir))
     std::cout << std::exchange(separator, " ") << escape(flag);
   return (std::cout << '\n').flush() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

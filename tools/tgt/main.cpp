@@ -22,6 +22,7 @@ int dispatch(int argc, char **argv) {
       ->required()
       ->delimiter(',');
   flags->add_flag("--keep-ir", request.keep_ir, "Keep the IR that the simulated drivers run");
+  flags->add_flag("--fortran", request.is_fortran, "Print flang 22's instead");
   std::vector<std::string> command;
   CLI::App *run = app.add_subcommand("run", "Run an OpenMP program on libtarget");
   run->add_option("PROGRAM", "The program and its arguments, after --");

@@ -1,0 +1,122 @@
+// The calls of libomp that must know of flang's teams. Outside those, each is libomp's own.
+#include "openmp/flang_region.h"
+#include "openmp/flang_team.h"
+#include "openmp/host_teams.h"
+
+namespace libtarget::openmp::flang {
+namespace {
+
+const Team &this_team() {
+  static constexpr Team kOutside;
+  return this_place ? *this_place->team : kOutside;
+}
+
+int team_number() { return this_place ? this_team().number : host().team_number.call(); }
+int team_count() { return this_place ? this_team().count : host().team_count.call(); }
+int thread_limit() { return std::min(host().thread_limit.call(), this_team().thread_limit); }
+int max_threads() { return std::min(host().max_threads.call(), this_team().thread_limit); }
+int level() { return host().level.call() - this_team().level; }
+int active_level() { return host().active_level.call() - this_team().active_level; }
+int is_in_parallel() { return active_level() > 0 ? 1 : 0; }
+
+int ancestor_number(int at) {
+  return at < 0 ? -1 : host().ancestor_number.call(at + this_team().level);
+}
+int ancestor_count(int at) {
+  return at < 0 ? -1 : host().ancestor_count.call(at + this_team().level);
+}
+
+/// Null unless the innermost parallel region, or the team's own code, is flang's.
+const Place *own_place() {
+  return this_place && this_place->level == host().level.call() ? this_place : nullptr;
+}
+
+Mutex *reduction_lock() { return own_place() ? this_team().reduction_lock : nullptr; }
+
+template <auto Original>
+int32_t reduce(const Location *location, int32_t thread, int32_t count, size_t bytes, void *data,
+               void *combine, void *name) {
+  constexpr int32_t kAddYourOwn = 1;
+  Mutex *lock = reduction_lock();
+  if (!lock)
+    return (host().*Original).call(location, thread, count, bytes, data, combine, name);
+  lock->lock();
+  return kAddYourOwn;
+}
+
+/// flang follows it with a barrier where there is to be one.
+template <auto Original> void end_reduce(const Location *location, int32_t thread, void *name) {
+  Mutex *lock = reduction_lock();
+  lock ? lock->unlock() : (host().*Original).call(location, thread, name);
+}
+
+// flang does not say that a loop is ordered. But each thread has one share, in the order of their
+// numbers, and a barrier follows: so a thread's turn has come once all before it have reached that.
+
+Arrivals *arrivals() { return own_place() ? this_place->arrivals : nullptr; }
+
+void barrier(const Location *location, int32_t thread) {
+  if (Arrivals *all = arrivals())
+    all[host().thread_number.call()].count.fetch_add(1, std::memory_order_release);
+  host().barrier.call(location, thread);
+}
+
+void ordered(const Location *location, int32_t thread) {
+  if (!own_place())
+    return host().ordered.call(location, thread);
+  const Arrivals *all = arrivals();
+  const int number = all ? host().thread_number.call() : 0;
+  for (int before = 0; before < number; ++before) {
+    for (Backoff backoff; all[before].count == all[number].count;)
+      backoff.pause();
+  }
+}
+
+void end_ordered(const Location *location, int32_t thread) {
+  if (!own_place())
+    host().end_ordered.call(location, thread);
+}
+
+} // namespace
+
+void add_imports(std::vector<tgt_import> &imports, bool has_ordered_loops) {
+  if (!found_libomp.peek()) {
+    auto found = std::make_unique<Libomp>();
+    if (!found->fork.call || !found->teams_thread_limit.call)
+      return;
+    found_libomp.publish(std::move(found));
+  }
+  const auto replace = [&]<typename Function>(const Libomp::Entry<Function> &old, Function *ours) {
+    imports.push_back(make_import(old.name, ours));
+  };
+  // The second name is for code that declares the routine itself.
+  const auto answer = [&](const char *name, const char *external_name, int (*ours)()) {
+    imports.insert(imports.end(), {make_import(name, ours), make_import(external_name, ours)});
+  };
+  answer("omp_get_team_num", "omp_get_team_num_", team_number);
+  answer("omp_get_num_teams", "omp_get_num_teams_", team_count);
+  answer("omp_get_thread_limit", "omp_get_thread_limit_", thread_limit);
+  answer("omp_get_max_threads", "omp_get_max_threads_", max_threads);
+  answer("omp_get_level", "omp_get_level_", level);
+  answer("omp_get_active_level", "omp_get_active_level_", active_level);
+  answer("omp_in_parallel", "omp_in_parallel_", is_in_parallel);
+  replace(host().ancestor_number, ancestor_number);
+  replace(host().ancestor_count, ancestor_count);
+  imports.push_back(make_import(
+      "omp_get_ancestor_thread_num_", +[](const int *at) { return ancestor_number(*at); }));
+  imports.push_back(
+      make_import("omp_get_team_size_", +[](const int *at) { return ancestor_count(*at); }));
+
+  replace(host().reduce, reduce<&Libomp::reduce>);
+  replace(host().reduce_nowait, reduce<&Libomp::reduce_nowait>);
+  replace(host().end_reduce, end_reduce<&Libomp::end_reduce>);
+  replace(host().end_reduce_nowait, end_reduce<&Libomp::end_reduce_nowait>);
+  if (!has_ordered_loops)
+    return;
+  counts_arrivals = true;
+  replace(host().barrier, barrier);
+  replace(host().ordered, ordered);
+  replace(host().end_ordered, end_ordered);
+}
+
+} // namespace libtarget::openmp::flang

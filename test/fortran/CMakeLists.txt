@@ -1,0 +1,46 @@
+# Fortran programs on the host device, built with what `tgt flags --fortran` prints.
+
+find_program(TGT_FLANG_22 flang-22)
+if(NOT TGT_FLANG_22 OR NOT TARGET tgt_fortran_loops)
+  add_test(NAME fortran COMMAND "${CMAKE_COMMAND}" -E echo "skipped: flang-22 is not installed")
+  set_tests_properties(fortran PROPERTIES LABELS fortran SKIP_REGULAR_EXPRESSION "skipped: ")
+  return()
+endif()
+
+get_target_property(loops tgt_fortran_loops BITCODE)
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+add_custom_command(OUTPUT flags COMMAND tgt flags --fortran host >flags
+  DEPENDS tgt tgt_fortran_loops "${loops}")
+set(flang "${TGT_FLANG_22}" @flags -fopenmp-version=52)
+add_custom_command(OUTPUT checks.o COMMAND "${TGT_FLANG_22}" -c "${here}/checks.f90"
+  DEPENDS checks.f90 VERBATIM)
+
+# Each `case ('NAME')` of the program becomes a test.
+function(add_fortran_cases program level)
+  set(output ${program}${level})
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${flang} ${level} "${here}/${program}.f90" checks.o -o ${output}
+    DEPENDS ${program}.f90 "${CMAKE_CURRENT_BINARY_DIR}/checks.o" "${CMAKE_CURRENT_BINARY_DIR}/flags"
+    COMMENT "Building ${program}.f90 with flang 22" VERBATIM)
+  set_property(DIRECTORY APPEND PROPERTY programs ${output})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${program}.f90)
+  file(STRINGS ${program}.f90 cases REGEX "^  case \\('")
+  string(REGEX MATCHALL "'[a-z_]+'" cases "${cases}")
+  string(REPLACE "'" "" cases "${cases}")
+  foreach(case IN LISTS cases)
+    add_test(NAME fortran.${output}.${case} COMMAND "${CMAKE_CURRENT_BINARY_DIR}/${output}" ${case})
+    set_tests_properties(fortran.${output}.${case} PROPERTIES LABELS fortran
+      ENVIRONMENT "OMP_NUM_THREADS=4;OMP_TARGET_OFFLOAD=mandatory")
+  endforeach()
+endfunction()
+
+add_fortran_cases(data -O2)
+add_fortran_cases(teams -O2)
+add_fortran_cases(teams -O0)
+
+add_test(NAME fortran.error COMMAND "${CMAKE_CURRENT_BINARY_DIR}/data-O2" absent)
+set_tests_properties(fortran.error PROPERTIES LABELS fortran
+  PASS_REGULAR_EXPRESSION "error: 'numbers' .* must be present")
+
+get_directory_property(programs programs)
+add_custom_target(fortran_programs ALL DEPENDS ${programs})

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Builds a Fortran program against the installed prefix, by hand and through CMake.
+set -euo pipefail
+# shellcheck source=test/install/common.sh
+. "$(dirname "$0")/common.sh"
+
+expect 1 'only the target host, not sm_80' "$prefix/bin/tgt" flags --fortran host sm_80
+command -v flang-22 >/dev/null || { echo "skipped: flang-22 is not installed"; exit 0; }
+
+cat >app.f90 <<'FORTRAN'
+use omp_lib
+integer :: total = 0
+!$omp target teams distribute parallel do reduction(+: total)
+do i = 1, 100
+  if (.not. omp_is_initial_device()) total = total + i
+end do
+!$omp target
+print '(a, i0)', 'the device has ', total
+!$omp end target
+end
+FORTRAN
+# shellcheck disable=SC2162 # The flags escape spaces with a backslash.
+read -a flags < <("$prefix/bin/tgt" flags --fortran host)
+flang-22 -O2 "${flags[@]}" app.f90 -o app
+expect 0 '^the device has 5050$' ./app
+
+cat >CMakeLists.txt <<'CMAKE'
+cmake_minimum_required(VERSION 3.25)
+project(consumer Fortran)
+find_package(libtarget REQUIRED)
+add_executable(app app.f90)
+tgt_add_openmp_offload(app OPTIONS --fortran)
+CMAKE
+cmake -S . -B build -G Ninja -DCMAKE_Fortran_COMPILER=flang-22 -DCMAKE_PREFIX_PATH="$prefix"
+cmake --build build
+expect 0 '^the device has 5050$' build/app
