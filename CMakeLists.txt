@@ -45,3 +45,8 @@ endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(BinaryPackages)
 endif()
+
+# Last, since it runs an example.
+if(TGT_BUILD_TESTS AND NOT TGT_SANITIZE)
+  add_subdirectory(test/observe)
+endif()

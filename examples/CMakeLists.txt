@@ -4,5 +4,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_compile_options(-O0)
 
 add_subdirectory(arrays)
+add_subdirectory(jacobi)
 add_subdirectory(orc)
 add_subdirectory(saxpy)

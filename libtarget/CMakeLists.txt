@@ -9,6 +9,7 @@ add_subdirectory(api)
 add_subdirectory(device_runtime)
 add_subdirectory(openmp)
 add_subdirectory(device_runtime/host)
+add_subdirectory(observe)
 
 # One library serves both interfaces, so that a process has one registry and one mapping table.
 add_library(tgt_runtime SHARED $<TARGET_OBJECTS:tgt_api> $<TARGET_OBJECTS:tgt_openmp>)

@@ -16,7 +16,7 @@ tidy() {
   local file=$1 check=(clang-tidy-22 --quiet --load build/tools/lint/tgt_lint_plugin.so)
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
     "${check[@]}" -p build "$file"
-  elif [[ $file =~ ^(test/programs/|test/bench/|examples/openmp/|test/soak/regions|test/(gpu|pack)/openmp) ]]; then
+  elif [[ $file =~ ^(test/programs/|test/observe/|test/bench/|examples/openmp/|test/soak/regions|test/(gpu|pack)/openmp) ]]; then
     "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
   elif [[ $file == libtarget/device_runtime/host/* ]]; then
     "${check[@]}" "$file" -- -std=c++20

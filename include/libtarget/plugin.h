@@ -196,6 +196,12 @@ typedef struct tgt_plugin {
   /// From now on, other code may put work on `stream`, which may be null.
   tgt_status (*get_native_handles)(tgt_plugin_device *device, tgt_plugin_stream *stream,
                                    tgt_native_handles *handles);
+  /// Like `record_event`, for an event that notes when it completes.
+  tgt_status (*record_timed_event)(tgt_plugin_device *device, tgt_plugin_stream *stream,
+                                   tgt_plugin_event **event);
+  /// Both are timed events that have completed, on any of the device's streams.
+  tgt_status (*measure_events)(tgt_plugin_device *device, tgt_plugin_event *from,
+                               tgt_plugin_event *to, int64_t *nanoseconds);
 } tgt_plugin;
 
 /// The table lasts as long as the process. Calling this must not load a driver.

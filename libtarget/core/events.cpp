@@ -32,7 +32,7 @@ Span::Span(const Event &begun) : event(begun) {
   if (event.kind == Event::Kind::kConstruct)
     current_construct = &event;
   for (; listeners_ < Observer::kMost && Observer::all_[listeners_].load(); ++listeners_)
-    Observer::all_[listeners_].load()->before(event, notes_[listeners_]);
+    Observer::all_[listeners_].load()->before(event, notes_[listeners_] = {});
 }
 
 Span::~Span() {

@@ -35,6 +35,7 @@ struct Event {
     kMappingReleased, ///< It lost a reference, and has others.
     kPointerUnmatched,
     kAttach, ///< The pointer at `device_address` now leads to the mapping of `host_address`.
+    kHostAccessible, ///< The program has been told that kernels may use these host bytes.
     kAssociate,
     kDisassociate,
     kImageLoad, ///< Its bytes are at `host_address`, and `device_address` identifies it.
@@ -56,7 +57,8 @@ struct Event {
   // For one kind each.
   ConstructKind construct_kind{};
   bool is_nowait = false;
-  bool is_unified = false; ///< The construct's kernel may use host memory.
+  bool is_unified = false;      ///< The construct's kernel may use host memory.
+  uint32_t requested_teams = 1; ///< 0 leaves it to the device.
   const MapList *items = nullptr;
   tgt_memory_kind memory_kind = TGT_MEMORY_DEVICE;
   size_t alignment = 0;
@@ -80,7 +82,7 @@ public:
   /// What to test before making an event.
   static bool any() { return all_[0].load(std::memory_order_relaxed) != nullptr; }
   /// For the kinds that take no time.
-  [[gnu::cold]] static void publish(Event event);
+  static void publish(Event event);
 
 protected:
   ~Observer() = default;
@@ -94,9 +96,9 @@ private:
 /// Tells of an event that lasts as long as this.
 class Span {
 public:
-  [[gnu::cold]] explicit Span(const Event &begun);
+  explicit Span(const Event &begun);
   Span(const Span &) = delete;
-  [[gnu::cold]] ~Span();
+  ~Span();
 
   /// Takes the runtime's own storage, or 0 if it has none, and returns the address to use.
   uintptr_t settle_allocation(uintptr_t own) {
@@ -108,11 +110,11 @@ public:
 
 private:
   size_t listeners_ = 0;
-  std::array<Observer::Notes, Observer::kMost> notes_{};
+  std::array<Observer::Notes, Observer::kMost> notes_;
 };
 
 /// Calls `work`, which returns a Status, as the event.
-template <typename Work> [[gnu::cold, gnu::noinline]] auto observe(const Event &event, Work work) {
+template <typename Work> [[gnu::noinline]] auto observe(const Event &event, Work work) {
   Span span(event);
   auto status = work();
   span.event.has_failed = !status.ok();

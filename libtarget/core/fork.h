@@ -8,7 +8,7 @@
 namespace libtarget {
 
 /// The order in which locks nest, and so in which a fork takes them.
-enum class LockRank : uint8_t { kRegistry, kMappings, kHandles, kDevice, kPlugin };
+enum class LockRank : uint8_t { kRegistry, kMappings, kHandles, kDevice, kPlugin, kTool };
 
 /// State that a fork must find at rest, so that the child can use it.
 class ForkParticipant {

@@ -22,7 +22,7 @@ bool is_meant_for(const Plugin &plugin, std::span<const Image> images) {
   });
 }
 
-bool can_run(const Plugin &plugin, int index, std::span<const Image> images) {
+bool can_run(Plugin &plugin, int index, std::span<const Image> images) {
   return std::ranges::any_of(images, [&](const Image &image) {
     return plugin.rank(index, image) != 0 || can_compile(image, plugin.name());
   });

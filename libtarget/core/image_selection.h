@@ -15,7 +15,7 @@ struct OwnedImage {
 bool is_meant_for(const Plugin &plugin, std::span<const Image> images);
 
 /// Whether one of the plugin's devices can run any of the images.
-bool can_run(const Plugin &plugin, int index, std::span<const Image> images);
+bool can_run(Plugin &plugin, int index, std::span<const Image> images);
 
 /// Fails if an image is in no format that anything reads.
 Status check_formats(std::span<const Image> images);

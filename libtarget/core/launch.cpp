@@ -96,9 +96,9 @@ size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
 
 Status launch_observed(Queue queue, const tgt_plugin_launch &launch, const char *site) {
   // The checker protects pages of the program's stack, which the kernel's frames must not share.
-  std::array<volatile char, 4096> gap;
+  std::array<char, 8192> gap;
   Status status = launch_as_event(queue, launch, site);
-  gap[0] = 0;
+  asm volatile("" : : "r"(gap.data()));
   return status;
 }
 

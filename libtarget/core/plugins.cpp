@@ -1,9 +1,11 @@
 #include "core/plugins.h"
 
 #include "amd/plugin.h"
+#include "core/tools.h"
 #include "cuda/plugin.h"
 #include "host/plugin.h"
 #include "support/log.h"
+#include "support/rank.h"
 #include "support/settings.h"
 
 #include <dlfcn.h>
@@ -34,6 +36,13 @@ std::unique_ptr<Plugin> load_plugin(const std::string &path) {
   const Status failure = table.take_status();
   warn_once(fmt::format("cannot use the plugin '{}' of TGT_PLUGINS: {}", path, failure.message()));
   return std::make_unique<Plugin>(path, failure.message());
+}
+
+int rank_to_bind() {
+  const std::optional<int> rank = local_rank();
+  if (!rank && job_rank())
+    warn_once("TGT_BIND_RANK: the launcher gives no local rank, so the rank in the job is used.");
+  return rank.value_or(job_rank().value_or(0));
 }
 
 void add_gpu_plugins(PluginList &list) {
@@ -96,9 +105,9 @@ bool Plugin::accepts(const Image &image) const {
   return table_.accepts_image && table_.accepts_image(&view);
 }
 
-uint32_t Plugin::rank(int index, const Image &image) const {
+uint32_t Plugin::rank(int index, const Image &image) {
   const tgt_image view = image.for_plugin();
-  return table_.rank_image(index, &view);
+  return table_.rank_image(census().first + index, &view);
 }
 
 Plugin::Census &Plugin::census() {
@@ -111,13 +120,16 @@ Plugin::Census &Plugin::census() {
       census->problem = "it found no device";
     else
       census->count = count;
+    if (census->count > 1 && settings().binds_rank)
+      census->first = rank_to_bind() % std::exchange(census->count, 1);
     census->devices = std::make_unique<Lazy<Device>[]>(census->count);
     return census;
   });
 }
 
-Status Plugin::describe(int index, tgt_device_properties &properties) const {
+Status Plugin::describe(int index, tgt_device_properties &properties) {
   properties = {.size = sizeof properties};
+  index += census().first;
   if (const tgt_status code = table_.describe_device(index, &properties); code != TGT_SUCCESS)
     return fail(code, "cannot query {} device {}: {}", name_, index, table_.last_error());
   return {};
@@ -129,6 +141,8 @@ Result<Device *> Plugin::open(int index) {
     return device;
   tgt_device_properties properties;
   TGT_TRY(describe(index, properties));
+  TGT_TRY(start_requested_tools());
+  index += census().first;
   Driver driver{&table_};
   if (const tgt_status code = table_.open_device(index, &driver.device); code != TGT_SUCCESS)
     return fail(code, "cannot open {} device {}: {}", name_, index, table_.last_error());

@@ -16,11 +16,12 @@ public:
   const std::string &name() const { return name_; }
   bool accepts(const Image &image) const;
   /// 0 if the device cannot run the image; otherwise, higher is better.
-  uint32_t rank(int index, const Image &image) const;
+  uint32_t rank(int index, const Image &image);
+  /// With TGT_BIND_RANK, at most the one device of this rank.
   int device_count() { return census().count; }
   /// Why there is no device; empty if there is one.
   const std::string &problem() { return census().problem; }
-  Status describe(int index, tgt_device_properties &properties) const;
+  Status describe(int index, tgt_device_properties &properties);
   /// `index` is below `device_count`. The device stays open for good.
   Result<Device *> open(int index);
 
@@ -31,6 +32,7 @@ private:
     int count = 0;
     std::string problem;
     std::unique_ptr<Lazy<Device>[]> devices;
+    int first = 0; ///< The driver's index for our device 0.
   };
 
   Census &census();

@@ -28,12 +28,13 @@ template <typename Visit> uint64_t for_each_image_set(uint64_t seen, Visit visit
       });
 }
 
-/// Whoever has a GPU and an image for it wants that as device 0.
-std::vector<Plugin *> plugins_with_host_last() {
+/// Whoever has a GPU and an image for it wants that as device 0, unless the checker is to run.
+std::vector<Plugin *> plugins_by_preference() {
   std::vector<Plugin *> order;
   for (const auto &plugin : plugins())
     order.push_back(plugin.get());
-  std::ranges::rotate(order, order.begin() + 1);
+  if (!settings().check)
+    std::ranges::rotate(order, order.begin() + 1);
   return order;
 }
 
@@ -73,7 +74,7 @@ void DeviceList::update() {
   const uint64_t generation = Registry::generation();
   const uint64_t seen = last_module_;
   uint64_t last = UINT64_MAX;
-  for (Plugin *plugin : plugins_with_host_last()) {
+  for (Plugin *plugin : plugins_by_preference()) {
     // A program without images can still use the memory of any device.
     bool is_wanted = !has_seen_images_;
     last = std::min(last, for_each_image_set(seen, [&](auto images, const Status &) {

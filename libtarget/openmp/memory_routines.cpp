@@ -79,9 +79,13 @@ TGT_OMP_API int omp_target_is_present(const void *address, int device) {
   });
 }
 
-TGT_OMP_API int omp_target_is_accessible(const void *address, size_t, int device) {
+TGT_OMP_API int omp_target_is_accessible(const void *address, size_t bytes, int device) {
   return with_target(__func__, device, false, [&](Target *target) {
-    return address && (!target || target->device.reaches_host_memory());
+    const bool is_accessible = address && (!target || target->device.reaches_host_memory());
+    if (is_accessible && target)
+      Observer::publish({Event::Kind::kHostAccessible, &target->device, nullptr,
+                         reinterpret_cast<uintptr_t>(address), 0, bytes});
+    return is_accessible;
   });
 }
 

@@ -131,6 +131,8 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
   if (Observer::any()) {
     Event event = construct.event(ConstructKind::kTarget, target.device);
     event.name = kernel->name;
+    const uint32_t asked = arguments.version == 1 ? teams : arguments.teams[0];
+    event.requested_teams = static_cast<int32_t>(asked) < 0 ? 1 : asked;
     event.is_nowait = arguments.is_nowait();
     event.is_unified = Targets::requires_unified_memory();
     span.emplace(event);

@@ -2,6 +2,7 @@
 
 #include "openmp/device_list.h"
 #include "openmp/failure.h"
+#include "openmp/ompt.h"
 #include "support/settings.h"
 
 namespace libtarget::openmp {
@@ -46,6 +47,7 @@ Result<Target *> Targets::prepare(int64_t number) {
   if (number < 0 || number > count)
     return bad_number(number, count);
 
+  connect_ompt_tool();
   const DevicePlace place = list[static_cast<int>(number)];
   TGT_TRY_VALUE(device, place.plugin->open(place.index));
   MappingTable &table = MappingTable::of(*device);

@@ -54,6 +54,17 @@ bool read_info(std::string_view value, Settings &settings) {
   return on.has_value();
 }
 
+template <bool Settings::*Field> bool read_switch(std::string_view value, Settings &settings) {
+  const std::optional<bool> on = parse_switch(value);
+  settings.*Field = on.value_or(false);
+  return on.has_value();
+}
+
+template <std::string Settings::*Field> bool read_text(std::string_view value, Settings &settings) {
+  settings.*Field = value;
+  return true;
+}
+
 constexpr const char *kSizeForms = "a size like 4096, 0x1000, 64M or 1GiB";
 
 constexpr Variable kVariables[] = {
@@ -79,6 +90,11 @@ constexpr Variable kVariables[] = {
      [](std::string_view value, Settings &settings) {
        return store(settings.jit_cache_limit, parse_bytes(value));
      }},
+    {"TGT_BIND_RANK", "on or off", read_switch<&Settings::binds_rank>},
+    {"TGT_CHECK", "on or off", read_switch<&Settings::check>},
+    {"TGT_PROFILE", "on or off", read_switch<&Settings::profile>},
+    {"TGT_PROFILE_JSON", "a file", read_text<&Settings::profile_json>},
+    {"TGT_TRACE", "a file", read_text<&Settings::trace>},
     {"OMP_TARGET_OFFLOAD", "default, mandatory or disabled", read_offload_policy},
     {"LIBOMPTARGET_INFO", "a mask like 16 or 0x30, or all, on or off", read_info},
     {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", kSizeForms,

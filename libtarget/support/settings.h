@@ -21,6 +21,11 @@ struct Settings {
   uint64_t jit_cache_limit = uint64_t{256} << 20U;
   OffloadPolicy offload = OffloadPolicy::kDefault;
   uint32_t info = 0;
+  bool binds_rank = false;
+  bool check = false;
+  bool profile = false;
+  std::string profile_json;
+  std::string trace;
 
   /// One message for each variable that could not be read, and so kept its default.
   std::vector<std::string> problems;

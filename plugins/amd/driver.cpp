@@ -55,6 +55,7 @@ struct Api {
   TGT_DRIVER_ENTRY(hipEventRecord);
   TGT_DRIVER_ENTRY(hipEventSynchronize);
   TGT_DRIVER_ENTRY(hipEventQuery);
+  TGT_DRIVER_ENTRY(hipEventElapsedTime);
   TGT_DRIVER_ENTRY(hipModuleLaunchKernel);
   TGT_DRIVER_ENTRY(hipMemcpyAsync);
   TGT_DRIVER_ENTRY(hipMemcpy2DAsync);
@@ -224,8 +225,12 @@ public:
     return api_.hipStreamSynchronize(as<hipStream_t>(stream));
   }
 
-  Reply create_event(NativeEvent *&event) const override {
-    return api_.hipEventCreateWithFlags(as<hipEvent_t *>(&event), hipEventDisableTiming);
+  Reply create_event(NativeEvent *&event, bool is_timed) const override {
+    return api_.hipEventCreateWithFlags(as<hipEvent_t *>(&event),
+                                        is_timed ? hipEventDefault : hipEventDisableTiming);
+  }
+  Reply measure(NativeEvent *from, NativeEvent *to, float &milliseconds) const override {
+    return api_.hipEventElapsedTime(&milliseconds, as<hipEvent_t>(from), as<hipEvent_t>(to));
   }
   Reply destroy_event(NativeEvent *event) const override {
     return api_.hipEventDestroy(as<hipEvent_t>(event));

@@ -5,6 +5,10 @@
 
 #include <array>
 
+// Its second version came with CUDA 12.8, and does nothing more that we need.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *, CUevent, CUevent); // NOLINT(readability-*)
+
 namespace libtarget::cuda {
 namespace {
 
@@ -49,6 +53,7 @@ struct Api {
   TGT_DRIVER_ENTRY(cuEventRecord);
   TGT_DRIVER_ENTRY(cuEventSynchronize);
   TGT_DRIVER_ENTRY(cuEventQuery);
+  TGT_DRIVER_ENTRY(cuEventElapsedTime);
   TGT_DRIVER_ENTRY(cuLaunchKernel);
   TGT_DRIVER_ENTRY(cuMemcpyHtoDAsync_v2);
   TGT_DRIVER_ENTRY(cuMemcpyDtoHAsync_v2);
@@ -240,8 +245,12 @@ public:
     return api_.cuStreamSynchronize(as<CUstream>(stream));
   }
 
-  Reply create_event(NativeEvent *&event) const override {
-    return api_.cuEventCreate(as<CUevent *>(&event), CU_EVENT_DISABLE_TIMING);
+  Reply create_event(NativeEvent *&event, bool is_timed) const override {
+    return api_.cuEventCreate(as<CUevent *>(&event),
+                              is_timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+  }
+  Reply measure(NativeEvent *from, NativeEvent *to, float &milliseconds) const override {
+    return api_.cuEventElapsedTime(&milliseconds, as<CUevent>(from), as<CUevent>(to));
   }
   Reply destroy_event(NativeEvent *event) const override {
     return api_.cuEventDestroy_v2(as<CUevent>(event));

@@ -67,9 +67,9 @@ Result<OwnedMemory> allocate_owned(Context &context, tgt_memory_kind kind, size_
   return OwnedMemory(address, {&context});
 }
 
-Result<OwnedEvent> create_event(Context &context) {
+Result<OwnedEvent> create_event(Context &context, bool is_timed) {
   NativeEvent *event = nullptr;
-  TGT_TRY(context.call(&Driver::create_event, event));
+  TGT_TRY(context.call(&Driver::create_event, event, is_timed));
   return OwnedEvent(event, {&context});
 }
 

@@ -92,6 +92,6 @@ struct DestroyEvent {
 };
 using OwnedEvent = std::unique_ptr<NativeEvent, DestroyEvent>;
 
-Result<OwnedEvent> create_event(Context &context);
+Result<OwnedEvent> create_event(Context &context, bool is_timed = false);
 
 } // namespace libtarget::gpu

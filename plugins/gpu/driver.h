@@ -118,7 +118,8 @@ public:
   virtual Reply destroy_stream(NativeStream *stream) const = 0;
   virtual Reply wait_stream(NativeStream *stream) const = 0;
 
-  virtual Reply create_event(NativeEvent *&event) const = 0;
+  virtual Reply create_event(NativeEvent *&event, bool is_timed) const = 0;
+  virtual Reply measure(NativeEvent *from, NativeEvent *to, float &milliseconds) const = 0;
   virtual Reply destroy_event(NativeEvent *event) const = 0;
   virtual Reply wait_event(NativeEvent *event) const = 0;
   virtual Reply query_event(NativeEvent *event) const = 0;

@@ -183,6 +183,20 @@ void add_event_functions(tgt_plugin &table) {
       return answer.take_status();
     });
   };
+  table.record_timed_event = [](tgt_plugin_device *device, tgt_plugin_stream *stream,
+                                tgt_plugin_event **event) {
+    return guard(device, [&](Device &) { return hand_out(unwrap(stream).record(true), event); });
+  };
+  table.measure_events = [](tgt_plugin_device *device, tgt_plugin_event *from, tgt_plugin_event *to,
+                            int64_t *nanoseconds) {
+    return guard(device, [&](Device &open) {
+      float milliseconds = 0;
+      Status status = open.context().call(&Driver::measure, unwrap(from).native.get(),
+                                          unwrap(to).native.get(), milliseconds);
+      *nanoseconds = static_cast<int64_t>(milliseconds * 1e6);
+      return status;
+    });
+  };
   table.release_event = destroy<tgt_plugin_event>;
 }
 

@@ -110,8 +110,8 @@ Status Stream::launch(const Kernel &kernel, const tgt_plugin_launch &launch) {
                      : status.within(fmt::format("cannot launch kernel '{}'", kernel.name));
 }
 
-Result<std::unique_ptr<Event>> Stream::record() {
-  Result<OwnedEvent> native = create_event(context_);
+Result<std::unique_ptr<Event>> Stream::record(bool is_timed) {
+  Result<OwnedEvent> native = create_event(context_, is_timed);
   Lock lock(mutex_);
   auto event = std::make_unique<Event>(Event{std::move(*native), watch_, flush(), may_write_host_});
   for (const FailureWatch *awaited : awaited_watches_)

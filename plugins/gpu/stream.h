@@ -37,7 +37,7 @@ public:
   Status fill(void *address, uint8_t value, size_t bytes);
   Status launch(const Kernel &kernel, const tgt_plugin_launch &launch);
 
-  Result<std::unique_ptr<Event>> record();
+  Result<std::unique_ptr<Event>> record(bool is_timed = false);
   Status await(const Event &event);
   /// Returns and clears the first failure.
   Status wait();

@@ -168,6 +168,17 @@ constexpr tgt_plugin kTable = {
     .on_fork = on_fork,
     .wrap_kernel = [](tgt_plugin_device *, void *function, const char *,
                       tgt_plugin_kernel **kernel) { return hand_out(function, kernel); },
+    .record_timed_event =
+        [](tgt_plugin_device *, tgt_plugin_stream *stream, tgt_plugin_event **event) {
+          return hand_out(unwrap(stream).record(true), event);
+        },
+    .measure_events =
+        [](tgt_plugin_device *, tgt_plugin_event *from, tgt_plugin_event *to,
+           int64_t *nanoseconds) {
+          *nanoseconds =
+              std::chrono::nanoseconds(unwrap(to).completion - unwrap(from).completion).count();
+          return TGT_SUCCESS;
+        },
 };
 
 } // namespace

@@ -12,6 +12,11 @@ constexpr size_t kLargestCopyOnCaller = size_t{64} << 10U;
 // Most kernels that are waited for at once are short, and a sleep would double their time.
 constexpr unsigned kSpinsForEvent = 200;
 
+void note_time(Event &event) {
+  if (event.is_timed) [[unlikely]]
+    event.completion = std::chrono::steady_clock::now();
+}
+
 } // namespace
 
 Stream *StreamSet::create() {
@@ -131,13 +136,15 @@ void Stream::fill(void *to, uint8_t value, size_t bytes) {
   enqueue(command, lock);
 }
 
-Event *Stream::record() {
+Event *Stream::record(bool is_timed) {
   Lock lock(set_.scheduler_.mutex());
-  return record(lock);
+  return record(lock, is_timed);
 }
 
-Event *Stream::record(Lock &lock) {
+Event *Stream::record(Lock &lock, bool is_timed) {
   Event *event = set_.events_.take();
+  event->is_timed = is_timed;
+  note_time(*event);
   event->complete = state_ == State::kIdle;
   event->failure = failure_.copy();
   event->references = 1;
@@ -243,6 +250,7 @@ void Stream::execute(Command &command, Lock &lock) {
 
 void Stream::signal(Event &event, Lock &lock) {
   event.failure = failure_.copy();
+  note_time(event);
   event.complete = true;
   set_.progress_.notify_all();
   while (!event.held_streams.empty()) {

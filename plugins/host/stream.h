@@ -15,6 +15,8 @@ struct Event {
   Status failure;
   Stream *stream = nullptr; ///< Until the event is complete.
   unsigned references = 0;
+  bool is_timed = false;
+  std::chrono::steady_clock::time_point completion;
   std::vector<Stream *> held_streams;
 };
 
@@ -87,7 +89,7 @@ public:
   Status launch(const tgt_plugin_launch &launch);
   void copy(void *to, const void *from, size_t bytes);
   void fill(void *to, uint8_t value, size_t bytes);
-  Event *record();
+  Event *record(bool is_timed = false);
   void await(Event &event);
   Status wait();
 
@@ -107,7 +109,7 @@ private:
   void end_on_caller();
   Command &new_command(Command::Kind kind, const Lock &lock);
   void enqueue(Command &command, Lock &lock);
-  Event *record(Lock &lock);
+  Event *record(Lock &lock, bool is_timed = false);
   void post(Lock &lock);
 
   void run(Lock &lock) override { run_until(nullptr, lock); }

@@ -17,8 +17,16 @@ struct FlagsRequest {
 /// Prints a compiler's flags for OpenMP offloading. Throws if it cannot serve a target.
 int print_flags(const FlagsRequest &request);
 
+struct RunOptions {
+  bool check = false;
+  bool profile = false;
+  bool bind_rank = false;
+  std::string json;
+  std::string trace;
+};
+
 /// Becomes `command`, with libtarget in place of libomptarget. Returns only on failure.
-int run_program(const std::vector<std::string> &command);
+int run_program(const std::vector<std::string> &command, const RunOptions &options);
 
 /// Becomes the program that has LLVM, which `tgt` itself must run without.
 int run_codegen_tool(const std::vector<std::string> &arguments);

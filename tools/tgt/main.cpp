@@ -26,6 +26,21 @@ int dispatch(int argc, char **argv) {
   std::vector<std::string> command;
   CLI::App *run = app.add_subcommand("run", "Run an OpenMP program on libtarget");
   run->add_option("PROGRAM", "The program and its arguments, after --");
+  RunOptions options;
+  const auto is_file = [](const std::string &name) {
+    return name.empty() || name == "--" ? "it needs a file name" : "";
+  };
+  run->add_flag("--check", options.check, "Find mistakes in its mappings, on the host device");
+  run->add_flag("--profile", options.profile, "Print its times and needless copies at exit");
+  run->add_option("--json", options.json, "Write the profile to FILE as JSON")
+      ->type_name("FILE")
+      ->check(is_file);
+  run->add_option("--trace", options.trace, "Write a trace to FILE, for Perfetto")
+      ->type_name("FILE")
+      ->check(is_file);
+  run->add_flag("--bind-rank", options.bind_rank,
+                "Give each MPI rank one device, by its local rank");
+  run->footer("In FILE, %r is the MPI rank and %p the process id.");
   for (const auto &[name, description] : kCodegenCommands) {
     if (argc > 1 && name == argv[1])
       return run_codegen_tool({argv + 1, argv + argc});
@@ -35,9 +50,13 @@ int dispatch(int argc, char **argv) {
   // The program's own arguments must reach it untouched, so they are not parsed at all.
   int own_count = argc;
   if (argc > 1 && argv[1] == std::string_view("run")) {
-    char **program = std::find_if(argv + 2, argv + argc, [](std::string_view word) {
-      return word == "--" || !word.starts_with('-');
-    });
+    char **program = argv + 2;
+    for (bool is_value = false; program != argv + argc; ++program) {
+      const std::string_view word = *program;
+      if (word == "--" || (!is_value && !word.starts_with('-')))
+        break;
+      is_value = word == "--json" || word == "--trace";
+    }
     own_count = static_cast<int>(program - argv);
     command.assign(program + (own_count < argc && *program == std::string_view("--") ? 1 : 0),
                    argv + argc);
@@ -49,7 +68,7 @@ int dispatch(int argc, char **argv) {
   if (flags->parsed())
     return print_flags(request);
   if (!command.empty())
-    return run_program(command);
+    return run_program(command, options);
   std::cerr << (run->parsed() ? "tgt: error: name a program, as in: tgt run -- ./program\n"
                               : app.help());
   return EXIT_FAILURE;

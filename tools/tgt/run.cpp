@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "prefix.h"
 #include "support/elf_file.h"
+#include "support/output_file.h"
 
 #include <unistd.h>
 
@@ -61,9 +62,42 @@ bool has_rpath(const std::filesystem::path &program) {
          });
 }
 
+/// The file is there from the start, so that a bad name shows before a long run.
+Status ask_for_file(const char *variable, std::string pattern, std::string_view empty_contents) {
+  if (pattern.empty())
+    return {};
+  // The program may change its folder.
+  std::string folder = pattern.starts_with('/') ? "" : std::filesystem::current_path() / "";
+  for (size_t at = 0; (at = folder.find('%', at)) != std::string::npos; at += 2)
+    folder.insert(at, "%");
+  pattern.insert(0, folder);
+  setenv(variable, pattern.c_str(), 1);
+  return OutputFile::prepare(pattern, empty_contents);
+}
+
+Status ask_for_tools(const RunOptions &options) {
+  for (const auto &[is_asked, variable] : {std::pair{options.check, "TGT_CHECK"},
+                                           {options.profile, "TGT_PROFILE"},
+                                           {options.bind_rank, "TGT_BIND_RANK"}}) {
+    if (is_asked)
+      setenv(variable, "1", 1);
+  }
+  if (options.check) {
+    const std::string heap = private_library_dir() / "libtarget-heap.so";
+    if (!std::filesystem::exists(heap))
+      return fail(TGT_ERROR_UNSUPPORTED, "--check needs {}, which is not installed", heap);
+    const bool has_space = heap.find(' ') != std::string::npos;
+    if (has_space)
+      prepend_to("LD_LIBRARY_PATH", private_library_dir());
+    prepend_to("LD_PRELOAD", has_space ? "libtarget-heap.so" : heap);
+  }
+  TGT_TRY(ask_for_file("TGT_PROFILE_JSON", options.json, kEmptyProfile));
+  return ask_for_file("TGT_TRACE", options.trace, kEmptyTrace);
+}
+
 } // namespace
 
-int run_program(const std::vector<std::string> &command) {
+int run_program(const std::vector<std::string> &command, const RunOptions &options) {
   const std::string compat = private_library_dir() / "compat";
   // The loader would pass over a folder that it cannot use, and find LLVM's runtime instead.
   if (!std::filesystem::exists(compat + "/libomptarget.so"))
@@ -76,6 +110,8 @@ int run_program(const std::vector<std::string> &command) {
     prepend_to("LD_LIBRARY_PATH", private_library_dir().parent_path());
     prepend_to("LD_PRELOAD", "libtarget.so.0");
   }
+  if (const Status status = ask_for_tools(options); !status.ok())
+    return complain(status.message());
   return become(command);
 }
 

@@ -274,3 +274,12 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     out(milliseconds) = elapsed_milliseconds(*driver().events[start], *driver().events[end]);
   });
 }
+
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+extern "C"
+    __attribute__((visibility("default"))) CUresult cuEventElapsedTime(float *milliseconds,
+                                                                       CUevent start, CUevent end) {
+  return cuEventElapsedTime_v2(milliseconds, start, end);
+}
+#endif

@@ -1,0 +1,42 @@
+#include "core/tools.h"
+
+#include "support/loaded_object.h"
+
+#include <dlfcn.h>
+
+#include <climits>
+
+namespace libtarget {
+
+ToolHost tool_host() {
+  return {settings(), Observer::add, [](ForkParticipant &participant) {
+            ForkExclusion().enrol(LockRank::kTool, participant);
+          }};
+}
+
+Status start_tool(const char *library, const char *entry, const ToolHost &host) {
+  const auto runtime = LoadedObject::containing(reinterpret_cast<const void *>(&start_tool));
+  char resolved[PATH_MAX];
+  const std::string_view own =
+      runtime && realpath(runtime->path().c_str(), resolved) ? resolved : "";
+  const std::string path = fmt::format("{}/libtarget/{}", own.substr(0, own.rfind('/')), library);
+  void *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void *function = handle ? dlsym(handle, entry) : nullptr;
+  if (!function)
+    return fail(TGT_ERROR_SYSTEM, "cannot load a tool: {}", dlerror());
+  reinterpret_cast<ToolEntry *>(function)(host);
+  return {};
+}
+
+Status start_requested_tools() {
+  const Settings &asked = settings();
+  if (asked.check)
+    TGT_TRY(start_tool("libtarget-check.so", "tgt_start_checker", tool_host()));
+  if (asked.profile || !asked.profile_json.empty())
+    TGT_TRY(start_tool("libtarget-observe.so", "tgt_start_profiler", tool_host()));
+  if (!asked.trace.empty())
+    TGT_TRY(start_tool("libtarget-observe.so", "tgt_start_tracer", tool_host()));
+  return {};
+}
+
+} // namespace libtarget

@@ -1,0 +1,279 @@
+// Hears events and faults, and decides how much of the checking the program can afford.
+#include "observe/check/inspection.h"
+#include "observe/check/storage_keeper.h"
+#include "observe/tool.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace libtarget::check {
+namespace {
+
+using namespace tools;
+
+constexpr size_t kMostWatched = 256;
+/// How often a construct is checked whatever that costs.
+constexpr uint64_t kFirstRuns = 2;
+constexpr uint64_t kFirstSmallRuns = 16;
+constexpr size_t kSmallBytes = size_t{64} << 10U;
+
+struct ConstructState {
+  std::vector<uintptr_t> named; ///< The device addresses of the current construct's mappings.
+  bool has_copied = false;
+};
+
+constinit thread_local const Event *own_launch = nullptr;
+constinit thread_local bool holds_lock = false;
+
+/// Does nothing for a null stream. The stream's failures stay for the program to find.
+void wait_for_stream(const Event &event) {
+  const Driver &driver = event.device->driver();
+  tgt_plugin_event *end = nullptr;
+  if (event.stream && event.device->is_addressable() &&
+      driver.table->record_event(driver.device, event.stream, &end) == TGT_SUCCESS) {
+    driver.table->wait_event(driver.device, nullptr, end);
+    driver.table->release_event(driver.device, end);
+  }
+}
+
+class Checker final : public Observer, public FaultListener, public ForkParticipant {
+public:
+  explicit Checker(Heap *heap) : heap_(heap), host_(heap) {
+    page_watch::listen(*this);
+    at_process_end([this](int status) { conclude(status); });
+  }
+
+  void before(Event &event, Notes &notes) override {
+    wait_for_stream(event);
+    const Turn turn(*this);
+    if (event.kind == Event::Kind::kConstruct)
+      constructs_[&event] = {};
+    else if (event.kind == Event::Kind::kAllocate)
+      keeper_.provide_storage(event, can_afford(count_allocation(event), event.bytes));
+    else if (event.kind == Event::Kind::kFree)
+      keeper_.remove_storage(event, inspected_ != nullptr);
+    else if (event.kind == Event::Kind::kCopy)
+      keeper_.check_copy(event, !event.construct && comparing_.has_credit(now()));
+    else if (event.kind == Event::Kind::kLaunch)
+      notes[0] = begin_launch(event);
+  }
+
+  void after(const Event &event, const Notes &notes) override {
+    wait_for_stream(event);
+    const Turn turn(*this);
+    switch (event.kind) {
+    case Event::Kind::kConstruct:
+      return end_construct(event);
+    case Event::Kind::kAllocate:
+      keeper_.end_allocation(event);
+      return note_use(event);
+    case Event::Kind::kCopy:
+    case Event::Kind::kFill:
+      if (event.construct)
+        constructs_[event.construct].has_copied = true;
+      return keeper_.note_copy(event);
+    case Event::Kind::kLaunch:
+      return end_launch(event, static_cast<Nanoseconds>(notes[0]));
+    case Event::Kind::kMappingReused:
+      return note_use(event);
+    case Event::Kind::kHostAccessible:
+      return storages_.accessible.add({event.host_address, event.host_address + event.bytes});
+    case Event::Kind::kAssociate:
+      return keeper_.add_variable(event);
+    case Event::Kind::kImageUnload:
+      return keeper_.drop_variables();
+    default:
+      return;
+    }
+  }
+
+  void on_access(const Access &access) override {
+    if (holds_lock)
+      return;
+    const Turn turn(*this, false);
+    inspection_.judge(running_place(), access);
+  }
+
+  bool on_fault(const Access &access, bool is_fatal) override {
+    if (holds_lock)
+      return false;
+    const Turn turn(*this, false);
+    const auto guards = [&](const Storage &storage) {
+      return storage.memory &&
+             storage.memory->with_guards().contains({access.address, access.address + 1});
+    };
+    if (Storage *storage = storages_.find_live(guards)) {
+      // Inside, it is a watch that has ended since.
+      if (!pages_of(storage->range).contains({access.address, access.address + 1}))
+        findings_.overrun(running_place(), *storage, access.address, access.is_write);
+      return storage->memory->open_around(access.address);
+    }
+    if (const Storage *storage = storages_.find_removed(guards)) {
+      findings_.use_after_removal(running_place(), *storage, access.is_write);
+      return storage->memory->open_around(access.address);
+    }
+    if (is_fatal && !launches_.empty())
+      findings_.crash(running_place(), access);
+    return false;
+  }
+
+  void on_fork(tgt_fork_phase phase) override {
+    hold_across_fork(mutex_, phase);
+    if (phase != TGT_FORK_CHILD)
+      return;
+    const Turn turn(*this);
+    page_watch::finish();
+    inspected_ = nullptr;
+    launches_.clear();
+    findings_.forget_counts();
+    for (auto &[address, storage] : storages_.live)
+      storage.is_inherited = true;
+  }
+
+private:
+  /// The lock, and the account of the time spent under it.
+  class Turn {
+  public:
+    explicit Turn(Checker &checker, bool is_charged = true)
+        : checker_(checker), lock_(checker.mutex_), start_(is_charged ? now() : 0) {
+      holds_lock = true;
+    }
+    Turn(const Turn &) = delete;
+    ~Turn() {
+      if (start_ != 0)
+        checker_.comparing_.spend(now() - start_);
+      if (Heap *heap = checker_.heap_) {
+        heap->has_errors = checker_.findings_.errors() != 0;
+        heap->running_kernels = static_cast<int>(checker_.launches_.size());
+      }
+      lock_.unlock();
+      holds_lock = false;
+    }
+
+  private:
+    Checker &checker_;
+    Lock lock_;
+    Nanoseconds start_;
+  };
+
+  uint64_t count_launch(const Event &event) { return runs_[{event.name, 0}]++; }
+
+  /// Without -g, constructs are told apart by their kernel, and variables by their size.
+  uint64_t count_allocation(const Event &event) {
+    const char *region = event.construct ? event.construct->name : nullptr;
+    return runs_[{region ? region : event.site, event.name ? reinterpret_cast<uintptr_t>(event.name)
+                                                           : std::bit_width(event.bytes)}]++;
+  }
+
+  /// Small data is always checked for a while, so that a short test does not depend on the clock.
+  bool can_afford(uint64_t run, size_t bytes) const {
+    return run < kFirstRuns || (run < kFirstSmallRuns && bytes <= kSmallBytes) ||
+           comparing_.has_credit(now());
+  }
+
+  /// A kernel's other threads do not know which launch they work for.
+  std::string running_place() const {
+    const Event *launch = own_launch ? own_launch : launches_.empty() ? nullptr : launches_.back();
+    return launch ? place_of(*launch) : "";
+  }
+
+  void note_use(const Event &event) {
+    if (!event.construct)
+      return;
+    constructs_[event.construct].named.push_back(event.device_address);
+    keeper_.note_reuse(event);
+  }
+
+  void end_construct(const Event &event) {
+    const bool has_copied = constructs_[&event].has_copied;
+    constructs_.erase(&event);
+    if (event.construct_kind == ConstructKind::kUpdate && !has_copied)
+      keeper_.check_idle_update(event);
+  }
+
+  /// Returns the time if the launch is inspected.
+  Nanoseconds begin_launch(const Event &event) {
+    own_launch = &event;
+    launches_.push_back(&event);
+    std::vector<uintptr_t> reachable;
+    if (event.construct)
+      reachable = std::move(constructs_[event.construct].named);
+    const std::string place = place_of(event);
+    size_t bytes = 0;
+    for (const uintptr_t address : reachable) {
+      if (Storage *storage = storages_.find(address)) {
+        storage->last_kernel = place;
+        bytes += storage->range.size();
+      }
+    }
+    const uint64_t run = count_launch(event);
+    if (inspected_ || !event.device->is_addressable() || !can_afford(run, bytes))
+      return 0;
+    const Nanoseconds time = now();
+    const bool can_compare = comparing_.has_credit(time);
+
+    // The rest may be reached through pointers.
+    reachable.resize(std::min(reachable.size(), kMostWatched));
+    for (auto each = storages_.live.begin();
+         each != storages_.live.end() && reachable.size() < kMostWatched; ++each) {
+      const Storage &storage = each->second;
+      if (storage.device == event.device && (can_compare || storage.range.size() <= kSmallBytes) &&
+          std::ranges::count(reachable, each->first) == 0)
+        reachable.push_back(each->first);
+    }
+    was_thorough_ = run < kFirstRuns || stepping_.has_credit(time);
+    inspected_ = &event;
+    page_watch::listen(*this);
+    inspection_.start(event, reachable, was_thorough_);
+    return now();
+  }
+
+  void end_launch(const Event &event, Nanoseconds start) {
+    own_launch = nullptr;
+    std::erase(launches_, &event);
+    if (inspected_ != &event)
+      return;
+    constexpr Nanoseconds kMostForFault = 20'000;
+    const Nanoseconds duration = now() - start;
+    const int faults = inspection_.finish();
+    inspected_ = nullptr;
+    (was_thorough_ ? stepping_ : comparing_).spend(std::min(duration, faults * kMostForFault));
+  }
+
+  /// Of the tools, the checker starts first and so ends last.
+  void conclude(int status) {
+    const Turn turn(*this);
+    if (launches_.empty())
+      keeper_.check_what_is_left();
+    findings_.print_summary();
+    if (status == 0 && findings_.errors() != 0) {
+      std::fflush(nullptr);
+      _exit(EXIT_FAILURE);
+    }
+  }
+
+  Mutex mutex_;
+  Heap *const heap_;
+  const HostObjects host_;
+  Storages storages_;
+  Findings findings_;
+  StorageKeeper keeper_{storages_, host_, findings_};
+  Inspection inspection_{storages_, host_, findings_};
+  Budget comparing_{40 * kMillisecond, 200};
+  Budget stepping_{20 * kMillisecond, 150};
+  std::map<std::pair<const void *, uintptr_t>, uint64_t> runs_;
+  std::map<const Event *, ConstructState> constructs_;
+  std::vector<const Event *> launches_;
+  const Event *inspected_ = nullptr;
+  bool was_thorough_ = false;
+};
+
+} // namespace
+} // namespace libtarget::check
+
+TGT_TOOL_API void tgt_start_checker(const libtarget::ToolHost &host) {
+  using namespace libtarget::check;
+  start_once<Checker>(host, static_cast<Heap *>(dlsym(RTLD_DEFAULT, kHeapSymbol)));
+}

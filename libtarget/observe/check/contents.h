@@ -1,0 +1,50 @@
+#pragma once
+
+#include "observe/check/range_set.h"
+
+#include <memory>
+
+namespace libtarget::check {
+
+/// Who has written what in one piece of device memory. All ranges are the device's.
+///
+/// It keeps the bytes as they were after the latest copy. Where the device's differ from those, a
+/// kernel has written; where the host's do, the host has.
+class Contents {
+public:
+  /// `host` is 0 for memory with no original. New memory is filled with poison; any other is taken
+  /// to have started like the host's.
+  Contents(Range device, uintptr_t host, bool is_new);
+
+  /// `is_with_original` if the other side was the matching place on the host.
+  void note_copy(Range range, bool is_to_device, bool is_with_original);
+  void note_kernel_write(Range range) { overwritten_.add(range); }
+  void forget_kernel_writes() { overwritten_.clear(); }
+
+  // Each gives the hull of such bytes within `range`.
+
+  Range find_unwritten(Range range) const;
+  /// Changed on the host alone. The host's memory may be gone.
+  Range find_stale(Range range) const;
+  /// Changed by kernels, and not copied since.
+  Range find_results(Range range) const;
+
+  bool has_been_filled() const { return filled_.overlaps(device_); }
+  bool has_been_copied_back() const { return has_been_copied_back_; }
+
+private:
+  uintptr_t agreed_at(uintptr_t address) const {
+    return reinterpret_cast<uintptr_t>(agreed_.get()) + (address - device_.begin);
+  }
+
+  const Range device_;
+  const uintptr_t host_;
+  std::unique_ptr<std::byte[]> agreed_;
+  RangeSet copied_;      ///< Where `agreed_` is valid.
+  RangeSet mirrored_;    ///< Where the host had those bytes too.
+  RangeSet filled_;      ///< Written by a copy.
+  RangeSet overwritten_; ///< Seen to be written by the running kernel.
+  bool has_been_copied_back_ = false;
+};
+
+} // namespace libtarget::check

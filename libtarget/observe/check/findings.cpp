@@ -1,0 +1,200 @@
+#include "observe/check/findings.h"
+
+#include "support/log.h"
+
+namespace libtarget::check {
+namespace {
+
+const char *verb(bool is_write) { return is_write ? "writes" : "reads"; }
+
+std::string quoted(std::string_view name, const std::string &otherwise) {
+  return name.empty() ? otherwise : fmt::format("'{}'", name);
+}
+
+std::string at(const char *what, const std::string &place) {
+  return place.empty() ? "" : fmt::format(", {} at {}", what, place);
+}
+
+/// Like "'a[0:n]' (80 bytes, mapped at main.c:7)".
+std::string describe(const Storage &storage, const std::string &place) {
+  const char *unnamed =
+      storage.kind == Storage::Kind::kAllocation ? "a device allocation" : "a mapping";
+  return fmt::format("{} ({}{})", quoted(storage.name, unnamed), format_bytes(storage.range.size()),
+                     storage.place == place ? "" : at("mapped", storage.place));
+}
+
+/// Some bytes of a changed element may be as they were, so the part is widened to whole words.
+std::string describe_part(const Storage &storage, Range part) {
+  const size_t size = storage.range.size();
+  const size_t first = (part.begin - storage.range.begin) / 8 * 8;
+  const size_t end = std::min((part.end - storage.range.begin + 7) / 8 * 8, size);
+  return end - first == size ? "" : fmt::format("bytes {} to {} of ", first, end - 1);
+}
+
+std::string counted(int count, const char *noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+} // namespace
+
+void Findings::print(Level level, const char *kind, const std::string &place, std::string_view name,
+                     const std::string &what, const std::string &fix) {
+  if (!printed_.insert(fmt::format("{} {} {}", kind, place, name)).second)
+    return;
+  ++(level == Level::kError ? errors_ : warnings_);
+  lacks_names_ |= name.empty() && place.find(':') == std::string::npos;
+  log_line(level == Level::kError ? "error" : "warning",
+           fmt::format("{}{}{}.\n  {}", place, place.empty() ? "" : ": ", what, fix));
+}
+
+void Findings::print_summary() const {
+  if (errors_ + warnings_ != 0)
+    log_line("check",
+             fmt::format("{} and {}.{}", counted(errors_, "error"), counted(warnings_, "warning"),
+                         lacks_names_ ? " Build with -g to see variable names and lines." : ""));
+}
+
+void Findings::unwritten_read(const std::string &place, const Storage &storage,
+                              const Access &access) {
+  const char *fix = "Map it with 'to' or 'tofrom', or have a kernel set it first.";
+  if (storage.kind == Storage::Kind::kAllocation)
+    fix = "Copy data into it, or have a kernel set it first.";
+  else if (storage.contents && storage.contents->has_been_filled())
+    fix = "Only a part was copied to the device: lengthen the section of the 'to'.";
+  else if (storage.place != place)
+    fix = "Use 'to' where it is first mapped, or 'target update to': a later 'map' copies nothing.";
+  print(
+      Level::kError, "unwritten", place, storage.name,
+      fmt::format("the kernel reads uninitialized device memory: nothing has written byte {} of {}",
+                  access.address - storage.range.begin, describe(storage, place)),
+      fix);
+}
+
+void Findings::overrun(const std::string &place, Storage &storage, uintptr_t address,
+                       bool is_write) {
+  storage.has_overrun |= is_write;
+  const bool is_before = address < storage.range.begin;
+  print(Level::kError, "overrun", place, storage.name,
+        fmt::format("the kernel {} outside {}, at byte {}, {}", verb(is_write),
+                    describe(storage, place), static_cast<intptr_t>(address - storage.range.begin),
+                    is_before ? "before its start" : "past its end"),
+        storage.kind == Storage::Kind::kAllocation
+            ? "Allocate more, or correct the index."
+            : "Map all that the kernel uses, or correct the index. A section is [start:length].");
+}
+
+void Findings::use_after_removal(const std::string &place, const Storage &storage, bool is_write) {
+  const bool is_mapping = storage.kind == Storage::Kind::kMapping;
+  print(Level::kError, "removed", place, storage.name,
+        fmt::format("the program {} {} after it was {}{}{}", verb(is_write),
+                    describe(storage, place), is_mapping ? "unmapped" : "freed",
+                    storage.removal.empty() ? "" : " at ", storage.removal),
+        "Keep it until its last use: its device address, or a pointer attached to it, is still "
+        "used.");
+}
+
+void Findings::host_access(const std::string &place, const HostPointer &pointer,
+                           const Storage *mapping, bool is_removed, bool is_write) {
+  const std::string path =
+      pointer.offset_in_data ? fmt::format("the pointer at byte {} of {}", *pointer.offset_in_data,
+                                           quoted(pointer.name, "mapped data"))
+                             : quoted(pointer.name, "a pointer");
+  std::string state = "is not mapped";
+  const char *fix = pointer.offset_in_data
+                        ? "Map what it points to as well, as in map(s, s.p[0:n])."
+                        : "Map what it points to, as in map(p[0:n]).";
+  if (mapping && is_removed) {
+    state =
+        fmt::format("was unmapped{}{}", mapping->removal.empty() ? "" : " at ", mapping->removal);
+    fix = "Keep it mapped until its last use, or map it again.";
+  } else if (mapping) {
+    state = fmt::format("holds the host's address of {}", describe(*mapping, place));
+    fix = pointer.offset_in_data
+              ? "Map the data through this pointer, as in map(s.p[0:n]), to attach it."
+              : "Let the construct map the pointer, or take it from 'use_device_ptr'.";
+  }
+  print(Level::kError, "host", place, pointer.name,
+        fmt::format("the kernel {} host memory through {}, which {}", verb(is_write), path, state),
+        fmt::format("This would crash on a GPU. {}", fix));
+}
+
+void Findings::host_overrun(const std::string &place, std::string_view name, Range section,
+                            const HostObject &object) {
+  print(Level::kError, "section", place, name,
+        fmt::format("{} ({}) runs {} past the end of {}", quoted(name, "a section"),
+                    format_bytes(section.size()), format_bytes(section.end - object.range.end),
+                    object.describe()),
+        "Shorten the section, or allocate more. A section is [start:length], counted in elements.");
+}
+
+void Findings::freed_original(const std::string &place, const Storage &storage) {
+  print(Level::kError, "freed", place, storage.name,
+        fmt::format("{} is copied after its host memory was freed", describe(storage, place)),
+        "Unmap it before freeing it.");
+}
+
+void Findings::crash(const std::string &place, const Access &access) {
+  print(Level::kError, "crash", place, "",
+        fmt::format("the kernel {} address {:#x}, which is in no mapping", verb(access.is_write),
+                    access.address),
+        "Look for a null or dangling pointer, or for an index that is far out of range.");
+}
+
+void Findings::stale_read(const std::string &place, const Storage &storage, uintptr_t address) {
+  print(Level::kWarning, "stale", place, storage.name,
+        fmt::format("the kernel reads a stale copy of {}: the host has changed it, at byte {}, "
+                    "since it was copied",
+                    describe(storage, place), address - storage.range.begin),
+        "Add a 'target update to', or 'always' to the 'map': data that is present is not copied.");
+}
+
+void Findings::lost_results(const std::string &place, const Storage &storage, Range results) {
+  const char *fix =
+      "Map it with 'from' or 'tofrom' where it is unmapped, unless it is scratch space.";
+  if (storage.kind == Storage::Kind::kVariable)
+    fix = "A 'declare target' variable is always present: add a 'target update from', or 'always'.";
+  else if (storage.contents && storage.contents->has_been_copied_back())
+    fix = "Let a 'from' after the last kernel cover all of it, unless the rest is not needed.";
+  const bool names_kernel = !storage.last_kernel.empty() && storage.last_kernel != place;
+  print(Level::kWarning, "lost", place, storage.name,
+        fmt::format("the results in {}{} are never copied back{}{}",
+                    describe_part(storage, results), describe(storage, place),
+                    names_kernel ? " from the kernel at " : "",
+                    names_kernel ? storage.last_kernel : ""),
+        fix);
+}
+
+void Findings::unwritten_copy(const std::string &place, const Storage &storage, Range unwritten) {
+  print(Level::kWarning, "garbage", place, storage.name,
+        fmt::format("nothing has written {}{}, so copying back fills the host's data with garbage",
+                    describe_part(storage, unwritten), describe(storage, place)),
+        "Map it with 'tofrom', or copy back only what kernels write.");
+}
+
+void Findings::unwatched_pointer(const std::string &place, std::string_view name,
+                                 const Storage *removed) {
+  print(Level::kWarning, "host", place, name,
+        fmt::format("the kernel is given {}, which points to host memory that is not mapped{}",
+                    quoted(name, "a pointer"),
+                    removed ? at("but was unmapped", removed->removal) : ""),
+        "Following it would crash on a GPU. Map what it points to, as in map(p[0:n]).");
+}
+
+void Findings::idle_update(const std::string &place, std::string_view name,
+                           const Storage &removed) {
+  print(Level::kWarning, "update", place, name,
+        fmt::format("the update of {} copies nothing: the data is no longer mapped{}",
+                    quoted(name, "a section"), at("having been unmapped", removed.removal)),
+        "Move the update before the unmapping.");
+}
+
+void Findings::leak(const Storage &storage, size_t count, bool has_results) {
+  print(Level::kWarning, "leak", storage.place, storage.name,
+        fmt::format("{} is still mapped at exit{}{}", describe(storage, storage.place),
+                    count == 1 ? "" : fmt::format(", as are {} more from here", count - 1),
+                    has_results ? ", with results that are never copied back" : ""),
+        fmt::format("Add a 'target exit data' with '{}' for each 'enter data'.",
+                    has_results ? "from" : "release"));
+}
+
+} // namespace libtarget::check

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "observe/check/page_watch.h"
+
+namespace libtarget::check {
+
+/// Storage between two wide stretches of addresses that fault. It ends as near to the second as its
+/// alignment allows, and the slack on both sides holds poison.
+class GuardedMemory {
+public:
+  /// Its address is `like`'s modulo `alignment`. The first guard has at least `reach_back` bytes.
+  /// Empty if the system refuses.
+  GuardedMemory(size_t bytes, size_t alignment, uintptr_t like, size_t reach_back);
+  GuardedMemory(const GuardedMemory &) = delete;
+  ~GuardedMemory();
+
+  Range data() const { return data_; }
+  Range with_guards() const { return all_; }
+
+  /// The slack's byte nearest to the data that has been written, or 0. Mends the slack.
+  uintptr_t take_damage();
+  /// Gives the memory back, and keeps the addresses so that any use of them faults.
+  void retire();
+  /// Lets the program go on after a fault at `address`.
+  bool open_around(uintptr_t address) const;
+
+private:
+  Range all_;
+  Range data_;
+};
+
+/// A word of it is a NaN as a float, and two are one as a double.
+void fill_with_poison(Range range);
+bool is_poison(Range range);
+/// The shortest range that holds all of `range` that is not poison.
+Range find_unlike_poison(Range range);
+/// From the first to the last aligned word of poison.
+Range find_poison(Range range);
+
+} // namespace libtarget::check

@@ -1,0 +1,156 @@
+#include "observe/check/host_objects.h"
+
+#include "observe/check/page_watch.h"
+#include "observe/check/stack_variables.h"
+#include "support/elf_file.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <map>
+
+namespace libtarget::check {
+namespace {
+
+/// What a program's or library's file says, by addresses as they are in the file.
+struct Layout {
+  struct Variable {
+    size_t bytes;
+    std::string name;
+  };
+  std::map<uintptr_t, Variable> variables;
+  std::vector<Elf64_Phdr> segments;
+};
+
+void read_layout(Bytes bytes, Layout &layout) {
+  Result<ElfFile> file = ElfFile::parse(bytes);
+  if (!file.ok())
+    return;
+  for (const Elf64_Word table : {SHT_DYNSYM, SHT_SYMTAB}) {
+    for (const auto &[name, located] : file->symbols(table)) {
+      const Elf64_Sym &symbol = located.value;
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF)
+        continue;
+      if (Layout::Variable &known = layout.variables[symbol.st_value]; symbol.st_size > known.bytes)
+        known = {symbol.st_size, std::string(name)};
+    }
+  }
+  for (size_t i = 0; i < file->header().e_phnum; ++i)
+    layout.segments.push_back(
+        read_at<Elf64_Phdr>(bytes, file->header().e_phoff + i * sizeof(Elf64_Phdr))
+            .value_or(Elf64_Phdr()));
+}
+
+/// Null outside all objects. Makes `address` one of the file's.
+const Layout *find_layout(uintptr_t &address) {
+  static auto &known = *new std::map<std::string, Layout>;
+  dl_find_object object;
+  if (_dl_find_object(reinterpret_cast<void *>(address), &object) != 0)
+    return nullptr;
+  const link_map &map = *object.dlfo_link_map;
+  address -= map.l_addr;
+  const auto [entry, is_new] = known.try_emplace(*map.l_name ? map.l_name : "/proc/self/exe");
+  if (const int file = is_new ? open(entry->first.c_str(), O_RDONLY | O_CLOEXEC) : -1; file >= 0) {
+    struct stat status{};
+    fstat(file, &status);
+    if (void *bytes = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+        bytes != MAP_FAILED) {
+      read_layout({static_cast<const std::byte *>(bytes), static_cast<size_t>(status.st_size)},
+                  entry->second);
+      munmap(bytes, status.st_size);
+    }
+    close(file);
+  }
+  return &entry->second;
+}
+
+HostObject find_global(uintptr_t address) {
+  uintptr_t in_file = address;
+  const Layout *layout = find_layout(in_file);
+  if (!layout)
+    return {};
+  const auto next = layout->variables.upper_bound(in_file);
+  if (next == layout->variables.begin())
+    return {};
+  const auto &[start, variable] = *std::prev(next);
+  const uintptr_t begin = address - (in_file - start);
+  return in_file - start < variable.bytes
+             ? HostObject{HostObject::Kind::kGlobal, {begin, begin + variable.bytes}, variable.name}
+             : HostObject();
+}
+
+} // namespace
+
+std::string HostObject::describe() const {
+  const std::string bytes = format_bytes(range.size());
+  if (kind == Kind::kHeap)
+    return fmt::format("its heap allocation of {}", bytes);
+  if (!is_exact)
+    return fmt::format("its stack variable, which has room for at most {}", bytes);
+  return fmt::format("the {} variable '{}', which has {}",
+                     kind == Kind::kStack ? "stack" : "global", name, bytes);
+}
+
+HostObject HostObjects::find(uintptr_t address, bool tries_stack) const {
+  // First, since a program may give a thread a stack from the heap.
+  if (stack_range().contains({address, address + 1})) {
+    StackVariable variable = tries_stack ? find_stack_variable(address) : StackVariable();
+    const bool is_exact = !variable.name.empty();
+    return variable.range.empty() ? HostObject()
+                                  : HostObject{HostObject::Kind::kStack, variable.range,
+                                               std::move(variable.name), is_exact};
+  }
+  if (const HeapBlock block = find_block(address); block.bytes != 0)
+    return {HostObject::Kind::kHeap, {block.begin, block.begin + block.bytes}};
+  return find_global(address);
+}
+
+Range stack_range() {
+  constinit static thread_local Range known;
+  if (pthread_attr_t attributes;
+      known.empty() && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    void *lowest = nullptr;
+    size_t bytes = 0;
+    pthread_attr_getstack(&attributes, &lowest, &bytes);
+    pthread_attr_destroy(&attributes);
+    // Without a limit, the first thread's stack is said to reach down to the heap, which grows.
+    constexpr size_t kMostBytes = size_t{16} << 30U;
+    const uintptr_t end = reinterpret_cast<uintptr_t>(lowest) + bytes;
+    known = {end - std::min(bytes, kMostBytes), end};
+  }
+  return known;
+}
+
+Range loaded_range(const void *address) {
+  dl_find_object object;
+  if (_dl_find_object(const_cast<void *>(address), &object) != 0)
+    return {};
+  return {reinterpret_cast<uintptr_t>(object.dlfo_map_start),
+          reinterpret_cast<uintptr_t>(object.dlfo_map_end)};
+}
+
+Range program_range() { return loaded_range(reinterpret_cast<void *>(getauxval(AT_PHDR))); }
+
+int protection_of_global(uintptr_t address) {
+  const Layout *layout = find_layout(address);
+  int protection = PROT_NONE;
+  for (const Elf64_Phdr &segment :
+       layout ? std::span(layout->segments) : std::span<const Elf64_Phdr>()) {
+    if (address - segment.p_vaddr >= segment.p_memsz)
+      continue;
+    if (segment.p_type == PT_GNU_RELRO && address < page_floor(segment.p_vaddr + segment.p_memsz))
+      return PROT_READ;
+    if (segment.p_type == PT_LOAD)
+      protection = PROT_READ | ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
+                   ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+  }
+  return protection;
+}
+
+} // namespace libtarget::check

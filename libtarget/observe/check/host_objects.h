@@ -1,0 +1,47 @@
+#pragma once
+
+#include "mapping/map_list.h"
+#include "observe/check/heap.h"
+
+#include <string>
+
+namespace libtarget::check {
+
+/// The allocation or variable that a host address lies in.
+struct HostObject {
+  enum class Kind : uint8_t { kUnknown, kHeap, kStack, kGlobal };
+
+  Kind kind = Kind::kUnknown;
+  Range range;
+  std::string name;
+  bool is_exact = true; ///< Otherwise it ends no later than `range`.
+
+  /// Like "the 80 bytes that were allocated for it".
+  std::string describe() const;
+};
+
+/// One thread at a time.
+class HostObjects {
+public:
+  /// `heap` may be null.
+  explicit HostObjects(Heap *heap) : heap_(heap) {}
+
+  HeapBlock find_block(uintptr_t address) const {
+    return heap_ ? heap_->find(address) : HeapBlock();
+  }
+  /// Of the stacks, it knows the calling thread's. Those take microseconds.
+  HostObject find(uintptr_t address, bool tries_stack) const;
+
+private:
+  Heap *heap_;
+};
+
+/// The calling thread's.
+Range stack_range();
+/// The program or library at `address`; empty if there is none.
+Range loaded_range(const void *address);
+Range program_range();
+/// The PROT_ bits of an address in the program or a library.
+int protection_of_global(uintptr_t address);
+
+} // namespace libtarget::check

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "observe/check/findings.h"
+
+#include <span>
+
+namespace libtarget::check {
+
+/// A close look at one launch: finds the bytes that the kernel must not use, watches their pages,
+/// and judges each access that it sees. One at a time, under the checker's lock.
+class Inspection {
+public:
+  Inspection(Storages &storages, const HostObjects &host, Findings &findings)
+      : storages_(storages), host_(host), findings_(findings) {}
+
+  /// `reachable` holds the device addresses of the storage to look at. If not `is_thorough`, it
+  /// sees little more than the first touch of each page.
+  void start(const Event &launch, std::span<const uintptr_t> reachable, bool is_thorough);
+  void judge(const std::string &place, const Access &access);
+  /// Returns how many faults the kernel was held up by.
+  int finish();
+
+private:
+  void watch(Storage &storage, bool is_thorough);
+  void judge_read(const std::string &place, const Storage &storage, const Contents &contents,
+                  const Access &access, Range bytes);
+  void judge_host_access(const std::string &place, const Access &access);
+
+  void find_pointers_in_arguments(const Event &launch);
+  void find_pointers_in(Range data, std::string_view name);
+  /// False if it points to host memory that cannot be watched.
+  bool watch_pointer(uintptr_t value, std::string_view name, std::optional<size_t> offset);
+
+  Storages &storages_;
+  const HostObjects &host_;
+  Findings &findings_;
+
+  // Of the running launch.
+  std::string place_;
+  const Device *device_ = nullptr;
+  Range caller_;       ///< The program or library that has the construct.
+  Range outer_frames_; ///< The pages of the stack that the kernel's frames do not share.
+  std::optional<bool> can_watch_host_;
+  std::vector<uintptr_t> watched_;
+  std::vector<HostPointer> pointers_;
+};
+
+} // namespace libtarget::check

@@ -1,0 +1,232 @@
+#include "observe/check/page_watch.h"
+
+#include <cpuid.h>
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <csetjmp>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <span>
+#include <utility>
+
+namespace libtarget::check::page_watch {
+namespace {
+
+constexpr greg_t kTrapFlag = 0x100;
+constexpr greg_t kWriteFault = 0x2;
+/// At some microseconds each, these hold a kernel up for less than a tenth of a second.
+constexpr int kMostFaults = 12'000;
+
+struct Watched {
+  Range pages;
+  int protection;
+  std::atomic<int> steps;
+};
+
+// A thread may fault while it holds any lock at all, so the handlers read these without one.
+std::array<Watched, 1024> watched;
+constinit std::atomic<size_t> watched_count = 0;
+constinit std::atomic<int> fault_count = 0;
+size_t added_count = 0;
+Range kernel_code;
+Range libc_code;
+int key = -1;
+unsigned key_register_offset = 0;
+FaultListener *listener = nullptr;
+struct sigaction earlier_fault_action, earlier_trap_action;
+
+struct ThreadState {
+  sigjmp_buf *escape;
+  bool is_stepping;
+  bool has_load;
+  Access load; ///< Told once it is done, and the next instruction can be seen.
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState thread{};
+
+bool holds(Range range, uintptr_t address) { return address >= range.begin && address < range.end; }
+
+void protect(Range pages, int protection, bool is_closed) {
+  auto *begin = reinterpret_cast<void *>(pages.begin);
+  if (key >= 0)
+    pkey_mprotect(begin, pages.size(), protection, is_closed ? key : 0);
+  else
+    mprotect(begin, pages.size(), is_closed ? PROT_NONE : protection);
+}
+
+/// Changes the registers that the thread gets back when the handler returns.
+void set_stepping(ucontext_t &context, bool is_stepping) {
+  constexpr size_t kSavedStatesOffset = 512;
+  constexpr uint64_t kKeyRegisterState = 1U << 9U;
+  auto *area = reinterpret_cast<char *>(context.uc_mcontext.fpregs);
+  auto &saved = *reinterpret_cast<uint64_t *>(area + kSavedStatesOffset);
+  auto &rights = *reinterpret_cast<uint32_t *>(area + key_register_offset);
+  const uint32_t denial = uint32_t{PKEY_DISABLE_ACCESS} << (2U * key);
+  rights = ((saved & kKeyRegisterState) != 0 ? rights & ~denial : 0) | (is_stepping ? 0 : denial);
+  saved |= kKeyRegisterState;
+  greg_t &flags = context.uc_mcontext.gregs[REG_EFL];
+  flags = is_stepping ? flags | kTrapFlag : flags & ~kTrapFlag;
+  thread.is_stepping = is_stepping;
+}
+
+/// A system call on a watched page would fail, and libc is about to make one for a lock or a
+/// stream.
+bool foretells_system_call(const Access &access, uintptr_t instruction) {
+  const Range buffer{reinterpret_cast<uintptr_t>(stdout->_IO_buf_base),
+                     reinterpret_cast<uintptr_t>(stdout->_IO_buf_end)};
+  return holds(libc_code, instruction) &&
+         (access.operand.is_atomic || holds(buffer, access.address));
+}
+
+bool let_through(Access access, ucontext_t &context) {
+  const std::span all(watched.data(), watched_count.load());
+  const auto range = std::ranges::find_if(
+      all, [&](const Watched &each) { return holds(each.pages, access.address); });
+  if (range == all.end())
+    return false;
+  const uintptr_t instruction = context.uc_mcontext.gregs[REG_RIP];
+  const uintptr_t caller = *reinterpret_cast<uintptr_t *>(context.uc_mcontext.gregs[REG_RSP]);
+  access.is_in_library = !holds(kernel_code, instruction);
+  const bool is_of_kernel =
+      !access.is_in_library || (holds(libc_code, instruction) && holds(kernel_code, caller));
+  // A repeated string instruction traps after every element.
+  const bool is_repeated =
+      access.operand.bytes == 0 && *reinterpret_cast<uint8_t *>(instruction) == 0xf3;
+  const bool is_exhausted = ++fault_count > kMostFaults;
+  const bool steps = key >= 0 && !is_exhausted && (range->steps -= is_repeated ? 16 : 1) >= 0 &&
+                     !foretells_system_call(access, instruction);
+
+  thread.has_load = is_of_kernel && steps && !access.is_write;
+  thread.load = access;
+  if (is_of_kernel && !thread.has_load)
+    listener->on_access(access);
+  if (steps)
+    set_stepping(context, true);
+  else
+    protect(is_exhausted ? range->pages : pages_of({access.address, access.address + 1}),
+            range->protection, false);
+  return true;
+}
+
+void pass_on(const struct sigaction &earlier, int signal, siginfo_t *info, void *context) {
+  if ((earlier.sa_flags & SA_SIGINFO) != 0)
+    return earlier.sa_sigaction(signal, info, context);
+  if (earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN)
+    return earlier.sa_handler(signal);
+  sigaction(signal, &earlier, nullptr);
+  raise(signal);
+}
+
+void on_fault(int signal, siginfo_t *info, void *untyped) {
+  if (key >= 0)
+    pkey_set(key, 0);
+  if (thread.escape)
+    siglongjmp(*thread.escape, 1); // NOLINT(bugprone-signal-handler)
+  const int saved_errno = errno;
+  auto &context = *static_cast<ucontext_t *>(untyped);
+  const greg_t *registers = context.uc_mcontext.gregs;
+  Access access{reinterpret_cast<uintptr_t>(info->si_addr),
+                (registers[REG_ERR] & kWriteFault) != 0};
+  const bool is_key_fault = info->si_code == SEGV_PKUERR && static_cast<int>(info->si_pkey) == key;
+  const bool may_be_watched = key >= 0 ? is_key_fault : info->si_code == SEGV_ACCERR;
+  if (may_be_watched && access.address != static_cast<uintptr_t>(registers[REG_RIP]))
+    access.operand = decode_operand(reinterpret_cast<const uint8_t *>(registers[REG_RIP]));
+
+  // With our key but in no range, the watch has just ended.
+  const bool is_handled = may_be_watched && (let_through(access, context) || is_key_fault);
+  if (!is_handled && (info->si_code <= 0 ||
+                      !listener->on_fault(access, earlier_fault_action.sa_handler == SIG_DFL)))
+    pass_on(earlier_fault_action, signal, info, untyped);
+  errno = saved_errno;
+}
+
+void on_trap(int signal, siginfo_t *info, void *untyped) {
+  if (key >= 0)
+    pkey_set(key, 0);
+  if (!thread.is_stepping)
+    return pass_on(earlier_trap_action, signal, info, untyped);
+  auto &context = *static_cast<ucontext_t *>(untyped);
+  set_stepping(context, false);
+  if (!std::exchange(thread.has_load, false))
+    return;
+  const int saved_errno = errno;
+  const auto *next = reinterpret_cast<const uint8_t *>(context.uc_mcontext.gregs[REG_RIP]);
+  thread.load.is_masked = decode_operand(next).is_bitwise;
+  listener->on_access(thread.load);
+  errno = saved_errno;
+}
+
+void take_signal(int signal, void (*handler)(int, siginfo_t *, void *), struct sigaction &earlier) {
+  struct sigaction ours{};
+  ours.sa_sigaction = handler;
+  // The listener may itself fault, under `try_reading`.
+  ours.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+  struct sigaction found{};
+  sigaction(signal, &ours, &found);
+  if (found.sa_sigaction != handler)
+    earlier = found;
+}
+
+} // namespace
+
+void listen(FaultListener &new_listener) {
+  if (!std::exchange(listener, &new_listener)) {
+    unsigned unused = 0;
+    if (__get_cpuid_count(0xd, 9, &unused, &key_register_offset, &unused, &unused) != 0)
+      key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+    if (dl_find_object libc;
+        _dl_find_object(const_cast<char *>(gnu_get_libc_version()), &libc) == 0)
+      libc_code = {reinterpret_cast<uintptr_t>(libc.dlfo_map_start),
+                   reinterpret_cast<uintptr_t>(libc.dlfo_map_end)};
+  }
+  take_signal(SIGSEGV, on_fault, earlier_fault_action);
+  take_signal(SIGTRAP, on_trap, earlier_trap_action);
+}
+
+bool can_step() { return key >= 0; }
+
+void add(Range pages, int protection, int steps) {
+  if (pages.empty() || added_count == watched.size())
+    return;
+  Watched &added = watched[added_count++];
+  added.pages = pages;
+  added.protection = protection;
+  added.steps = steps;
+}
+
+void start(Range code) {
+  kernel_code = code;
+  fault_count = 0;
+  watched_count = added_count;
+  for (const Watched &each : std::span(watched.data(), added_count))
+    protect(each.pages, each.protection, true);
+}
+
+int finish() {
+  for (const Watched &each : std::span(watched.data(), std::exchange(added_count, 0)))
+    protect(each.pages, each.protection, false);
+  watched_count = 0;
+  return fault_count.exchange(0);
+}
+
+bool try_reading(const std::function<void()> &read) {
+  sigjmp_buf escape;
+  const int rights = key >= 0 ? pkey_get(key) : 0;
+  if (key >= 0)
+    pkey_set(key, 0);
+  volatile bool has_read = false;
+  if (sigsetjmp(escape, 0) == 0) {
+    thread.escape = &escape;
+    read();
+    has_read = true;
+  }
+  thread.escape = nullptr;
+  if (key >= 0)
+    pkey_set(key, rights);
+  return has_read;
+}
+
+} // namespace libtarget::check::page_watch

@@ -1,0 +1,61 @@
+/// Sees a kernel's loads and stores without instrumenting it: a watched page faults, and the one
+/// instruction is then let through under the processor's trap flag.
+///
+/// That takes protection keys, which open a page to one thread alone. Without them a page is
+/// opened for good at its first touch.
+#pragma once
+
+#include "mapping/map_list.h"
+#include "observe/check/instruction.h"
+
+#include <functional>
+
+namespace libtarget::check {
+
+constexpr uintptr_t kPageBytes = 4096;
+inline uintptr_t page_floor(uintptr_t address) { return address & ~(kPageBytes - 1); }
+inline uintptr_t page_ceiling(uintptr_t address) { return page_floor(address + kPageBytes - 1); }
+inline Range pages_of(Range range) { return {page_floor(range.begin), page_ceiling(range.end)}; }
+
+struct Access {
+  uintptr_t address;
+  bool is_write;
+  Operand operand;
+  bool is_in_library = false; ///< Like `memcpy`, which may look at more bytes than it was given.
+  /// Known only for a plain load: the next instruction masks the value.
+  bool is_masked = false;
+
+  bool reads() const { return !is_write || operand.reads_before_writing; }
+};
+
+/// Called in a signal handler, on the thread that made the access.
+class FaultListener {
+public:
+  /// The kernel has touched a watched page.
+  virtual void on_access(const Access &access) = 0;
+  /// Any other fault. Returns whether the instruction can be tried again.
+  virtual bool on_fault(const Access &access, bool is_fatal) = 0;
+
+protected:
+  ~FaultListener() = default;
+};
+
+namespace page_watch {
+
+/// Takes the signals, again if the program has since. Others' faults go to their own handlers.
+void listen(FaultListener &listener);
+bool can_step();
+
+/// One watch at a time: `add` ranges of whole pages, `start`, and `finish`. A range is stepped
+/// through so many times; after that, each of its pages is seen once more. Where ranges overlap,
+/// the earlier one counts.
+void add(Range pages, int protection, int steps);
+void start(Range kernel_code);
+/// Returns how many faults there were.
+int finish();
+
+/// Runs `read`, which holds nothing that needs freeing. False if it met memory that is gone.
+bool try_reading(const std::function<void()> &read);
+
+} // namespace page_watch
+} // namespace libtarget::check

@@ -1,0 +1,156 @@
+#include "observe/check/stack_variables.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace libtarget::check {
+namespace {
+
+// DWARF's numbers for the registers that compilers address locals by, and one of ours.
+enum Base : uint8_t { kRbx = 3, kRbp = 6, kRsp = 7, kCallersRsp };
+
+struct Frame {
+  uintptr_t call = 0;
+  std::array<uintptr_t, kCallersRsp + 1> bases{};
+};
+
+struct Place {
+  unsigned base;
+  int64_t offset;
+};
+
+struct Local {
+  Place place;
+  size_t bytes;
+  std::string name;
+};
+
+std::optional<Frame> find_frame(uintptr_t address) {
+  struct Search {
+    uintptr_t address;
+    Frame frame;
+  } search{address};
+  const auto visit = [](_Unwind_Context *context, void *untyped) {
+    auto &[wanted, frame] = *static_cast<Search *>(untyped);
+    const uintptr_t rsp = _Unwind_GetCFA(context);
+    if (rsp > wanted) {
+      frame.bases[kCallersRsp] = rsp;
+      return _URC_END_OF_STACK;
+    }
+    frame.call = _Unwind_GetIP(context) - 1;
+    frame.bases[kRbx] = _Unwind_GetGR(context, kRbx);
+    frame.bases[kRbp] = _Unwind_GetGR(context, kRbp);
+    frame.bases[kRsp] = rsp;
+    return _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &search);
+  const bool is_found = search.frame.call != 0 && search.frame.bases[kCallersRsp] != 0;
+  return is_found ? std::optional(search.frame) : std::nullopt;
+}
+
+std::optional<Place> read_place(Dwarf_Die &entry, unsigned attribute_name, Dwarf_Addr call,
+                                std::optional<Place> frame_base) {
+  Dwarf_Attribute attribute;
+  Dwarf_Op *operation = nullptr;
+  size_t length = 0;
+  if (!dwarf_attr(&entry, attribute_name, &attribute) ||
+      dwarf_getlocation_addr(&attribute, call, &operation, &length, 1) != 1 || length != 1)
+    return std::nullopt;
+  const auto offset = static_cast<int64_t>(operation->number);
+  if (operation->atom == DW_OP_fbreg && frame_base)
+    return Place{frame_base->base, frame_base->offset + offset};
+  if (operation->atom == DW_OP_call_frame_cfa)
+    return Place{kCallersRsp, 0};
+  for (const unsigned base : {kRbx, kRbp, kRsp}) {
+    if (operation->atom == DW_OP_breg0 + base)
+      return Place{base, offset};
+    if (operation->atom == DW_OP_reg0 + base && attribute_name == DW_AT_frame_base)
+      return Place{base, 0};
+  }
+  return std::nullopt;
+}
+
+void collect_locals(Dwarf_Die &scope, Dwarf_Addr call, std::optional<Place> frame_base,
+                    std::vector<Local> &locals) {
+  if (dwarf_tag(&scope) == DW_TAG_subprogram)
+    frame_base = read_place(scope, DW_AT_frame_base, call, std::nullopt);
+  Dwarf_Die entry;
+  for (int end = dwarf_child(&scope, &entry); end == 0; end = dwarf_siblingof(&entry, &entry)) {
+    const int tag = dwarf_tag(&entry);
+    if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) {
+      if (tag == DW_TAG_namespace || tag == DW_TAG_module || dwarf_haspc(&entry, call) == 1)
+        collect_locals(entry, call, frame_base, locals);
+      continue;
+    }
+    const std::optional<Place> place = read_place(entry, DW_AT_location, call, frame_base);
+    const char *name = dwarf_diename(&entry);
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+    Dwarf_Word bytes = 0;
+    if (place && name &&
+        dwarf_formref_die(dwarf_attr_integrate(&entry, DW_AT_type, &attribute), &type) &&
+        dwarf_aggregate_size(&type, &bytes) == 0 && bytes != 0)
+      locals.push_back({*place, bytes, name});
+  }
+}
+
+Dwarf *open_debug_information(const std::string &path) {
+  static auto &opened = *new std::map<std::string, Dwarf *>;
+  const auto [entry, is_new] = opened.try_emplace(path);
+  if (const int file = is_new ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1; file >= 0) {
+    entry->second = dwarf_begin(file, DWARF_C_READ);
+    close(file);
+  }
+  return entry->second;
+}
+
+/// The variables in memory that are in scope at a call.
+const std::vector<Local> &locals_at(uintptr_t call) {
+  static auto &known = *new std::map<std::pair<std::string, uintptr_t>, std::vector<Local>>;
+  dl_find_object object;
+  if (_dl_find_object(reinterpret_cast<void *>(call), &object) != 0)
+    return known[{}];
+  const link_map &map = *object.dlfo_link_map;
+  const std::string path = *map.l_name ? map.l_name : "/proc/self/exe";
+  const auto [entry, is_new] = known.try_emplace({path, call - map.l_addr});
+  Dwarf *information = is_new ? open_debug_information(path) : nullptr;
+  Dwarf_Die unit_entry;
+  for (Dwarf_CU *unit = nullptr;
+       information &&
+       dwarf_get_units(information, unit, &unit, nullptr, nullptr, &unit_entry, nullptr) == 0;) {
+    if (dwarf_haspc(&unit_entry, call - map.l_addr) == 1)
+      collect_locals(unit_entry, call - map.l_addr, std::nullopt, entry->second);
+  }
+  return entry->second;
+}
+
+} // namespace
+
+StackVariable find_stack_variable(uintptr_t address) {
+  const std::optional<Frame> frame = find_frame(address);
+  if (!frame)
+    return {};
+  StackVariable holder;
+  uintptr_t limit = frame->bases[kCallersRsp] - sizeof(void *);
+  for (const Local &local : locals_at(frame->call)) {
+    const uintptr_t begin = frame->bases[local.place.base] + local.place.offset;
+    // Variables whose lives do not overlap may share a slot, so the one that reaches farthest
+    // counts.
+    if (begin > address)
+      limit = std::min(limit, begin);
+    else if (begin + local.bytes > std::max(address, holder.range.end))
+      holder = {{begin, begin + local.bytes}, local.name};
+  }
+  return holder.range.empty() ? StackVariable{{address, limit}} : holder;
+}
+
+} // namespace libtarget::check

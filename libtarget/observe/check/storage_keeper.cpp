@@ -1,0 +1,241 @@
+#include "observe/check/storage_keeper.h"
+
+#include "observe/tool.h"
+#include "support/log.h"
+#include "support/source_location.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace libtarget::check {
+namespace {
+
+using tools::place_of;
+
+/// Each takes three of the 65530 areas of memory that Linux allows a process.
+constexpr size_t kMostGuarded = 8192;
+constexpr size_t kMostRemoved = 1024;
+/// Poison and a second copy would make memory real that the program may never touch.
+constexpr size_t kLargestFollowed = size_t{1} << 30U;
+
+size_t distance_from_origin(const Event &event) {
+  const MapList items = event.construct ? *event.construct->items : MapList();
+  for (size_t i = 0; i < items.count; ++i) {
+    if (items[i].is_data() && items[i].range().begin == event.host_address)
+      return event.host_address - std::min(items[i].origin(), event.host_address);
+  }
+  return 0;
+}
+
+Range find_lost_results(const Storage &storage) {
+  if (!storage.contents || storage.kind == Storage::Kind::kAllocation)
+    return {};
+  const bool is_scratch = storage.was_last_read && !storage.contents->has_been_filled() &&
+                          !storage.contents->has_been_copied_back();
+  return is_scratch ? Range() : storage.contents->find_results(storage.range);
+}
+
+bool is_with_original(const Event &event, const Storage &storage) {
+  return storage.host != 0 &&
+         event.host_address - storage.host == event.device_address - storage.range.begin;
+}
+
+[[noreturn]] void stop() {
+  log_line("check", "stopping before that copy is made.");
+  std::fflush(nullptr);
+  _exit(EXIT_FAILURE);
+}
+
+} // namespace
+
+void StorageKeeper::provide_storage(Event &event, bool is_checked) {
+  if (event.host_address != 0)
+    check_section(event, is_checked);
+  if (!event.device->is_addressable())
+    return warn_once(
+        fmt::format("only host devices can be checked fully, and not {}", event.device->label()));
+  if (!is_checked || guarded_count_ == kMostGuarded || event.memory_kind != TGT_MEMORY_DEVICE ||
+      event.bytes > event.device->properties().memory_bytes)
+    return;
+  auto memory = std::make_unique<GuardedMemory>(event.bytes, event.alignment, event.host_address,
+                                                distance_from_origin(event));
+  if (memory->data().empty())
+    return;
+  event.device_address = memory->data().begin;
+  Storage &storage = add_storage(event);
+  storage.memory = std::move(memory);
+  ++guarded_count_;
+  if (event.bytes <= kLargestFollowed)
+    storage.contents.emplace(storage.range, storage.host, true);
+}
+
+Storage &StorageKeeper::add_storage(const Event &event) {
+  const uintptr_t address = event.device_address;
+  storages_.live.erase(address);
+  return storages_.live
+      .emplace(address, Storage{.kind = event.host_address != 0 ? Storage::Kind::kMapping
+                                                                : Storage::Kind::kAllocation,
+                                .device = event.device,
+                                .range = {address, address + event.bytes},
+                                .host = event.host_address,
+                                .heap_serial = host_.find_block(event.host_address).serial,
+                                .name = std::string(variable_text(event.name)),
+                                .place = place_of(event)})
+      .first->second;
+}
+
+void StorageKeeper::end_allocation(const Event &event) {
+  if (event.has_failed) {
+    guarded_count_ -= storages_.live.erase(event.device_address);
+    return;
+  }
+  if (!storages_.live.contains(event.device_address))
+    add_storage(event);
+}
+
+void StorageKeeper::add_variable(const Event &event) {
+  // The program's own memory is known already, and has no name.
+  if (!event.name || !event.device->is_addressable())
+    return;
+  Storage &storage = add_storage(event);
+  storage.kind = Storage::Kind::kVariable;
+  storage.place.clear();
+  // Watching a constant would leave it writable.
+  const bool is_plain = !storage.name.ends_with("_decl_tgt_ref_ptr") &&
+                        event.bytes <= kLargestFollowed &&
+                        (protection_of_global(event.host_address) & PROT_WRITE) != 0;
+  if (!is_plain)
+    return;
+  Contents &contents = storage.contents.emplace(storage.range, storage.host, false);
+  // An address in an initial value is another in each image.
+  const Range image = loaded_range(reinterpret_cast<void *>(event.device_address));
+  for (uintptr_t word = (storage.range.begin + 7) / 8 * 8; word + 8 <= storage.range.end;
+       word += 8) {
+    if (const uintptr_t value = *reinterpret_cast<uintptr_t *>(word);
+        image.contains({value, value}))
+      contents.note_copy({word, word + 8}, true, false);
+  }
+}
+
+/// An image does not say which variables were its own, so only those of the program stay.
+void StorageKeeper::drop_variables() {
+  std::erase_if(storages_.live, [](const auto &each) {
+    return each.second.kind == Storage::Kind::kVariable &&
+           !program_range().contains(each.second.host_range());
+  });
+}
+
+void StorageKeeper::remove_storage(const Event &event, bool is_watching) {
+  auto node = storages_.live.extract(event.device_address);
+  if (!node)
+    return;
+  Storage &storage = node.mapped();
+  storage.removal = place_of(event);
+  overlong_.erase(storage.host);
+  if (const Range results = find_lost_results(storage); !results.empty())
+    findings_.lost_results(storage.removal, storage, results);
+  storage.contents.reset();
+  if (storage.memory) {
+    if (const uintptr_t damage = storage.memory->take_damage(); damage != 0 && !storage.has_overrun)
+      findings_.overrun(storage.last_kernel.empty() ? storage.removal : storage.last_kernel,
+                        storage, damage, true);
+    storage.memory->retire();
+    --guarded_count_;
+  }
+  storages_.removed.push_back(std::move(storage));
+  // The watch would open whatever came to have the addresses.
+  while (storages_.removed.size() > kMostRemoved && !is_watching)
+    storages_.removed.pop_front();
+}
+
+void StorageKeeper::check_section(const Event &event, bool tries_stack) {
+  const Range section{event.host_address, event.host_address + event.bytes};
+  const HostObject object = host_.find(section.begin, tries_stack);
+  if (object.kind == HostObject::Kind::kUnknown || section.end <= object.range.end)
+    return;
+  findings_.host_overrun(place_of(event), variable_text(event.name), section, object);
+  overlong_.insert(section.begin);
+  if (event.kind == Event::Kind::kCopy)
+    stop();
+}
+
+void StorageKeeper::check_copy(const Event &event, bool tries_stack) {
+  if (event.direction == TGT_COPY_ON_DEVICE || event.has_gaps)
+    return;
+  check_section(event, overlong_.contains(event.host_address) || tries_stack);
+  const Storage *storage = storages_.find(event.device_address);
+  if (!storage || !is_with_original(event, *storage))
+    return;
+  if (storage->is_original_freed(host_)) {
+    findings_.freed_original(place_of(event), *storage);
+    stop();
+  }
+  // A later part of a section that is too long may lie in another allocation.
+  if (overlong_.contains(storage->host) && event.host_address != storage->host)
+    stop();
+  if (event.direction != TGT_COPY_TO_HOST || !storage->contents || findings_.errors() != 0)
+    return;
+  // After an error, kernels may have spread poison. Less than this may be a struct's padding.
+  const size_t least = std::clamp<size_t>(event.bytes, 4, 16);
+  const Range unwritten = storage->contents->find_unwritten(
+      storage->range.intersection({event.device_address, event.device_address + event.bytes}));
+  if (unwritten.size() >= least && (is_poison({unwritten.begin, unwritten.begin + least}) ||
+                                    is_poison({unwritten.end - least, unwritten.end})))
+    findings_.unwritten_copy(place_of(event), *storage, unwritten);
+}
+
+void StorageKeeper::note_copy(const Event &event) {
+  const auto note = [&](uintptr_t address, bool is_to_device) {
+    Storage *storage = storages_.find(address);
+    if (storage && storage->contents)
+      storage->contents->note_copy(storage->range.intersection({address, address + event.bytes}),
+                                   is_to_device, is_with_original(event, *storage));
+  };
+  note(event.device_address, event.direction != TGT_COPY_TO_HOST);
+  if (event.direction == TGT_COPY_ON_DEVICE)
+    note(event.host_address, false);
+}
+
+void StorageKeeper::check_what_is_left() {
+  std::map<std::pair<std::string, std::string>, std::vector<const Storage *>> leaks;
+  for (auto &[address, storage] : storages_.live) {
+    if (storage.is_inherited)
+      continue;
+    if (const uintptr_t damage = storage.memory ? storage.memory->take_damage() : 0;
+        damage != 0 && !storage.has_overrun)
+      findings_.overrun(storage.last_kernel, storage, damage, true);
+    if (storage.kind == Storage::Kind::kMapping)
+      leaks[{storage.place, storage.name}].push_back(&storage);
+    if (const Range results = storage.asked_back.empty() ? Range() : find_lost_results(storage);
+        !results.empty())
+      findings_.lost_results(storage.asked_back, storage, results);
+  }
+  for (const auto &[origin, all] : leaks)
+    findings_.leak(*all[0], all.size(), !find_lost_results(*all[0]).empty());
+}
+
+void StorageKeeper::check_idle_update(const Event &event) {
+  for (size_t i = 0; i < event.items->count; ++i) {
+    const MapItem item = (*event.items)[i];
+    const auto overlaps = [&](const Storage &storage) {
+      return storage.device == event.device &&
+             !storage.host_range().intersection(item.range()).empty();
+    };
+    if (const Storage *removed = storages_.find_removed(overlaps))
+      findings_.idle_update(place_of(event), variable_text(item.name), *removed);
+  }
+}
+
+void StorageKeeper::note_reuse(const Event &event) {
+  Storage *storage = storages_.find(event.device_address);
+  const MapList &items = *event.construct->items;
+  for (size_t i = 0; storage && storage->kind == Storage::Kind::kVariable && i < items.count; ++i) {
+    if (items[i].has(kMapFrom) && !items[i].has(kMapImplicit | kMapAlways) &&
+        !items[i].range().intersection(storage->host_range()).empty())
+      storage->asked_back = place_of(event);
+  }
+}
+
+} // namespace libtarget::check

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "observe/check/findings.h"
+
+namespace libtarget::check {
+
+/// Follows device memory from its allocation through its copies to its end, and finds the mistakes
+/// that show at those points. Under the checker's lock.
+class StorageKeeper {
+public:
+  StorageKeeper(Storages &storages, const HostObjects &host, Findings &findings)
+      : storages_(storages), host_(host), findings_(findings) {}
+
+  /// Unless it `is_checked`, the runtime's own memory is used, and only its address is noted.
+  void provide_storage(Event &event, bool is_checked);
+  void end_allocation(const Event &event);
+  void add_variable(const Event &event);
+  void drop_variables();
+  void note_reuse(const Event &event);
+  void remove_storage(const Event &event, bool is_watching);
+
+  /// Ends the program if the copy would reach outside the host's memory.
+  void check_copy(const Event &event, bool tries_stack);
+  void note_copy(const Event &event);
+  /// For an update that has copied nothing.
+  void check_idle_update(const Event &event);
+  void check_what_is_left();
+
+private:
+  Storage &add_storage(const Event &event);
+  void check_section(const Event &event, bool tries_stack);
+
+  Storages &storages_;
+  const HostObjects &host_;
+  Findings &findings_;
+  std::set<uintptr_t> overlong_; ///< The sections that have been reported as too long.
+  size_t guarded_count_ = 0;
+};
+
+} // namespace libtarget::check

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "core/events.h"
+
+#include <unordered_map>
+
+namespace libtarget::tools {
+
+/// Tells the lines of a report apart without reading a string. Since it holds addresses, a table
+/// of them is cleared when an image is unloaded.
+struct EventKey {
+  explicit EventKey(const Event &event)
+      : site(event.site), name(event.name),
+        region(event.construct ? event.construct->name : nullptr), device(event.device),
+        kind(static_cast<unsigned>(event.kind) << 8U |
+             static_cast<unsigned>(event.construct_kind) << 4U |
+             static_cast<unsigned>(event.direction)) {}
+
+  bool operator==(const EventKey &) const = default;
+
+  struct Hash {
+    size_t operator()(const EventKey &key) const noexcept {
+      const auto number = [](const void *address) { return reinterpret_cast<uintptr_t>(address); };
+      return ((number(key.site) * 31 + number(key.name)) * 31 + number(key.region)) * 31 + key.kind;
+    }
+  };
+
+  const char *site;
+  const char *name;
+  const char *region;
+  const Device *device;
+  unsigned kind;
+};
+
+template <typename T> using EventTable = std::unordered_map<EventKey, T, EventKey::Hash>;
+
+/// Like "target update" or "copy to device".
+inline const char *action_of(const Event &event) {
+  switch (event.kind) {
+  case Event::Kind::kConstruct:
+    return name_of(event.construct_kind);
+  case Event::Kind::kAllocate:
+    return "allocate";
+  case Event::Kind::kFree:
+    return "free";
+  case Event::Kind::kCopy:
+    return std::array{"copy to device", "copy from device", "copy on device"}[event.direction];
+  case Event::Kind::kFill:
+    return "fill";
+  default:
+    return "kernel";
+  }
+}
+
+} // namespace libtarget::tools

@@ -1,0 +1,169 @@
+#include "observe/profile/report.h"
+
+#include "observe/json.h"
+#include "observe/profile/waste.h"
+#include "support/rank.h"
+
+#include <algorithm>
+
+namespace libtarget::tools {
+namespace {
+
+constexpr size_t kMostRows = 20;
+
+struct WasteText {
+  const char *id;
+  const char *what;
+  const char *fix;
+};
+
+constexpr WasteText kWasteTexts[] = {
+    {"redundant_copy_to_device", "redundant copy to the device",
+     "The device had these bytes: keep the data mapped, or drop the update."},
+    {"redundant_copy_to_host", "redundant copy to the host",
+     "The host had these bytes: map the data with 'to' alone, or drop the update."},
+    {"round_trip", "round trip",
+     "It came from the device and went back unchanged: keep it there with 'target data'."},
+    {"repeated_allocation", "repeated allocation", "Map or allocate it once, outside the loop."},
+    {"unused_data", "unused data", "No kernel used it: take it out of the 'map' clause."},
+};
+
+const WasteText &text_of(const Waste &waste) {
+  return kWasteTexts[static_cast<size_t>(waste.kind)];
+}
+
+/// Three digits and a unit.
+std::string scaled(uint64_t value, uint64_t step, std::initializer_list<const char *> units) {
+  const auto *unit = units.begin();
+  uint64_t divisor = 1;
+  for (; value / divisor >= 1000 && unit + 1 != units.end(); ++unit)
+    divisor *= step;
+  const uint64_t whole = value / divisor;
+  const uint64_t hundredths = value % divisor * 100 / divisor;
+  if (divisor == 1 || whole >= 100)
+    return fmt::format("{} {}", whole, *unit);
+  return whole >= 10 ? fmt::format("{}.{} {}", whole, hundredths / 10, *unit)
+                     : fmt::format("{}.{:02} {}", whole, hundredths, *unit);
+}
+
+std::string time_text(Nanoseconds time) {
+  return scaled(std::max<Nanoseconds>(time, 0), 1000, {"ns", "us", "ms", "s"});
+}
+std::string size_text(uint64_t bytes) {
+  return bytes == 0 ? "-" : scaled(bytes, 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
+}
+
+bool is_kernel(const Line &line) { return line.kind == Event::Kind::kLaunch; }
+
+/// Copies by a routine stand beside the constructs.
+bool is_construct(const Line &line) {
+  const bool moves_data = line.kind == Event::Kind::kCopy || line.kind == Event::Kind::kFill;
+  return line.kind == Event::Kind::kConstruct || (moves_data && !line.is_in_construct);
+}
+
+std::vector<const Line *> longest_first(const Lines &lines, bool (*is_wanted)(const Line &)) {
+  std::vector<const Line *> chosen;
+  for (const auto &[key, line] : lines) {
+    if (line.count != 0 && is_wanted(line))
+      chosen.push_back(&line);
+  }
+  std::ranges::sort(chosen, std::greater(), &Line::time);
+  return chosen;
+}
+
+std::string after_place(const Line &line, const std::string &text) {
+  return line.place.empty() || line.place == text ? text : fmt::format("{}: {}", line.place, text);
+}
+
+template <typename Rows, typename Format>
+std::string table(const std::string &heading, const Rows &rows, Format format) {
+  std::string text = rows.empty() ? "" : "\n" + heading + "\n";
+  for (size_t i = 0; i < std::min(rows.size(), kMostRows); ++i)
+    text += format(rows[i]) + "\n";
+  return rows.size() > kMostRows
+             ? text + fmt::format("and {} more, which --json lists\n", rows.size() - kMostRows)
+             : text;
+}
+
+template <typename Rows, typename Format> std::string json_list(const Rows &rows, Format format) {
+  std::string text;
+  for (const auto &row : rows)
+    text += (text.empty() ? "\n{" : ",\n{") + format(row) + "}";
+  return "[" + text + "]";
+}
+
+} // namespace
+
+std::string format_profile(const Lines &lines, Nanoseconds run) {
+  std::array<Nanoseconds, 2> totals{};
+  for (const auto &[key, line] : lines) {
+    totals[0] += is_kernel(line) ? line.time : 0;
+    totals[1] += line.kind == Event::Kind::kCopy ? line.time : 0;
+  }
+  const std::optional<int> rank = job_rank();
+  std::string text = fmt::format("{}{} in kernels and {} in copies, in a run of {}\n",
+                                 rank ? fmt::format("rank {}: ", *rank) : "", time_text(totals[0]),
+                                 time_text(totals[1]), time_text(run));
+
+  constexpr const char *kKernelRow = "{:>9} {:>8} {:>9} {:>9}  {}";
+  text += table(fmt::format(kKernelRow, "time", "calls", "mean", "data", "kernel"),
+                longest_first(lines, is_kernel), [&](const Line *line) {
+                  return fmt::format(kKernelRow, time_text(line->time), line->count,
+                                     time_text(line->time / static_cast<int64_t>(line->count)),
+                                     size_text(line->bytes / line->count),
+                                     after_place(*line, kernel_label(line->name)));
+                });
+  constexpr const char *kConstructRow = "{:>9} {:>8} {:>9} {:>9} {:>9}  {}";
+  text += table(fmt::format(kConstructRow, "time", "calls", "copying", "to", "from", "construct"),
+                longest_first(lines, is_construct), [&](const Line *line) {
+                  return fmt::format(kConstructRow, time_text(line->time), line->count,
+                                     line->copy_time == 0 ? "-" : time_text(line->copy_time),
+                                     size_text(line->bytes_to_device),
+                                     size_text(line->bytes_from_device),
+                                     after_place(*line, line->action));
+                });
+  constexpr const char *kWasteRow = "{:>9} {:>8} {:>9}  {}";
+  const std::vector<Waste> waste = find_waste(lines);
+  text += table(fmt::format(kWasteRow, "saving", "times", "bytes", "waste"), waste,
+                [&](const Waste &each) {
+                  const std::string name =
+                      each.line->name.empty() ? "" : fmt::format(": '{}'", each.line->name);
+                  return fmt::format(kWasteRow, time_text(each.time),
+                                     fmt::format("{}{}", each.is_estimate ? "~" : "", each.count),
+                                     size_text(each.bytes),
+                                     after_place(*each.line, text_of(each).what + name)) +
+                         fmt::format("\n{:32}{}", "", text_of(each).fix);
+                });
+  if (waste.empty())
+    text += "\nNo waste was found.\n";
+  text.pop_back();
+  return text;
+}
+
+std::string format_profile_as_json(const Lines &lines, Nanoseconds run) {
+  const std::string kernels = json_list(longest_first(lines, is_kernel), [](const Line *line) {
+    return fmt::format(R"("name":{},"source":{},"calls":{},"nanoseconds":{},"bytes":{})",
+                       json_string(line->name), json_string(line->place), line->count, line->time,
+                       line->bytes);
+  });
+  const std::string constructs =
+      json_list(longest_first(lines, is_construct), [](const Line *line) {
+        return fmt::format(
+            R"("kind":{},"source":{},"calls":{},"nanoseconds":{},"copy_nanoseconds":{},)"
+            R"("bytes_to_device":{},"bytes_from_device":{})",
+            json_string(line->action), json_string(line->place), line->count, line->time,
+            line->copy_time, line->bytes_to_device, line->bytes_from_device);
+      });
+  const std::string waste = json_list(find_waste(lines), [](const Waste &each) {
+    return fmt::format(R"("kind":"{}","source":{},"variable":{},"count":{},"bytes":{},)"
+                       R"("nanoseconds":{},"is_estimate":{})",
+                       text_of(each).id, json_string(each.line->place),
+                       json_string(each.line->name), each.count, each.bytes, each.time,
+                       each.is_estimate);
+  });
+  return fmt::format(R"({{"version":1,"nanoseconds":{},"kernels":{},"constructs":{},"waste":{}}})",
+                     run, kernels, constructs, waste) +
+         "\n";
+}
+
+} // namespace libtarget::tools

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "mapping/map_list.h"
+#include "observe/profile/line.h"
+
+#include <span>
+
+namespace libtarget::tools {
+
+/// Finds device memory that no kernel was given, and buffers that are allocated over and over.
+/// One thread at a time.
+class UsageAudit {
+public:
+  void after_allocation(const Event &event, Line &line);
+  void note_copy(const Event &event, Line &line);
+  /// Returns the line that allocated it, if known.
+  Line *before_free(const Event &event);
+
+  // `named` holds the device addresses of the construct's mappings.
+
+  void note_attachment(const Event &event, std::span<const uintptr_t> named);
+  /// Returns the size of the memory that the kernel is given.
+  size_t note_launch(const Event &event, std::span<const uintptr_t> named);
+  void after_construct(const Event &event, std::span<const uintptr_t> named);
+  /// Judges what is still there.
+  void finish();
+
+private:
+  struct Memory {
+    size_t bytes;
+    Range host;
+    Line *allocation;
+    uint64_t last_use = 0; ///< The number of a launch.
+    uint64_t attached_before = UINT64_MAX;
+    bool has_escaped = false; ///< The program has its device address, for a library perhaps.
+    std::vector<std::pair<Line *, uint64_t>> copies; ///< Until it is used.
+  };
+
+  Memory *find(uintptr_t device_address);
+  void judge(const Memory &memory) const;
+
+  std::map<uintptr_t, Memory> live_;
+  uint64_t launches_ = 0;
+  size_t next_named_ = 0;
+};
+
+} // namespace libtarget::tools

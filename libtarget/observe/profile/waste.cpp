@@ -1,0 +1,64 @@
+#include "observe/profile/waste.h"
+
+#include <algorithm>
+
+namespace libtarget::tools {
+namespace {
+
+/// `part` of `whole`, times `total`.
+template <typename T> T share(T total, uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0
+                    : static_cast<T>((static_cast<__int128_t>(total) * part + whole / 2) / whole);
+}
+
+Waste waste_of(Waste::Kind kind, const Line &line, uint64_t count) {
+  return {kind, &line, count, share(line.bytes, count, line.count),
+          share(line.time + line.free_time, count, line.count)};
+}
+
+void add_copy_waste(const Line &line, std::vector<Waste> &all) {
+  const uint64_t used = line.count - line.unused;
+  const uint64_t redundant = std::min(share(line.suspects, line.redundant, line.compared), used);
+  const uint64_t round_trips =
+      std::min(share(line.suspects, line.round_trips, line.compared), used - redundant);
+  all.push_back(waste_of(line.bytes_to_device != 0 ? Waste::Kind::kRedundantUpload
+                                                   : Waste::Kind::kRedundantDownload,
+                         line, redundant));
+  Waste trips = waste_of(Waste::Kind::kRoundTrip, line, round_trips);
+  if (line.way_out) {
+    trips.bytes *= 2;
+    trips.time +=
+        share(line.way_out->time, std::min(round_trips, line.way_out->count), line.way_out->count);
+  }
+  all.back().is_estimate = trips.is_estimate = line.compared < line.suspects;
+  all.push_back(trips);
+}
+
+} // namespace
+
+std::vector<Waste> find_waste(const Lines &lines) {
+  std::vector<Waste> all;
+  // One finding for all that was done to an unused variable at one place.
+  std::map<std::pair<std::string, std::string>, Waste> unused;
+  for (const auto &[key, line] : lines) {
+    if (line.kind == Event::Kind::kCopy)
+      add_copy_waste(line, all);
+    else if (line.kind == Event::Kind::kAllocate)
+      all.push_back(waste_of(Waste::Kind::kRepeatedAllocation, line,
+                             std::min(line.repeats, line.count - line.unused)));
+    if (line.unused == 0)
+      continue;
+    const Waste part = waste_of(Waste::Kind::kUnusedData, line, line.unused);
+    Waste &sum = unused.try_emplace({line.place, line.name}, Waste{part.kind, &line}).first->second;
+    sum.count = std::max(sum.count, part.count);
+    sum.bytes = std::max(sum.bytes, part.bytes);
+    sum.time += part.time;
+  }
+  for (const auto &[key, sum] : unused)
+    all.push_back(sum);
+  std::erase_if(all, [](const Waste &waste) { return waste.count == 0; });
+  std::ranges::sort(all, std::greater(), &Waste::time);
+  return all;
+}
+
+} // namespace libtarget::tools

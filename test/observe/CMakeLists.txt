@@ -1,0 +1,68 @@
+# The checker, the profiler, the tracer and OMPT: `ctest -L observe`.
+
+find_package(Python3 3.11 REQUIRED)
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+set(built "${CMAKE_CURRENT_BINARY_DIR}")
+
+function(build_observed output source)
+  add_custom_command(OUTPUT ${output}
+    COMMAND "${TGT_CLANG_22}" -g ${ARGN} -D_GNU_SOURCE -Wall -Wextra -Werror -fopenmp
+      -fopenmp-version=52 -fopenmp-targets=x86_64-pc-linux-gnu "${here}/${source}" -o ${output}
+    DEPENDS ${source} ../programs/cases.h VERBATIM)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+endfunction()
+
+build_observed(mistakes-O0 mistakes.c -O0)
+build_observed(mistakes-O2 mistakes.c -O2)
+build_observed(ompt ompt.c -O0)
+build_observed(workloads workloads.c -O0)
+add_custom_target(observed_programs ALL DEPENDS mistakes-O0 mistakes-O2 ompt workloads)
+
+function(add_observe_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS observe SKIP_REGULAR_EXPRESSION "^skipped: ")
+endfunction()
+
+function(read_cases source macro)
+  file(STRINGS ${source} cases REGEX "^${macro}\\(")
+  list(TRANSFORM cases REPLACE "^${macro}\\(([a-z0-9_]+)\\).*" "\\1")
+  set(cases ${cases} PARENT_SCOPE)
+endfunction()
+
+read_cases(mistakes.c CHECKED)
+foreach(case IN LISTS cases)
+  add_observe_test(check.${case} "${here}/check_case.sh" "${TGT_FILECHECK}" $<TARGET_FILE:tgt>
+    "${here}/mistakes.c" ${case} "${built}/mistakes-O0" "${built}/mistakes-O2")
+endforeach()
+
+read_cases(ompt.c CASE)
+foreach(case IN LISTS cases)
+  add_observe_test(ompt.${case} "${here}/../programs/run_case.sh" "${TGT_FILECHECK}"
+    $<TARGET_FILE:tgt> "${here}/ompt.c" ${case} "${built}/ompt")
+endforeach()
+
+foreach(suite Profile Trace Ranks)
+  string(TOLOWER ${suite} name)
+  add_observe_test(${name} Python3::Interpreter "${here}/profile_and_trace_test.py"
+    ${suite} $<TARGET_FILE:tgt> "${built}/workloads")
+endforeach()
+
+set(needed_for_host conformance)
+set(needed_for_cuda tgt_simulated_cuda)
+set(needed_for_amd tgt_simulated_hip7)
+foreach(plugin host cuda amd)
+  if(TARGET conformance AND TARGET ${needed_for_${plugin}})
+    add_observe_test(trace.streams.${plugin} Python3::Interpreter "${here}/profile_and_trace_test.py"
+      Streams $<TARGET_FILE:tgt> $<TARGET_FILE:conformance>
+      "--test-case=events order the work of two streams")
+    set_tests_properties(trace.streams.${plugin} PROPERTIES
+      ENVIRONMENT "PLUGIN=${plugin};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+  endif()
+endforeach()
+
+if(TARGET example_jacobi)
+  add_observe_test(jacobi Python3::Interpreter "${here}/jacobi_test.py" "${MPIEXEC_EXECUTABLE}"
+    $<TARGET_FILE:tgt> $<TARGET_FILE:example_jacobi>)
+else()
+  add_observe_test(jacobi "${CMAKE_COMMAND}" -E echo "skipped: it needs MPI and the codegen library")
+endif()

@@ -1,0 +1,172 @@
+"""usage: profile_and_trace_test.py SUITE TGT PROGRAM [ARGUMENT...]"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+SUITE, TGT, PROGRAM, *ARGUMENTS = sys.argv[1:]
+SOURCE = Path(__file__).with_name("workloads.c")
+ARRAY_BYTES = 4096
+Record = dict[str, Any]
+
+
+def place(comment: str) -> str:
+    lines = SOURCE.read_text().splitlines()
+    [index] = [i for i, line in enumerate(lines) if line.endswith(f"// {comment}")]
+    return f"{SOURCE}:{index + 1}"
+
+
+def spans(trace: list[Record], category: str) -> list[Record]:
+    return [event for event in trace if event.get("cat") == category]
+
+
+class ToolTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(suffix="%r")))
+
+    def run_case(self, case: str, *options: str, status: int = 0,
+                 variables: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+        run = subprocess.run([TGT, "run", *options, "--", PROGRAM, *ARGUMENTS], cwd=self.folder,
+                             env={**os.environ, "CASE": case, **(variables or {})}, text=True,
+                             capture_output=True)
+        self.assertEqual(run.returncode, status, run.stderr)
+        return run
+
+    def read(self, name: str) -> Any:
+        return json.loads((self.folder / name).read_text(encoding="utf-8"))
+
+    def profile(self, case: str) -> Any:
+        self.assertEqual(self.run_case(case, "--json", "profile").stderr, "")
+        return self.read("profile")
+
+    def trace(self, case: str, status: int = 0) -> Any:
+        self.run_case(case, "--trace", "trace", status=status)
+        return self.read("trace")["traceEvents"]
+
+
+class Profile(ToolTest):
+    def test_counts_by_line(self) -> None:
+        profile = self.profile("thrifty")
+        [kernel] = profile["kernels"]
+        self.assertEqual((kernel["source"], kernel["calls"]), (place("add"), 5))
+        self.assertGreater(kernel["nanoseconds"], 0)
+        self.assertCountEqual(
+            [(each["kind"], each["source"], each["calls"], each["bytes_to_device"] // ARRAY_BYTES,
+              each["bytes_from_device"] // ARRAY_BYTES) for each in profile["constructs"]],
+            [("enter data", place("data"), 1, 2, 0), ("target update", place("update"), 5, 5, 0),
+             ("target", place("add"), 5, 0, 0), ("exit data", place("data"), 1, 0, 1)])
+        self.assertEqual(profile["waste"], [])
+
+    def test_each_kind_of_waste(self) -> None:
+        waste = self.profile("wasteful")["waste"]
+        self.assertCountEqual(
+            [(each["kind"], each["variable"], each["count"]) for each in waste],
+            [("redundant_copy_to_device", "a", 4), ("redundant_copy_to_host", "a", 5),
+             ("round_trip", "b", 4), ("repeated_allocation", "a", 4),
+             ("repeated_allocation", "b", 4), ("unused_data", "idle", 5)])
+        self.assertEqual({each["source"] for each in waste}, {place("loop")})
+        savings = [each["nanoseconds"] for each in waste]
+        self.assertEqual(savings, sorted(savings, reverse=True))
+
+    def test_undoing_a_kernel_is_no_waste(self) -> None:
+        self.assertEqual(self.profile("resetting")["waste"], [])
+
+    def test_text(self) -> None:
+        text = self.run_case("wasteful", "--profile").stderr
+        self.assertRegex(text, r" 5 .* 60.0 KiB +40.0 KiB .*workloads.c:\d+: target\n")
+        self.assertIn(f"{place('loop')}: round trip: 'b'", text)
+
+    def test_child_and_exit_handler(self) -> None:
+        self.assertEqual(self.profile("forking")["kernels"][0]["calls"], 3)
+        [child] = self.folder.glob("profile.*")
+        self.assertEqual(self.read(child.name)["kernels"][0]["calls"], 1)
+
+    def test_unused_runtime(self) -> None:
+        self.assertEqual(self.profile("nothing")["kernels"], [])
+
+
+class Trace(ToolTest):
+    def test_work_lies_inside_its_construct(self) -> None:
+        trace = self.trace("wasteful")
+        constructs = spans(trace, "construct")
+        self.assertEqual([each["name"] for each in constructs], [f"target {place('loop')}"] * 5)
+        for construct, kernel in zip(constructs, spans(trace, "kernel"), strict=True):
+            self.assertLess(construct["ts"], kernel["ts"])
+            self.assertLess(kernel["ts"] + kernel["dur"], construct["ts"] + construct["dur"])
+        self.assertEqual([each["args"]["bytes"] for each in spans(trace, "copy")],
+                         [ARRAY_BYTES] * 25)
+
+    def test_a_track_for_each_thread(self) -> None:
+        trace = self.trace("threads")
+        tracks = [each["tid"] for each in spans(trace, "kernel")]
+        self.assertCountEqual([tracks.count(each) for each in set(tracks)], [1, 2, 3])
+        self.assertCountEqual([each["tid"] for each in trace if each["name"] == "thread_name"],
+                              set(tracks))
+
+    def test_any_end_leaves_json(self) -> None:
+        self.assertEqual(len(spans(self.trace("aborting", status=-6), "kernel")), 3)
+        self.assertEqual(len(spans(self.trace("killed", status=-9), "kernel")), 3)
+        self.assertEqual(self.trace("nothing"), [])
+
+    def test_child_and_exit_handler(self) -> None:
+        self.assertEqual(len(spans(self.trace("forking"), "kernel")), 3)
+        [child] = self.folder.glob("trace.*")
+        self.assertEqual(len(spans(self.read(child.name)["traceEvents"], "kernel")), 1)
+
+    def test_names_stay_text(self) -> None:
+        [construct] = spans(self.trace("odd_name"), "construct")
+        self.assertTrue(construct["name"].endswith('a"b\\c\t</script>\u00e9.c:7'))
+        program = self.folder / os.fsdecode(b"not\xffutf-8")
+        program.symlink_to(PROGRAM)
+        subprocess.run([TGT, "run", "--trace", "trace", program], cwd=self.folder, check=True,
+                       env={**os.environ, "CASE": "thrifty"})
+        self.assertEqual(self.read("trace")["traceEvents"][0]["args"]["name"], "not\ufffdutf-8")
+
+    def test_memory_is_bounded(self) -> None:
+        self.assertEqual(len(spans(self.trace("long_run"), "kernel")), 55002)
+
+    def test_bad_file_stops_before_the_run(self) -> None:
+        run = self.run_case("devices", "--trace", "missing/trace", status=1)
+        self.assertRegex(run.stderr, "cannot write '.*missing/trace': No such file")
+        self.assertEqual(run.stdout, "")
+
+
+class Streams(ToolTest):
+    """On the plugin that PLUGIN names, with a case of the conformance suite as the program."""
+
+    def test_device_times_follow_the_order_of_events(self) -> None:
+        self.run_case("", "--trace", "trace", "--json", "profile")
+        kernels = spans(self.read("trace")["traceEvents"], "kernel")
+        self.assertEqual(self.read("profile")["kernels"][0]["calls"], 9)
+        self.assertEqual(len(kernels), 9)
+        self.assertEqual([len({each["tid"] for each in kernels[i::2]}) for i in (0, 1)], [1, 1])
+        self.assertNotEqual(kernels[0]["tid"], kernels[1]["tid"])
+        self.assertIn(os.environ["PLUGIN"], kernels[0]["args"]["device"])
+        starts = [each["ts"] for each in kernels]
+        self.assertEqual(starts, sorted(starts))
+        self.assertTrue(all(each["dur"] > 0 for each in kernels))
+
+
+class Ranks(ToolTest):
+    def test_each_launcher(self) -> None:
+        for local, job in [("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_RANK"),
+                           ("MPI_LOCALRANKID", "PMI_RANK"), ("SLURM_LOCALID", "SLURM_PROCID")]:
+            variables = {"SLURM_LOCALID": "0", "SLURM_PROCID": "0", local: "6", job: "14"}
+            run = self.run_case("devices", "--bind-rank", "--trace=%r.%%",
+                                variables={"TGT_HOST_DEVICES": "4", **variables})
+            self.assertEqual(run.stdout, "0 of 1\n")
+            [kernel] = spans(self.read("14.%")["traceEvents"], "kernel")
+            self.assertEqual((kernel["args"]["device"], kernel["pid"]), ("host device 2", 15))
+
+    def test_process_id(self) -> None:
+        self.run_case("thrifty", "--trace", "%p")
+        [file] = self.folder.iterdir()
+        self.assertEqual(str(self.read(file.name)["traceEvents"][0]["pid"]), file.name)
+
+
+unittest.main(argv=[sys.argv[0], SUITE])
