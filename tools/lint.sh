@@ -17,7 +17,7 @@ tidy() {
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
     "${check[@]}" -p build "$file"
   elif [[ $file =~ ^(test/programs/|test/observe/|test/bench/|examples/openmp/|test/soak/regions|test/(gpu|pack)/openmp) ]]; then
-    "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE
+    "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE -Iinclude
   elif [[ $file == libtarget/device_runtime/host/* ]]; then
     "${check[@]}" "$file" -- -std=c++20
   elif [[ $file == libtarget/device_runtime/* ]]; then

@@ -6,9 +6,9 @@
 namespace libtarget::api {
 
 /// The kernel of a launch, once the pointers that describe the launch are known to be there.
-inline Result<const Kernel *> find_launchable(Device &device, const tgt_kernel *handle,
-                                              const tgt_grid *grid, const tgt_arg *args,
-                                              size_t arg_count) {
+[[gnu::always_inline]] inline Result<const Kernel *>
+find_launchable(Device &device, const tgt_kernel *handle, const tgt_grid *grid, const tgt_arg *args,
+                size_t arg_count) {
   if (!handle) [[unlikely]]
     return fail(TGT_ERROR_INVALID_HANDLE, "the kernel is null");
   TGT_TRY(require_sized(grid, "grid"));

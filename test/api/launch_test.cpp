@@ -1,8 +1,12 @@
 #include "allocation_counter.h"
 #include "hand_built_module.h"
+#include "offload_binary.h"
 
+#include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <mutex>
+#include <thread>
 
 using namespace libtarget::test;
 
@@ -82,6 +86,21 @@ TEST_CASE_FIXTURE(WithKernels, "groups run on as many threads as the device has"
   const auto arrivals = zeroed<uint32_t>(1);
   blocking.launch(meet, tgt_grid_1d(threads, 1), arrivals);
   CHECK(read_back(arrivals)[0] == threads);
+}
+
+TEST_CASE_FIXTURE(WithKernels, "idle workers go to sleep") {
+  sightings(blocking, tgt_grid_1d(64, 1));
+  const auto count_workers = [](const char *state) {
+    return std::ranges::count_if(
+        std::filesystem::directory_iterator("/proc/self/task"), [&](const auto &task) {
+          const std::string status = read_file((task.path() / "stat").c_str());
+          return status.find(std::string("(tgt-worker) ") + state) != std::string::npos;
+        });
+  };
+  // The test's own time limit ends a wait for a worker that spins for good.
+  while (count_workers("") == 0 || count_workers("R") != 0)
+    std::this_thread::yield();
+  CHECK(count_workers("") >= 1);
 }
 
 TEST_CASE_FIXTURE(WithKernels, "an application's runner does the work, and the event tells when") {

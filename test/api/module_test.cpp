@@ -2,6 +2,8 @@
 #include "offload_binary.h"
 
 #include <elf.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <optional>
@@ -100,6 +102,27 @@ TEST_CASE("the best image that the processor runs is chosen") {
   };
   CHECK(launch_from({offload_binary(1, ".target sm_80", "nvptx64-nvidia-cuda", "sm_80"),
                      variant(test_image(), best), variant(broken, "x86-64")}) == TGT_SUCCESS);
+}
+
+TEST_CASE("of an image that is not used, only the header is read") {
+  const auto unreadable = [](const std::string &architecture) {
+    constexpr uintptr_t kPage = 4096;
+    std::vector<std::string> images(1);
+    images[0] = offload_binary(1, test_image() + std::string(kPage * 64, '\0'),
+                               "x86_64-pc-linux-gnu", architecture);
+    const uintptr_t second_page = reinterpret_cast<uintptr_t>(images[0].data()) / kPage + 2;
+    mprotect(reinterpret_cast<void *>(second_page * kPage), kPage * 60, PROT_NONE);
+    return images;
+  };
+  const auto launch_beside_them = [&]() -> bool {
+    const HandBuiltModule idle(unreadable("x86-64"), std::vector<Entry>{{.address = &unreadable}});
+    std::vector<std::string> variants = unreadable("x86-64");
+    variants.push_back(offload_binary(1, test_image(), "x86_64-pc-linux-gnu",
+                                      tgt::device_properties(0).architecture));
+    const HandBuiltModule used(std::move(variants), native_entries());
+    _exit(launch());
+  };
+  CHECK(in_child(launch_beside_them).status == TGT_SUCCESS);
 }
 
 TEST_CASE("without an image for the device, the message says what there is") {

@@ -1,0 +1,113 @@
+"""What is compared with what, and the goals."""
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from programs import HERE, Programs
+
+ROUNDS = 5
+OVERHEAD_GOALS = {
+    "empty_launch": 25, "resident_8_args": 30, "fresh_3_maps": 15, "fresh_64_mib": 2.5,
+    "update_8_bytes": 15, "many_mappings": 6, "deep_copy": 200, "strided_copy": 30,
+    "two_threads": 40, "nowait_chain": 0.9, "teams_loop": 2,
+}
+Measure = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Result:
+    case: str
+    peer: str
+    theirs: float
+    ours: float
+    ratio: float
+    goal: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    case: str
+    peer: str
+    theirs: Measure
+    ours: Measure
+    goal: float | None
+
+    def run(self) -> Result:
+        """Turn by turn, so that a machine whose speed drifts is fair to both."""
+        pairs = [(self.theirs(), self.ours()) for _ in range(ROUNDS)]
+        theirs = statistics.median(a for a, _ in pairs)
+        ours = statistics.median(b for _, b in pairs)
+        ratio = statistics.median(a / b for a, b in pairs)
+        return Result(self.case, self.peer, theirs, ours, ratio, self.goal)
+
+
+def overhead(programs: Programs, runtime: str, *arguments: str | int) -> float:
+    return programs.figure(runtime, programs.openmp("overheads"), *arguments)
+
+
+def overheads(programs: Programs) -> list[Comparison]:
+    def startup(runtime: str) -> float:
+        return programs.lifetime_ns(runtime, programs.openmp("startup"))
+
+    return [Comparison("startup", "LLVM", partial(startup, "LLVM"), partial(startup, "libtarget"),
+                       10),
+            *(Comparison(case, "LLVM", partial(overhead, programs, "LLVM", case),
+                         partial(overhead, programs, "libtarget", case), goal)
+              for case, goal in OVERHEAD_GOALS.items())]
+
+
+def kernels(programs: Programs) -> list[Comparison]:
+    def measure(case: str, peer: str) -> Measure:
+        way = str(HERE / "kernels.cl") if peer == "PoCL" else peer
+        return lambda: programs.figure(peer, programs.kernel_speed(), case, way)
+
+    def beside(case: str, peer: str, goal: float | None) -> Comparison:
+        return Comparison(case, peer, measure(case, peer), measure(case, "libtarget"), goal)
+
+    return [Comparison("one_group", "LLVM", partial(overhead, programs, "LLVM", "empty_launch"),
+                       measure("one_group", "libtarget"), 40),
+            beside("many_groups", "OpenMP", 1),
+            beside("triad", "OpenMP", 1 / 1.15), beside("triad", "PoCL", None),
+            beside("stencil", "OpenMP", 1 / 1.15), beside("stencil", "PoCL", None),
+            beside("tiled_matmul", "PoCL", 4), beside("tree_sum", "PoCL", 3)]
+
+
+@dataclass(frozen=True)
+class Series:
+    """A cost for each item, at sizes that grow tenfold."""
+    case: str
+    unit: str
+    sizes: list[int]
+    measure: Callable[[int], float]
+    most_step: float = float("inf")
+    most: float = float("inf")
+
+    def run(self) -> list[float]:
+        return [statistics.median(self.measure(size) for _ in range(3)) for size in self.sizes]
+
+    def holds(self, costs: list[float]) -> bool:
+        return max(costs) <= self.most and all(
+            after <= before * self.most_step for before, after in zip(costs, costs[1:]))
+
+
+def growth(programs: Programs) -> list[Series]:
+    def modules(count: int, each: int) -> float:
+        return programs.figure("libtarget", programs.modules(), programs.image(each), count, each)
+
+    def footprint(runtime: str, *count: int) -> float:
+        return programs.figure(runtime, programs.openmp("footprint"), *count)
+
+    def ours(case: str) -> Callable[[int], float]:
+        return partial(overhead, programs, "libtarget", case)
+
+    many = [10_000, 100_000, 1_000_000]
+    return [
+        Series("mappings", "ns", many, ours("many_mappings"), 3),
+        Series("mapper_rows", "ns", many, ours("deep_copy"), 3),
+        Series("bookkeeping", "bytes", many, partial(footprint, "libtarget"), most=200),
+        Series("modules", "ns", [10, 100, 1000], lambda count: modules(count, 1), 3),
+        Series("kernels", "ns", [100, 1000, 10_000], partial(modules, 1), 3),
+        Series("peak_memory", "KB", [1], lambda _: footprint("libtarget") / 1000, most=6000),
+        Series("peak_of_llvm", "KB", [1], lambda _: footprint("LLVM") / 1000),
+    ]

@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Run the benchmarks beside their peers, and print the ratios. Exits with 1 if a goal is missed."""
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import chart
+import comparisons
+from comparisons import Comparison, Result, Series
+from programs import HERE, Programs
+
+
+def verdict(holds: bool) -> str:
+    return "" if holds else "  MISSED"
+
+
+def compare(chosen: list[Comparison]) -> tuple[list[Result], bool]:
+    if chosen:
+        print(f"{'case':17}{'peer':8}{'peer ns':>12}{'libtarget ns':>14}{'ratio':>9}{'goal':>7}")
+    results: list[Result] = []
+    all_hold = True
+    for comparison in chosen:
+        results.append(result := comparison.run())
+        holds = result.ratio >= (result.goal or 0)
+        all_hold &= holds
+        goal = f"{result.goal:7.3g}" if result.goal else ""
+        print(f"{result.case:17}{result.peer:8}{result.theirs:12.0f}{result.ours:14.0f}"
+              f"{result.ratio:9.2f}{goal}{verdict(holds)}", flush=True)
+    return results, all_hold
+
+
+def grow(chosen: list[Series]) -> bool:
+    all_hold = True
+    for series in chosen:
+        costs = series.run()
+        all_hold &= series.holds(costs)
+        steps = ", ".join(f"{cost:.0f} {series.unit}" + (f" each of {size}" if size > 1 else "")
+                          for size, cost in zip(series.sizes, costs))
+        print(f"{series.case:17}{steps}{verdict(series.holds(costs))}", flush=True)
+    return all_hold
+
+
+def main(work: Path) -> bool:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="by default, all")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the ratios")
+    options = parser.parse_args()
+    programs = Programs(HERE.parents[1] / "build", work)
+    pairs = comparisons.overheads(programs) + comparisons.kernels(programs)
+    series = comparisons.growth(programs)
+    known = dict.fromkeys([each.case for each in pairs] + [each.case for each in series])
+    if unknown := set(options.cases) - set(known):
+        parser.error(f"no case {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+
+    wanted = options.cases or known
+    results, ratios_hold = compare([each for each in pairs if each.case in wanted])
+    if options.chart and results:
+        options.chart.write_text(chart.draw(results), encoding="utf-8")
+    return grow([each for each in series if each.case in wanted]) and ratios_hold
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(0 if main(Path(scratch)) else 1)

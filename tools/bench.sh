@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the benchmarks beside their peers.
+#
+#   tools/bench.sh [--chart FILE.svg] [CASE...]
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/..")
+# shellcheck source=tools/packages.sh
+. "$root/tools/packages.sh"
+
+install_packages "${build_packages[@]}" "${bench_packages[@]}"
+if [ ! -f "$root/build/build.ninja" ]; then
+  cmake -S "$root" --preset release -DTGT_BUILD_TESTS=OFF
+fi
+cmake --build "$root/build" --parallel "$(nproc)" --target tgt_runtime tgt tgt-codegen
+exec "$root/test/bench/run.py" "$@"
