@@ -3,6 +3,8 @@
 #include "host/slots.h"
 #include "portable/builtins.h"
 
+#include <libtarget/kernel_abi.h>
+
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -99,6 +101,29 @@ LoopNest make_loop_nest(const Group &group, MDNode *accesses) {
   return nest;
 }
 
+/// A failure is reported with its group, so a kernel that may fail runs one at a time.
+bool can_join_groups(const Function &kernel) {
+  return kernel.hasFnAttribute(kIgnoresGroupsAttribute) &&
+         none_of(instructions(kernel), [](const auto &item) { return is_call_to(item, kFail); });
+}
+
+/// Lengthens each row by the groups on offer. The global ids come out the same, and long rows
+/// stream memory better and leave less to the scalar remainder.
+void join_following_groups(Group &group) {
+  IRBuilder<> builder(group.prologue->getTerminator());
+  Value *field = builder.CreateInBoundsPtrAdd(
+      group.function.getArg(0), builder.getInt64(offsetof(tgt_call_frame, more_groups)));
+  Value *offer = builder.CreateLoad(builder.getPtrTy(), field, "offer");
+  Value *more = builder.CreateLoad(builder.getInt32Ty(), offer, "more_groups");
+  builder.CreateStore(builder.getInt32(0), offer);
+  Value *groups =
+      builder.CreateNUWAdd(builder.CreateZExt(more, builder.getInt64Ty()), builder.getInt64(1));
+  // The minimum changes nothing, but tells the optimiser that a row stays short.
+  group.size[0] =
+      builder.CreateBinaryIntrinsic(Intrinsic::umin, builder.CreateNUWMul(group.size[0], groups),
+                                    builder.getInt64(kMaxGroupItems), nullptr, "row");
+}
+
 class Splitter {
 public:
   Splitter(Group &group, ArrayRef<AllocaInst *> private_variables)
@@ -119,6 +144,8 @@ public:
     slots.assign_arrays(cuts_);
     if (cuts_.size() > 2)
       give_work_items_own_variables();
+    else if (can_join_groups(group_.function))
+      join_following_groups(group_);
 
     for (BasicBlock *cut : cuts_)
       for (BasicBlock *start : Blocks(succ_begin(cut), succ_end(cut)))

@@ -72,6 +72,19 @@ Error check_declaration(Function &function) {
   return Error::success();
 }
 
+void mark_kernels_that_ignore_groups(Module &module) {
+  SetVector<GlobalValue *> aware;
+  for (GlobalValue &value : module.global_values()) {
+    const auto *variable = dyn_cast<GlobalVariable>(&value);
+    if (is_contained<StringRef>({kLocalId, kGroupId, kSharedMemory}, value.getName()) ||
+        (variable != nullptr && is_shared(*variable)))
+      aware.insert_range(dependents_of(value));
+  }
+  for (Function *kernel : kernels_of(module))
+    if (!aware.contains(kernel))
+      kernel->addFnAttr(kIgnoresGroupsAttribute);
+}
+
 void expand_global_id(Module &module) {
   replace_calls(module, kGlobalId, [&](IRBuilder<> &builder, CallInst &call) {
     const auto ask = [&](StringRef name) {
@@ -202,6 +215,7 @@ Error canonicalize_builtins(Module &module) {
       builder.CreateCall(builtin(module, kFail), builder.getInt32(kUnspecifiedFailure));
       return PoisonValue::get(call.getType());
     });
+  mark_kernels_that_ignore_groups(module);
   if (const Function *global_id = module.getFunction(kGlobalId);
       global_id != nullptr && global_id->isDeclaration())
     expand_global_id(module);

@@ -18,6 +18,9 @@ inline constexpr const char *kPrintf = "printf";
 inline constexpr std::array kWorkItemBuiltins = {kLocalId, kGroupId,      kLocalSize, kNumGroups,
                                                  kBarrier, kSharedMemory, kFail};
 
+/// Marks a kernel that knows its position only as a global id, and shares no variable.
+inline constexpr const char *kIgnoresGroupsAttribute = "tgt-ignores-groups";
+
 inline constexpr unsigned kMaxGroupItems = 1024;
 /// The code of a failure that has none of its own: a trap, an assertion or a panic.
 inline constexpr int kUnspecifiedFailure = -1;

@@ -36,6 +36,9 @@ typedef struct tgt_call_frame {
   tgt_dim3 group_id;
   uint32_t shared_bytes;
   void *shared_memory; ///< `shared_bytes` for this group alone, 64-byte aligned and undefined.
+  /// An offer of this many groups that follow along x. With this one, they have at most 1024
+  /// work-items along x. A kernel may run them all in this call, and then sets the number to 0.
+  uint32_t *more_groups;
 } tgt_call_frame;
 
 /// Returns 0, or the code with which a work-item failed. Called from many threads at once.
@@ -84,7 +87,7 @@ typedef struct tgt_global {
 
 #if defined(__cplusplus) || __STDC_VERSION__ >= 201112L
 static_assert(sizeof(tgt_arg) == 16, "tgt_arg is two words");
-static_assert(sizeof(tgt_call_frame) == 64, "tgt_call_frame has no padding");
+static_assert(sizeof(tgt_call_frame) == 72, "tgt_call_frame has no padding");
 static_assert(sizeof(tgt_parameter) == 24, "tgt_parameter has no padding");
 static_assert(sizeof(tgt_kernel) == 24, "tgt_kernel has no padding");
 static_assert(sizeof(tgt_global) == 24, "tgt_global has no padding");

@@ -12,19 +12,21 @@ namespace libtarget::host {
 namespace {
 
 constexpr size_t kSharedAlignmentBits = size_t{64} * 8;
+constexpr uint32_t kLongestRow = 1024; // See tgt_call_frame::more_groups.
 
 struct GroupFailure {
   std::atomic<int32_t> code = 0;
   tgt_dim3 group{};
 };
 
-tgt_call_frame first_frame(const tgt_plugin_launch &launch) {
+tgt_call_frame first_frame(const tgt_plugin_launch &launch, uint32_t &more_groups) {
   return {.size = sizeof(tgt_call_frame),
           .arg_count = static_cast<uint32_t>(launch.arg_count),
           .args = launch.args,
           .groups = launch.grid->groups,
           .group_size = launch.grid->group_size,
-          .shared_bytes = launch.grid->shared_bytes};
+          .shared_bytes = launch.grid->shared_bytes,
+          .more_groups = &more_groups};
 }
 
 Status failed(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group) {
@@ -45,16 +47,24 @@ void advance(tgt_dim3 &id, tgt_dim3 groups) {
 /// Runs the groups [first, last), numbered with x changing fastest.
 void run_groups(const tgt_plugin_launch &launch, uint64_t first, uint64_t last,
                 GroupFailure &failure) {
-  tgt_call_frame frame = first_frame(launch);
+  uint32_t more_groups = 0;
+  tgt_call_frame frame = first_frame(launch, more_groups);
   const uint64_t row = first / frame.groups.x;
   frame.group_id = {static_cast<uint32_t>(first % frame.groups.x),
                     static_cast<uint32_t>(row % frame.groups.y),
                     static_cast<uint32_t>(row / frame.groups.y)};
   frame.shared_memory = __builtin_alloca_with_align(frame.shared_bytes, kSharedAlignmentBits);
   const auto kernel = reinterpret_cast<tgt_host_kernel>(launch.kernel);
+  const uint32_t most_in_one_call = kLongestRow / frame.group_size.x;
   for (; first < last && failure.code.load(std::memory_order_relaxed) == 0; ++first) {
+    const uint32_t rest_of_row = std::min(frame.groups.x - frame.group_id.x, most_in_one_call);
+    const uint32_t offered = more_groups = std::min<uint64_t>(rest_of_row, last - first) - 1;
     if (const int32_t code = kernel(&frame); code != 0 && try_replace(failure.code, 0, code))
       failure.group = frame.group_id;
+    if (more_groups == 0) {
+      first += offered;
+      frame.group_id.x += offered;
+    }
     advance(frame.group_id, frame.groups);
   }
 }
@@ -90,7 +100,8 @@ Status run_kernel(Scheduler &scheduler, const tgt_plugin_launch &launch) {
   }
   if (!is_single_call(launch) || launch.grid->shared_bytes != 0)
     return run_grid(scheduler, launch);
-  const tgt_call_frame frame = first_frame(launch);
+  uint32_t more_groups = 0;
+  const tgt_call_frame frame = first_frame(launch, more_groups);
   const int32_t code = reinterpret_cast<tgt_host_kernel>(launch.kernel)(&frame);
   return code == 0 ? Status() : failed(launch, code, frame.group_id);
 }

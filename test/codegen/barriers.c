@@ -120,3 +120,18 @@ TGT_KERNEL void guards(int *bits, uint32_t first, uint32_t limit) {
   GUARD(7, s > -3 && s < signed_limit && limit != 9);
   GUARD(8, s < 5 || s > signed_limit);
 }
+
+/// Has no barrier, and no use for its group, so the host may run neighbouring groups as one.
+TGT_KERNEL void count_visits(int *visits) {
+  const int64_t width = tgt_num_groups(0) * tgt_local_size(0);
+  visits[tgt_global_id(1) * width + tgt_global_id(0)] += (int)tgt_local_size(0);
+}
+
+__attribute__((noinline)) static int place_in_group(void) { return (int)tgt_local_id(0); }
+
+TGT_KERNEL void note_places(int *places) { places[tgt_global_id(0)] = place_in_group(); }
+
+TGT_KERNEL void fail_in_item(int item) {
+  if (tgt_global_id(0) == item)
+    tgt_fail(7);
+}

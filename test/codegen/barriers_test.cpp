@@ -11,6 +11,9 @@ TGT_DECLARE_KERNEL(private_arrays_without_barriers);
 TGT_DECLARE_KERNEL(small_table);
 TGT_DECLARE_KERNEL(mirror);
 TGT_DECLARE_KERNEL(guards);
+TGT_DECLARE_KERNEL(count_visits);
+TGT_DECLARE_KERNEL(note_places);
+TGT_DECLARE_KERNEL(fail_in_item);
 
 using namespace libtarget::test;
 
@@ -141,4 +144,22 @@ TEST_CASE("guards admit just their work-items, even where a counter wraps round"
       CHECK(bits == by_item(size, [&](int item, int) { return guard_bits(first, limit, item); }));
     }
   }
+}
+
+TEST_CASE("groups that run as one are each run once, and keep their size") {
+  for (const uint32_t size : {1, 3, 64, 100, 341}) {
+    CAPTURE(size);
+    std::vector<int> visits(size_t{1100 / size} * size * 7 * 3);
+    launch(tgt_kernel_count_visits, tgt_grid_3d({1100 / size, 7, 1}, {size, 3, 1}), visits);
+    CHECK(visits == std::vector<int>(visits.size(), static_cast<int>(size)));
+  }
+}
+
+TEST_CASE("groups stay apart for a kernel that can tell") {
+  const tgt_grid grid = tgt_grid_1d(1000, 5);
+  std::vector<int> places(5000);
+  launch(tgt_kernel_note_places, grid, places);
+  CHECK(places == table<int>(5000, [](int i) { return i % 5; }));
+  CHECK(try_launch(tgt_kernel_fail_in_item, grid, 17) == TGT_ERROR_KERNEL_FAILED);
+  CHECK(std::string(tgt_error_message()).ends_with("in group (3, 0, 0)"));
 }
