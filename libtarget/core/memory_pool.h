@@ -58,8 +58,8 @@ public:
   Block take_in_stock(size_t bytes, size_t alignment) {
     return bytes <= largest_small_ ? take_small(class_of(bytes), level_of(alignment)) : Block();
   }
-  void restock(Block block) {
-    const Lock lock(mutex_);
+  [[gnu::always_inline]] void restock(Block block) {
+    const std::lock_guard lock(mutex_);
     put_small(block.address, class_of(block.capacity));
   }
   bool is_small(Block block) const { return block.capacity <= largest_small_; }
@@ -91,8 +91,8 @@ private:
     return std::countr_zero((address | kMaxAlignment) / kMinAlignment);
   }
 
-  Block take_small(unsigned size_class, unsigned level) {
-    const Lock lock(mutex_);
+  [[gnu::always_inline]] Block take_small(unsigned size_class, unsigned level) {
+    const std::lock_guard lock(mutex_);
     SmallClass &stock = small_[size_class];
     const unsigned fitting = stock.stocked_levels >> level;
     if (fitting == 0)

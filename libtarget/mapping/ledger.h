@@ -28,6 +28,7 @@ public:
   bool is_unified() const { return is_unified_; }
   void set_unified() { is_unified_ = true; }
 
+  Mutex &mutex() { return mutex_; }
   Lock lock() { return Lock(mutex_); }
   bool is_forking() const { return is_forking_; }
 

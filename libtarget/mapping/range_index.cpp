@@ -13,7 +13,7 @@ void RangeIndex::insert_and_split(uintptr_t key, Mapping &mapping) {
     return;
   Node *left = std::exchange(root_, make_node());
   root_->insert_in_order(0, left);
-  root_->insert_in_order(right->keys[0], right);
+  root_->insert_in_order(take_separator(*right, height_), right);
   ++height_;
 }
 
@@ -22,7 +22,7 @@ RangeIndex::Node *RangeIndex::insert_below(Node &node, unsigned level, uintptr_t
     Node *half = insert_below(node.child(node.child_for(key)), level - 1, key, value);
     if (!half)
       return nullptr;
-    key = half->keys[0];
+    key = take_separator(*half, level - 1);
     value = half;
   }
   Node *right = nullptr;
@@ -34,6 +34,7 @@ RangeIndex::Node *RangeIndex::insert_below(Node &node, unsigned level, uintptr_t
     node.count = kFanOut - right->count;
     std::copy_n(&node.keys[node.count], right->count, right->keys.begin());
     std::copy_n(&node.values[node.count], right->count, right->values.begin());
+    std::fill_n(&node.keys[node.count], right->count, kNoKey);
     if (level == 0) {
       right->previous = &node;
       right->next = std::exchange(node.next, right);
@@ -41,7 +42,7 @@ RangeIndex::Node *RangeIndex::insert_below(Node &node, unsigned level, uintptr_t
         right->next->previous = right;
     }
   }
-  (right && key >= right->keys[0] ? *right : node).insert_in_order(key, value, level == 0 ? 0 : 1);
+  (right && key >= right->keys[0] ? *right : node).insert_in_order(key, value);
   return right;
 }
 
@@ -60,6 +61,7 @@ bool RangeIndex::erase_below(Node &node, unsigned level, uintptr_t key) {
     const size_t index = node.child_for(key);
     if (erase_below(node.child(index), level - 1, key))
       node.erase_at(index);
+    node.keys[0] = 0;
     if (node.count != 0)
       return false;
   }

@@ -4,6 +4,7 @@
 #include "support/slab_pool.h"
 
 #include <array>
+#include <utility>
 
 namespace libtarget {
 
@@ -49,7 +50,7 @@ public:
   void erase(const Mapping &mapping) {
     const uintptr_t key = key_of(mapping.host.begin);
     if (Node &leaf = leaf_for(key); leaf.count > 1) [[likely]]
-      leaf.erase_at(leaf.rank(key, 0) - 1);
+      leaf.erase_at(leaf.rank(key) - 1);
     else
       erase_leaf(key);
   }
@@ -58,40 +59,44 @@ public:
 
 private:
   static constexpr size_t kFanOut = 30; // A node is then eight cache lines.
+  static constexpr uintptr_t kNoKey = UINTPTR_MAX;
 
-  /// A leaf's values are mappings. An inner node's are nodes, and its first key has no meaning.
+  /// A leaf's values are mappings. An inner node's are nodes, and its first key is 0.
   struct alignas(64) Node {
     size_t count = 0;
-    std::array<uintptr_t, kFanOut> keys;
+    std::array<uintptr_t, kFanOut> keys; ///< Those past `count` are kNoKey.
     std::array<void *, kFanOut> values;
     Node *previous = nullptr; ///< Among the leaves.
     Node *next = nullptr;
 
-    /// The index of the first key above `key`, not looking at those before `first`.
-    size_t rank(uintptr_t key, size_t first) const {
-      if (count <= kFanOut / 4) {
-        while (first < count && keys[first] <= key)
-          ++first;
-        return first;
+    Node() { keys.fill(kNoKey); }
+
+    /// The number of keys up to `key`. It counts in two rounds, of runs and then within one, since
+    /// scattered addresses would mispredict half the branches of a binary search.
+    size_t rank(uintptr_t key) const {
+      constexpr size_t kRun = 6;
+      size_t runs = 0;
+      if (count > kRun) {
+        for (size_t last = kRun - 1; last < kFanOut - 1; last += kRun)
+          runs += static_cast<size_t>(keys[last] <= key);
       }
-      // Without branches on the keys, since scattered addresses would mispredict half of them.
-      size_t length = count - first;
-      for (; length > 1; length -= length / 2)
-        first += (keys[first + length / 2 - 1] <= key ? SIZE_MAX : 0) & length / 2;
-      return first + (keys[first] <= key ? 1 : 0);
+      size_t below = runs * kRun;
+      for (size_t i = 0; i < kRun; ++i)
+        below += static_cast<size_t>(keys[runs * kRun + i] <= key);
+      return below;
     }
     /// Asks for all its cache lines at once, which a search would wait for one by one.
     void prefetch() const {
       for (size_t offset = 0; offset < sizeof(Node); offset += 64)
         __builtin_prefetch(reinterpret_cast<const char *>(this) + offset);
     }
-    size_t child_for(uintptr_t key) const { return rank(key, 1) - 1; }
+    size_t child_for(uintptr_t key) const { return rank(key) - 1; }
     Node &child(size_t index) const { return *static_cast<Node *>(values[index]); }
     Mapping *mapping(size_t index) const { return static_cast<Mapping *>(values[index]); }
 
-    void insert_in_order(uintptr_t key, void *value, size_t first = 0) {
+    void insert_in_order(uintptr_t key, void *value) {
       size_t index = count++;
-      for (; index > first && keys[index - 1] > key; --index) {
+      for (; index > 0 && keys[index - 1] > key; --index) {
         keys[index] = keys[index - 1];
         values[index] = values[index - 1];
       }
@@ -105,6 +110,7 @@ private:
         std::swap(keys[index], keys[index + 1]);
         std::swap(values[index], values[index + 1]);
       }
+      keys[count] = kNoKey;
     }
   };
 
@@ -126,10 +132,10 @@ private:
     return *node;
   }
 
-  Neighbours neighbours(uintptr_t address) const {
+  [[gnu::always_inline]] Neighbours neighbours(uintptr_t address) const {
     const uintptr_t key = key_of(address);
     const Node &leaf = leaf_for(key);
-    const size_t rank = leaf.rank(key, 0);
+    const size_t rank = leaf.rank(key);
     Mapping *below =
         rank != 0 ? leaf.mapping(rank - 1) : leaf.previous->mapping(leaf.previous->count - 1);
     __builtin_prefetch(&below->block);
@@ -138,6 +144,10 @@ private:
     return {below, leaf.mapping(rank), leaf.keys[rank] - 1};
   }
 
+  /// The key by which a parent finds the right half of a node that has split.
+  static uintptr_t take_separator(Node &half, unsigned level) {
+    return level == 0 ? half.keys[0] : std::exchange(half.keys[0], 0);
+  }
   void insert_and_split(uintptr_t key, Mapping &mapping);
   /// Returns the node's new right half, if it had to split.
   Node *insert_below(Node &node, unsigned level, uintptr_t key, void *value);

@@ -49,6 +49,7 @@ private:
 
   /// Fills `placed`, if entering and leaving would do nothing but count.
   bool find_resident();
+  bool find_resident_item(size_t index, Workspace::Memo &memo);
   bool is_attached(const MapItem &item, const Mapping *pointee);
   Status enter_without_lease();
   Status enter_and_change(Lock lock) {

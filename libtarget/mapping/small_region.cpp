@@ -22,7 +22,7 @@ bool Region::may_be_small() const {
          ledger_.device().is_addressable() && !Observer::any();
 }
 
-inline Mapping *Region::make_small_mapping(const MapItem &item) {
+[[gnu::always_inline]] inline Mapping *Region::make_small_mapping(const MapItem &item) {
   const Range range = item.range();
   if (static_cast<uint64_t>(item.size) > kMostBytes || range.begin < kNullPageEnd ||
       range.end < range.begin)
@@ -45,13 +45,13 @@ inline Mapping *Region::make_small_mapping(const MapItem &item) {
   return &mapping;
 }
 
-inline void Region::remove_small_mapping(Mapping &mapping) {
+[[gnu::always_inline]] inline void Region::remove_small_mapping(Mapping &mapping) {
   ledger_.device().pool().restock(mapping.block);
   ledger_.remove(mapping);
 }
 
 bool Region::enter_small() {
-  const MapList &items = construct_.items;
+  const MapList items = construct_.items;
   const RangeIndex &index = ledger_.index();
   workspace_.placed.resize(items.count);
   Mapping **const placed = workspace_.placed.data();
@@ -109,7 +109,7 @@ bool Region::enter_small() {
 }
 
 bool Region::exit_small(bool copies_back) {
-  const MapList &items = construct_.items;
+  const MapList items = construct_.items;
   Mapping **const placed = workspace_.placed.data();
   if (workspace_.placed.size() != items.count)
     return false;

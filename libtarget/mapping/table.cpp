@@ -13,13 +13,21 @@ MappingTable &MappingTable::of(Device &device) {
                       [&] { return std::make_unique<MappingTable>(device); });
 }
 
+/// In a large table both the lookup and the data miss the cache, and they may as well overlap.
+static void prefetch_first_item(const Construct &construct) {
+  if (construct.items.count != 0)
+    __builtin_prefetch(construct.items.begins[0]);
+}
+
 Status MappingTable::enter(const Construct &construct) {
+  prefetch_first_item(construct);
   const BorrowedWorkspace workspace = borrow_workspace();
   Lock lock = ledger_.lock();
   return enter_construct(ledger_, *workspace, construct, Scope::kData, lock);
 }
 
 Status MappingTable::exit(const Construct &construct) {
+  prefetch_first_item(construct);
   const BorrowedWorkspace workspace = borrow_workspace();
   Lock lock = ledger_.lock();
   return exit_data(ledger_, *workspace, construct, lock);

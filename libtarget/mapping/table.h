@@ -31,13 +31,13 @@ public:
   Status update(const Construct &construct);
   /// For a few bytes that the host can reach, a copy under the lock beats planning one. False, with
   /// nothing done, for any other update.
-  [[gnu::always_inline, gnu::flatten]] bool update_in_place(const MapItem &item) {
+  [[gnu::always_inline]] bool update_in_place(const MapItem &item) {
     constexpr uint64_t kMostBytes = 1024;
     if (!item.is_data() || !item.has(kMapTo | kMapFrom) || !item.base ||
         static_cast<uint64_t>(item.size) > kMostBytes || !device().is_addressable() ||
         Observer::any())
       return false;
-    const Lock lock = ledger_.lock();
+    const std::lock_guard lock(ledger_.mutex());
     const Mapping *mapping = ledger_.index().containing(item.range());
     if (!mapping || mapping->users != 0 || mapping->attachments)
       return false;

@@ -32,7 +32,7 @@ struct alignas(64) Workspace {
     kPinning,
   };
 
-  /// The answer to one lookup, good while no mapping has been made or removed.
+  /// The mapping that holds an item, good while no mapping has been made or removed.
   struct Memo {
     const void *begin;
     int64_t size;

@@ -48,7 +48,7 @@ public:
   }
 
 private:
-  [[gnu::noinline]] void grow(size_t size) {
+  [[gnu::cold, gnu::noinline]] void grow(size_t size) {
     const size_t capacity = 2 * size + 8;
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
     void *grown = std::realloc(data(), capacity * sizeof(T));

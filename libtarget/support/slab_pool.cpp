@@ -30,6 +30,11 @@ void SlabPool::add_slab() {
   auto *bytes = static_cast<std::byte *>(operator new(kSlabBytes, std::align_val_t{kSlabBytes}));
   // Most programs touch a page or two of the first slab, and should pay for no more.
   madvise(bytes, kSlabBytes, slab_count_++ == 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  if (slab_count_ == 2) {
+    constexpr int kCollapse = 25; // MADV_COLLAPSE, from Linux 6.1.
+    madvise(full_, kSlabBytes, MADV_HUGEPAGE);
+    madvise(full_, kSlabBytes, kCollapse);
+  }
   const size_t capacity = (kSlabBytes - sizeof(Slab)) / object_bytes_;
   open_ = new (bytes)
       Slab{.untouched = bytes + sizeof(Slab), .vacancies = capacity, .capacity = capacity};

@@ -17,7 +17,7 @@ TGT_DECLARE_KERNEL(stencil);
 TGT_DECLARE_KERNEL(tiled_matmul);
 TGT_DECLARE_KERNEL(tree_sum);
 
-enum { kLength = 1 << 22, kSamples = 101, kBuffers = 3 };
+enum { kLength = 1 << 22, kLeastSamples = 5, kMostSamples = 101, kBuffers = 3 };
 static float out[kLength], a[kLength], b[kLength];
 static float *const buffers[kBuffers] = {out, a, b};
 
@@ -64,15 +64,17 @@ static int ascending(const void *x, const void *y) {
 }
 
 static double median_ns(const Case *work, void (*launch)(const Case *, void *), void *context) {
-  double samples[kSamples];
-  for (int sample = 0; sample < kSamples; ++sample) {
+  double samples[kMostSamples];
+  const double deadline = now_ns() + 1e9;
+  int count = 0;
+  while (count < kLeastSamples || (count < kMostSamples && now_ns() < deadline)) {
     const double start = now_ns();
     for (int i = 0; i < work->launches_per_sample; ++i)
       launch(work, context);
-    samples[sample] = (now_ns() - start) / work->launches_per_sample;
+    samples[count++] = (now_ns() - start) / work->launches_per_sample;
   }
-  qsort(samples, kSamples, sizeof *samples, ascending);
-  return samples[kSamples / 2];
+  qsort(samples, count, sizeof *samples, ascending);
+  return samples[count / 2];
 }
 
 static void run_loop(const Case *work, void *unused) {
