@@ -114,6 +114,9 @@ void join_following_groups(Group &group) {
   Value *field = builder.CreateInBoundsPtrAdd(
       group.function.getArg(0), builder.getInt64(offsetof(tgt_call_frame, more_groups)));
   Value *offer = builder.CreateLoad(builder.getPtrTy(), field, "offer");
+  AllocaInst *none = group.make_variable(builder.getInt32Ty(), "no_offer");
+  builder.CreateStore(builder.getInt32(0), none);
+  offer = builder.CreateSelect(builder.CreateIsNull(offer), none, offer);
   Value *more = builder.CreateLoad(builder.getInt32Ty(), offer, "more_groups");
   builder.CreateStore(builder.getInt32(0), offer);
   Value *groups =

@@ -36,8 +36,8 @@ typedef struct tgt_call_frame {
   tgt_dim3 group_id;
   uint32_t shared_bytes;
   void *shared_memory; ///< `shared_bytes` for this group alone, 64-byte aligned and undefined.
-  /// An offer of this many groups that follow along x. With this one, they have at most 1024
-  /// work-items along x. A kernel may run them all in this call, and then sets the number to 0.
+  /// Null, or an offer of this many groups that follow along x; with this one, they are at most
+  /// 1024 work-items wide. A kernel may run them all in this call, and then sets the number to 0.
   uint32_t *more_groups;
 } tgt_call_frame;
 

@@ -19,14 +19,13 @@ struct GroupFailure {
   tgt_dim3 group{};
 };
 
-tgt_call_frame first_frame(const tgt_plugin_launch &launch, uint32_t &more_groups) {
+tgt_call_frame first_frame(const tgt_plugin_launch &launch) {
   return {.size = sizeof(tgt_call_frame),
           .arg_count = static_cast<uint32_t>(launch.arg_count),
           .args = launch.args,
           .groups = launch.grid->groups,
           .group_size = launch.grid->group_size,
-          .shared_bytes = launch.grid->shared_bytes,
-          .more_groups = &more_groups};
+          .shared_bytes = launch.grid->shared_bytes};
 }
 
 Status failed(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group) {
@@ -48,7 +47,8 @@ void advance(tgt_dim3 &id, tgt_dim3 groups) {
 void run_groups(const tgt_plugin_launch &launch, uint64_t first, uint64_t last,
                 GroupFailure &failure) {
   uint32_t more_groups = 0;
-  tgt_call_frame frame = first_frame(launch, more_groups);
+  tgt_call_frame frame = first_frame(launch);
+  frame.more_groups = &more_groups;
   const uint64_t row = first / frame.groups.x;
   frame.group_id = {static_cast<uint32_t>(first % frame.groups.x),
                     static_cast<uint32_t>(row % frame.groups.y),
@@ -100,8 +100,7 @@ Status run_kernel(Scheduler &scheduler, const tgt_plugin_launch &launch) {
   }
   if (!is_single_call(launch) || launch.grid->shared_bytes != 0)
     return run_grid(scheduler, launch);
-  uint32_t more_groups = 0;
-  const tgt_call_frame frame = first_frame(launch, more_groups);
+  const tgt_call_frame frame = first_frame(launch);
   const int32_t code = reinterpret_cast<tgt_host_kernel>(launch.kernel)(&frame);
   return code == 0 ? Status() : failed(launch, code, frame.group_id);
 }
