@@ -180,6 +180,19 @@ CHECKED(stale_copy) {
   EXPECT_IF_RIGHT(sum == 4 * n + 4);
 }
 
+CHECKED(stale_copy_that_kernels_wrote) {
+#pragma omp target data map(a[0 : n])
+  for (int round = 1; round < 3; ++round) {
+    set_all(a, round);
+    send_if_right(a);
+// stale_copy_that_kernels_wrote: warning: {{.*}}mistakes.c:[[@LINE+1]]: {{.*}} stale copy of 'a[0:n]'
+#pragma omp target
+    for (int i = 0; i < n; ++i)
+      a[i] += 10;
+  }
+  EXPECT_IF_RIGHT(a[0] == 12);
+}
+
 CHECKED(left_mapped) {
 // left_mapped: warning: {{.*}}mistakes.c:[[@LINE+1]]: 'a[0:n]' (6004 bytes) is still mapped at exit
 #pragma omp target enter data map(to : a[0 : n])
@@ -297,8 +310,10 @@ CHECKED(host_changes_what_the_kernel_overwrites) {
     set_all(a, 7);
 #pragma omp target
     set_all(a, 2);
+#pragma omp target
+    a[0] += a[n - 1];
   }
-  EXPECT(a[0] == 2);
+  EXPECT(a[0] == 4);
 }
 
 CHECKED(bit_fields_and_padding) {

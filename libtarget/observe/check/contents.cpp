@@ -3,6 +3,8 @@
 #include "observe/check/guarded_memory.h"
 
 #include <cstring>
+#include <string_view>
+#include <utility>
 
 namespace libtarget::check {
 namespace {
@@ -53,17 +55,24 @@ Range Contents::find_unwritten(Range range) const {
   });
 }
 
-Range Contents::find_stale(Range range) const {
+Range Contents::find_host_changes(Range range) const {
   return mirrored_.search(range, [&](Range part, bool is_mirrored) {
-    if (!is_mirrored || overwritten_.overlaps(part))
-      return Range();
-    Range changed =
-        find_difference(part, host_ + (part.begin - device_.begin), agreed_at(part.begin));
-    // An element that kernels have written as well holds their value, which is not an old one.
-    const bool is_element = part.size() <= 64;
-    return is_element && !are_equal(part.begin, agreed_at(part.begin), part.size()) ? Range()
-                                                                                    : changed;
+    return is_mirrored ? find_difference(part, host_at(part.begin), agreed_at(part.begin))
+                       : Range();
   });
+}
+
+Range Contents::look_at_host() {
+  const Range changed = find_host_changes(device_);
+  const size_t hash = std::hash<std::string_view>()(
+      {reinterpret_cast<const char *>(host_at(changed.begin)), changed.size()});
+  is_host_newer_ = std::exchange(host_hash_, hash) != hash;
+  return changed;
+}
+
+Range Contents::find_stale(Range range) const {
+  const Range changed = overwritten_.overlaps(range) ? Range() : find_host_changes(range);
+  return changed.empty() || is_host_newer_ || find_results(range).empty() ? changed : Range();
 }
 
 Range Contents::find_results(Range range) const {

@@ -21,10 +21,14 @@ public:
   void note_kernel_write(Range range) { overwritten_.add(range); }
   void forget_kernel_writes() { overwritten_.clear(); }
 
+  /// Before a launch: returns the hull of all that the host has changed, and notes whether it has
+  /// done so since the launch before. The host's memory may be gone.
+  Range look_at_host();
+
   // Each gives the hull of such bytes within `range`.
 
   Range find_unwritten(Range range) const;
-  /// Changed on the host alone. The host's memory may be gone.
+  /// Changed on the host, and not by a kernel since. For the few bytes of one access.
   Range find_stale(Range range) const;
   /// Changed by kernels, and not copied since.
   Range find_results(Range range) const;
@@ -33,6 +37,8 @@ public:
   bool has_been_copied_back() const { return has_been_copied_back_; }
 
 private:
+  Range find_host_changes(Range range) const;
+  uintptr_t host_at(uintptr_t address) const { return host_ + (address - device_.begin); }
   uintptr_t agreed_at(uintptr_t address) const {
     return reinterpret_cast<uintptr_t>(agreed_.get()) + (address - device_.begin);
   }
@@ -44,6 +50,8 @@ private:
   RangeSet mirrored_;    ///< Where the host had those bytes too.
   RangeSet filled_;      ///< Written by a copy.
   RangeSet overwritten_; ///< Seen to be written by the running kernel.
+  size_t host_hash_ = 0; ///< Of its changes, at the latest look.
+  bool is_host_newer_ = false;
   bool has_been_copied_back_ = false;
 };
 

@@ -86,7 +86,7 @@ void Inspection::watch(Storage &storage, bool is_thorough) {
   if (storage.contents) {
     unwritten = storage.contents->find_unwritten(storage.range);
     if (!storage.is_original_freed(host_))
-      page_watch::try_reading([&] { stale = storage.contents->find_stale(storage.range); });
+      page_watch::try_reading([&] { stale = storage.contents->look_at_host(); });
   }
   const auto add = [&](Range range, int steps) {
     if (!range.empty())

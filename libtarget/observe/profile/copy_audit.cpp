@@ -52,8 +52,12 @@ CopyAudit::Buffer &CopyAudit::find_buffer(const Device *device, uintptr_t host_a
 }
 
 bool CopyAudit::should_hash(Line &line, Buffer &buffer) {
-  if (line.hashed < kFirstCopies || (buffer.hashes_owed == 0 && budget_.has_credit(now())))
-    buffer.hashes_owed = line.hashed < kFirstCopies ? 1 : 3;
+  // Even the clock is asked only now and then; the period is prime, to keep out of step with loops.
+  constexpr uint64_t kPeriod = 13;
+  if (line.hashed < kFirstCopies)
+    buffer.hashes_owed = 1;
+  else if (buffer.hashes_owed == 0 && ++unsampled_ % kPeriod == 0 && budget_.has_credit(now()))
+    buffer.hashes_owed = 3;
   if (buffer.hashes_owed == 0)
     return false;
   --buffer.hashes_owed;

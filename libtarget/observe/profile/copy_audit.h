@@ -45,7 +45,8 @@ private:
   void look_at_device(const Device &device, Buffer &buffer);
 
   std::map<std::pair<const Device *, uintptr_t>, Buffer> buffers_;
-  Budget budget_{kMillisecond / 4, 4};
+  Budget budget_{kMillisecond / 4, 2};
+  uint64_t unsampled_ = 0;
   Nanoseconds spent_ = 0;
 };
 
