@@ -28,3 +28,5 @@ endif()
 add_test(NAME soak COMMAND tgt run -- $<TARGET_FILE:soak> ${operations})
 set_tests_properties(soak PROPERTIES LABELS soak PROCESSORS 2 ENVIRONMENT
   "TGT_HOST_DEVICES=2;TGT_HOST_THREADS=3;OMP_TARGET_OFFLOAD=mandatory")
+# ThreadSanitizer cannot see the locks of the dynamic loader and libomp.
+set_property(TEST soak APPEND PROPERTY ENVIRONMENT TSAN_OPTIONS=ignore_noninstrumented_modules=1)
