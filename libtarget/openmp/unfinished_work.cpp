@@ -22,11 +22,14 @@ void UnfinishedWork::begin(void **slot, std::unique_ptr<UnfinishedWork> work) {
 }
 
 void UnfinishedWork::resume(void **slot) {
-  auto *work = static_cast<UnfinishedWork *>(*slot);
+  // Atomic, so that a race detector sees the hand-over, which happens inside libomp.
+  const std::atomic_ref held(*slot);
+  std::unique_ptr<UnfinishedWork> work(static_cast<UnfinishedWork *>(held.load()));
+  if (!work)
+    return;
   Result<bool> has_ended = work->advance();
   stop_if_failed(work->site_, has_ended.take_status());
-  if (*has_ended)
-    delete static_cast<UnfinishedWork *>(std::exchange(*slot, nullptr));
+  held.store(*has_ended ? nullptr : work.release());
 }
 
 MapList UnfinishedWork::keep(const MapList &items, const Mapper *mappers) {
@@ -76,6 +79,6 @@ Result<bool> UnfinishedWork::is_stream_idle() {
 
 /// libomp calls this in place of a task that left work unfinished, until `slot` is null.
 TGT_OMP_API void __tgt_target_nowait_query(void **slot) {
-  if (slot && *slot)
+  if (slot)
     libtarget::openmp::UnfinishedWork::resume(slot);
 }
