@@ -11,5 +11,7 @@ install_packages "${build_packages[@]}" "${bench_packages[@]}"
 if [ ! -f "$root/build/build.ninja" ]; then
   cmake -S "$root" --preset release -DTGT_BUILD_TESTS=OFF
 fi
+grep -q '^CMAKE_BUILD_TYPE:STRING=Release$' "$root/build/CMakeCache.txt" ||
+  { echo "error: build/ is not a release build" >&2; exit 1; }
 cmake --build "$root/build" --parallel "$(nproc)" --target tgt_runtime tgt tgt-codegen
 exec "$root/test/bench/run.py" "$@"

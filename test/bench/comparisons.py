@@ -50,11 +50,17 @@ def overheads(programs: Programs) -> list[Comparison]:
     def startup(runtime: str) -> float:
         return programs.lifetime_ns(runtime, programs.openmp("startup"))
 
+    def forked(runtime: str) -> float:
+        return programs.figure(runtime, "env", "OMP_DYNAMIC=false", programs.openmp("overheads"),
+                               "teams_loop")
+
     return [Comparison("startup", "LLVM", partial(startup, "LLVM"), partial(startup, "libtarget"),
                        10),
             *(Comparison(case, "LLVM", partial(overhead, programs, "LLVM", case),
                          partial(overhead, programs, "libtarget", case), goal)
-              for case, goal in OVERHEAD_GOALS.items())]
+              for case, goal in OVERHEAD_GOALS.items()),
+            Comparison("teams_forked", "LLVM", partial(forked, "LLVM"),
+                       partial(forked, "libtarget"), None)]
 
 
 def kernels(programs: Programs) -> list[Comparison]:
@@ -105,7 +111,8 @@ def growth(programs: Programs) -> list[Series]:
     return [
         Series("mappings", "ns", many, ours("many_mappings"), 3),
         Series("mapper_rows", "ns", many, ours("deep_copy"), 3),
-        Series("bookkeeping", "bytes", many, partial(footprint, "libtarget"), most=200),
+        Series("bookkeeping", "bytes", sorted([*many, 20_000, 60_000]),
+               partial(footprint, "libtarget"), most=200),
         Series("modules", "ns", [10, 100, 1000], lambda count: modules(count, 1), 3),
         Series("kernels", "ns", [100, 1000, 10_000], partial(modules, 1), 3),
         Series("peak_memory", "KB", [1], lambda _: footprint("libtarget") / 1000, most=6000),

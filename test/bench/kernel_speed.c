@@ -40,23 +40,45 @@ static void stencil_loop(int n) {
       out[i] = a[i - 1] + a[i + 1] + a[i - n] + a[i + n];
 }
 
-/// With a = 1 and b = 2 everywhere, out[probe] must become `expected`.
+// What out[i] must become. Small whole numbers keep the sums exact.
+
+static float triad_at(int i, int n) { return i < n ? a[i] + 3 * b[i] : 0; }
+
+static float stencil_at(int i, int n) {
+  const int is_inner = i % n > 0 && i % n < n - 1 && i / n > 0 && i / n < n - 1;
+  return is_inner ? a[i - 1] + a[i + 1] + a[i - n] + a[i + n] : 0;
+}
+
+static float product_at(int i, int n) {
+  float sum = 0;
+  for (int k = 0; i < n * n && k < n; ++k)
+    sum += a[i / n * n + k] * b[k * n + i % n];
+  return sum;
+}
+
+static float sum_at(int i, int n) {
+  float sum = 0;
+  for (int k = 0; i < n / 256 && k < 256; ++k)
+    sum += a[i * 256 + k];
+  return sum;
+}
+
 typedef struct Case {
   const char *name;
   const tgt_kernel *kernel;
   void (*loop)(int n);
   size_t items[2], group[2];
-  int n, launches_per_sample, probe;
-  float expected;
+  int n, samples, launches_per_sample;
+  float (*expected)(int i, int n);
 } Case;
 
 static const Case cases[] = {
-    {"one_group", &tgt_kernel_empty, NULL, {1, 1}, {1, 1}, 1, 40000, 0, 0},
-    {"many_groups", &tgt_kernel_empty, empty_loop, {1 << 16, 1}, {256, 1}, 256, 500, 0, 0},
-    {"triad", &tgt_kernel_triad, triad_loop, {kLength, 1}, {256, 1}, kLength, 1, kLength - 1, 7},
-    {"stencil", &tgt_kernel_stencil, stencil_loop, {1024, 1024}, {64, 4}, 1024, 4, 1025, 4},
-    {"tiled_matmul", &tgt_kernel_tiled_matmul, NULL, {512, 512}, {16, 16}, 512, 1, 777, 1024},
-    {"tree_sum", &tgt_kernel_tree_sum, NULL, {kLength, 1}, {256, 1}, kLength, 1, 9, 256},
+    {"one_group", &tgt_kernel_empty, NULL, {1, 1}, {1, 1}, 1, 1, 400000, NULL},
+    {"many_groups", &tgt_kernel_empty, empty_loop, {1 << 16, 1}, {256, 1}, 256, 101, 500, NULL},
+    {"triad", &tgt_kernel_triad, triad_loop, {kLength, 1}, {256, 1}, kLength, 101, 1, triad_at},
+    {"stencil", &tgt_kernel_stencil, stencil_loop, {1024, 1024}, {64, 4}, 1024, 101, 4, stencil_at},
+    {"tiled_matmul", &tgt_kernel_tiled_matmul, NULL, {512, 512}, {16, 16}, 512, 101, 1, product_at},
+    {"tree_sum", &tgt_kernel_tree_sum, NULL, {kLength, 1}, {256, 1}, kLength, 101, 1, sum_at},
 };
 
 static int ascending(const void *x, const void *y) {
@@ -65,9 +87,11 @@ static int ascending(const void *x, const void *y) {
 
 static double median_ns(const Case *work, void (*launch)(const Case *, void *), void *context) {
   double samples[kMostSamples];
+  launch(work, context);
   const double deadline = now_ns() + 1e9;
   int count = 0;
-  while (count < kLeastSamples || (count < kMostSamples && now_ns() < deadline)) {
+  expect(work->samples > 0 && work->samples <= kMostSamples, "the samples fit");
+  while (count < work->samples && (count < kLeastSamples || now_ns() < deadline)) {
     const double start = now_ns();
     for (int i = 0; i < work->launches_per_sample; ++i)
       launch(work, context);
@@ -162,7 +186,7 @@ static double time_pocl(const Case *work, const char *path) {
 
 int main(int argc, char **argv) {
   for (int i = 0; i < kLength; ++i)
-    a[i] = 1, b[i] = 2;
+    a[i] = (float)(i % 7), b[i] = (float)(i % 11);
   for (const Case *work = cases; argc == 3 && work != cases + sizeof cases / sizeof *cases;
        ++work) {
     if (strcmp(argv[1], work->name) != 0)
@@ -170,7 +194,8 @@ int main(int argc, char **argv) {
     const double took = strcmp(argv[2], "libtarget") == 0 ? time_libtarget(work)
                         : strcmp(argv[2], "OpenMP") == 0  ? median_ns(work, run_loop, NULL)
                                                           : time_pocl(work, argv[2]);
-    expect(out[work->probe] == work->expected, work->name);
+    for (int i = 0; work->expected && i < kLength; ++i)
+      expect(out[i] == work->expected(i, work->n), work->name);
     printf("%.1f\n", took);
     return 0;
   }

@@ -54,6 +54,10 @@ int main(int argc, char **argv) {
     modules[i] = (Module){1, modules[i].image, begin, end, {image, image + bytes, begin, end}};
   }
 
+  // Opens the device, which is no module's cost.
+  void *nothing = NULL;
+  tgt_alloc(0, TGT_MEMORY_DEVICE, 0, &nothing);
+
   long launches = 0;
   const tgt_arg arg = tgt_buffer_arg(&launches, sizeof launches);
   const tgt_grid grid = tgt_grid_1d(1, 1);
