@@ -4,5 +4,6 @@ tgt_add_layer(openmp
           failure.cpp gpu_console.cpp gpu_environment.cpp gpu_grid.cpp gpu_region.cpp host_teams.cpp
           info.cpp interop.cpp kernel_language.cpp legacy_entries.cpp libomp.cpp
           map_expansion.cpp memory_routines.cpp module_format.cpp ompt.cpp private_copies.cpp
-          registration.cpp strided_section.cpp target_region.cpp targets.cpp unfinished_work.cpp
+          registration.cpp strided_section.cpp target_region.cpp targets.cpp
+          teams_shortcuts.cpp unfinished_work.cpp
   USES tgt_mapping)

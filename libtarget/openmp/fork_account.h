@@ -10,14 +10,20 @@ namespace libtarget::openmp {
 /// Running it on the caller alone is a bet, which is placed only while the account could pay for
 /// the worst outcome: as long as all threads took together. Each fork adds a trifle, and each bet
 /// its gain or its loss. So a loop that never gains loses no more than those trifles, and one that
-/// takes long is never tried. Times are ticks of the time-stamp counter.
+/// has grown long runs alone once more at most. Times are ticks of the time-stamp counter.
 class ForkAccount {
 public:
   bool should_run_alone(int threads) const {
-    return !is_closed_ && fork_ticks_ != 0 && credit_ >= fork_ticks_ * threads;
+    return !is_closed_ && doubted_loss_ == 0 && fork_ticks_ != 0 &&
+           credit_ >= fork_ticks_ * threads;
   }
 
   void note_fork(int64_t ticks, int threads) {
+    if (doubted_loss_ != 0 && ticks * threads * 2 >= doubted_loss_) {
+      add(-doubted_loss_);
+      fork_ticks_ = ticks;
+    }
+    doubted_loss_ = 0;
     // Close to the least of the recent times, since a fork is often held up but never hurried.
     fork_ticks_ = fork_ticks_ == 0 ? ticks : std::min(ticks, fork_ticks_ + fork_ticks_ / 8);
     // Before the first loss, a short loop gets its try within a few dozen forks.
@@ -26,9 +32,11 @@ public:
   }
 
   void note_run_alone(int64_t ticks) {
-    // One long run may only have lost its processor, so it takes a few to be believed.
+    // A long run may only have lost its processor. It is charged in full if the next fork is long
+    // too, or once there have been several.
     const int64_t loss = std::min(ticks - fork_ticks_, largest_loss_);
-    if (loss == largest_loss_)
+    doubted_loss_ = ticks - fork_ticks_ - loss;
+    if (doubted_loss_ != 0)
       largest_loss_ *= 8;
     has_lost_ |= loss > 0;
     add(-loss);
@@ -48,6 +56,7 @@ private:
   int64_t fork_ticks_ = 0;
   int64_t credit_ = 0;
   int64_t largest_loss_ = 30'000;
+  int64_t doubted_loss_ = 0;
   bool has_lost_ = false;
   bool is_closed_ = false;
 };

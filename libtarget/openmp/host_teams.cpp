@@ -2,19 +2,19 @@
 
 #include "openmp/flang_region.h"
 #include "openmp/fork_account.h"
+#include "openmp/fork_arguments.h"
 #include "openmp/libomp.h"
 #include "openmp/static_schedule.h"
+#include "openmp/teams_shortcuts.h"
 #include "support/btree_map.h"
-#include "support/call_with_words.h"
-#include "support/elf_file.h"
 #include "support/lazy.h"
-#include "support/setting_values.h"
 #include "support/thread_exit.h"
 
 #include <alloca.h>
 
 #include <bit>
-#include <cstdarg>
+#include <optional>
+#include <tuple>
 #include <utility>
 
 namespace libtarget::openmp {
@@ -38,7 +38,6 @@ using StartLoop = void(const Location *, int32_t thread, int32_t schedule, int32
                        T *lower, T *upper, Step *stride, Step step, Step chunk);
 
 struct Libomp {
-  using Fork = void(const Location *, int32_t count, void *body, ...);
   template <typename... More> using Call = Original<void(const Location *, int32_t, More...)>;
   using Reduce = int32_t(const Location *, int32_t, int32_t, size_t, void *, void *, void *);
 
@@ -58,6 +57,7 @@ struct Libomp {
   Original<int()> thread_number{"omp_get_thread_num"};
   Original<int()> thread_count{"omp_get_num_threads"};
   Original<int()> level{"omp_get_level"};
+  Original<int()> team_count{"omp_get_num_teams"};
   Original<int()> max_threads{"omp_get_max_threads"};
   Original<int()> processors{"omp_get_num_procs"};
   Original<int()> max_teams{"omp_get_max_teams"};
@@ -90,7 +90,9 @@ struct Distribution {
 struct ThreadState {
   bool has_teams_clause = false; ///< For the next `teams`.
   bool is_team = false;          ///< The thread runs a team that libomp does not know of.
-  bool has_reduced = false;
+  // What the latest forked loop did on this thread.
+  bool has_shared_its_iterations = false;
+  bool has_reduced_or_forked = false;
   int processors = original().processors.call();
   Distribution distribution;
   /// By the loop's body and the logarithm of its length.
@@ -108,45 +110,6 @@ ThreadState &thread_state() {
   return *mine;
 }
 
-/// The arguments of a fork, with room before them for those of whichever function gets them.
-class ForkArguments {
-public:
-  static size_t bytes_for(int32_t count) { return (kLeading + count) * sizeof(tgt_arg); }
-
-  ForkArguments(void *room, const Location *location, int32_t count, void *body, va_list words)
-      : args_(static_cast<tgt_arg *>(room)), location_(location), count_(count), body_(body) {
-    for (int32_t i = 0; i < count; ++i)
-      args_[kLeading + i].data = va_arg(words, void *);
-  }
-
-  bool starts_with_bounds_of(const Distribution &loop) const {
-    return count_ >= 2 && reinterpret_cast<uintptr_t>(args_[kLeading].data) == loop.lower &&
-           reinterpret_cast<uintptr_t>(args_[kLeading + 1].data) == loop.upper;
-  }
-
-  void pass_to(Libomp::Fork *fork) {
-    args_[0].data = const_cast<Location *>(location_);
-    args_[1].data = reinterpret_cast<void *>(static_cast<intptr_t>(count_));
-    args_[2].data = body_;
-    libtarget_call_with_words(reinterpret_cast<void *>(fork), args_, kLeading + count_);
-  }
-
-  void call_body(int32_t thread) {
-    int32_t number_in_team = 0;
-    args_[1].data = &thread;
-    args_[2].data = &number_in_team;
-    libtarget_call_with_words(body_, args_ + 1, kLeading - 1 + count_);
-  }
-
-private:
-  static constexpr size_t kLeading = 3;
-
-  tgt_arg *args_;
-  const Location *location_;
-  int32_t count_;
-  void *body_;
-};
-
 void push_teams(const Location *location, int32_t thread, int32_t teams, int32_t threads) {
   thread_state().has_teams_clause = true;
   original().push_teams.call(location, thread, teams, threads);
@@ -156,8 +119,9 @@ void push_teams(const Location *location, int32_t thread, int32_t teams, int32_t
 bool is_plain_team(ThreadState &state) {
   const Libomp &libomp = original();
   return !std::exchange(state.has_teams_clause, false) && is_without_tool &&
-         libomp.level.call() == 0 && libomp.max_teams.call() == 0 &&
-         libomp.teams_thread_limit.call() == 0 && libomp.max_threads.call() <= state.processors;
+         libomp.level.call() == 0 && libomp.team_count.call() == 1 &&
+         libomp.max_teams.call() == 0 && libomp.teams_thread_limit.call() == 0 &&
+         libomp.max_threads.call() <= state.processors;
 }
 
 // NOLINTNEXTLINE(cert-dcl50-cpp): the signature is libomp's.
@@ -214,6 +178,8 @@ void start_loop(const Location *location, int32_t thread, int32_t schedule, int3
   *is_last = share->has_last_iteration ? 1 : 0;
   if (is_distributed)
     mine->distribution = {first, last, true};
+  else if (mine && first == mine->distribution.lower && last == mine->distribution.upper)
+    mine->has_shared_its_iterations = true;
 }
 
 void push_threads(const Location *location, int32_t thread, int32_t count) {
@@ -225,7 +191,7 @@ void push_threads(const Location *location, int32_t thread, int32_t count) {
 int32_t reduce(const Location *location, int32_t thread, int32_t count, size_t bytes, void *data,
                void *combine, void *lock) {
   if (mine)
-    mine->has_reduced = true;
+    mine->has_reduced_or_forked = true;
   return original().reduce.call(location, thread, count, bytes, data, combine, lock);
 }
 
@@ -239,10 +205,10 @@ void run_parallel_loop(const Location *location, ForkArguments &arguments, ForkA
     arguments.call_body(libomp.thread.call(location));
     return account.note_run_alone(ticks() - start);
   }
-  mine->has_reduced = false;
+  mine->has_shared_its_iterations = mine->has_reduced_or_forked = false;
   arguments.pass_to(libomp.fork_call.call);
   // A sum is rounded differently on fewer threads, and a result must not depend on the clock.
-  if (mine->has_reduced)
+  if (mine->has_reduced_or_forked || !mine->has_shared_its_iterations)
     account.close();
   account.note_fork(ticks() - start, threads);
 }
@@ -254,9 +220,11 @@ void fork_call(const Location *location, int32_t count, void *body, ...) {
   ForkArguments arguments(alloca(ForkArguments::bytes_for(count)), location, count, body, words);
   va_end(words);
 
+  if (mine)
+    mine->has_reduced_or_forked = true;
   // Only in `distribute parallel for` is it certain that no thread waits for another.
   if (!mine || !std::exchange(mine->distribution.is_open, false) ||
-      !arguments.starts_with_bounds_of(mine->distribution))
+      !arguments.start_with(mine->distribution.lower, mine->distribution.upper))
     return arguments.pass_to(original().fork_call.call);
   const uintptr_t length = mine->distribution.upper - mine->distribution.lower + 1;
   // On the heap, since a loop that the body runs may add to the map.
@@ -266,52 +234,14 @@ void fork_call(const Location *location, int32_t count, void *body, ...) {
   run_parallel_loop(location, arguments, *account);
 }
 
-/// The names that an image needs from elsewhere.
-class Needs {
-public:
-  explicit Needs(const Image &image) {
-    if (Result<ElfFile> file = ElfFile::parse(image.bytes); file.ok()) {
-      for (const auto &[name, symbol] : file->symbols(SHT_DYNSYM)) {
-        if (symbol.value.st_shndx == SHN_UNDEF)
-          names_.push_back(name);
-      }
-    }
-  }
-
-  bool include(std::string_view prefix) const {
-    return std::ranges::any_of(names_, [&](auto name) { return name.starts_with(prefix); });
-  }
-  template <typename... More> bool include(std::string_view prefix, More... more) const {
-    return include(prefix) || include(more...);
-  }
-
-private:
-  std::vector<std::string_view> names_;
-};
-
-bool needs_a_league(const Needs &needs) {
-  return std::getenv("KMP_TEAMS_THREAD_LIMIT") || std::getenv("KMP_CONSISTENCY_CHECK") ||
-         needs.include("__kmpc_dist", "__kmpc_team_", "__kmpc_push_num_teams_",
-                       "omp_get_thread_limit", "omp_set_num_", "omp_set_dynamic", "omp_set_max_",
-                       "omp_set_nested", "omp_set_schedule");
-}
-
-bool needs_all_threads(const Needs &needs) {
-  const char *dynamic = std::getenv("OMP_DYNAMIC");
-  return (dynamic && parse_switch(dynamic) != true) ||
-         needs.include("omp_get_thread_num", "omp_get_num_threads", "omp_get_team_size",
-                       "omp_get_level", "omp_get_active_level", "omp_get_ancestor_",
-                       "omp_in_parallel", "__kmpc_push_num_threads_", "__kmpc_push_proc_bind",
-                       "__kmpc_omp_task");
-}
-
 } // namespace
 
 void add_teams_imports(const Image &image, std::vector<tgt_import> &imports) {
-  const Needs needs(image);
+  const ImageNeeds needs(image);
   if (needs.include("__kmpc_target_init", "__kmpc_parallel_60"))
     return flang::add_imports(imports, needs.include("__kmpc_ordered"));
-  if (!needs.include("__kmpc_fork_teams") || needs_a_league(needs))
+  const TeamsShortcuts shortcuts = teams_shortcuts_for(needs);
+  if (shortcuts == TeamsShortcuts::kNone)
     return;
   if (!originals.peek()) {
     auto found = std::make_unique<Libomp>();
@@ -330,7 +260,7 @@ void add_teams_imports(const Image &image, std::vector<tgt_import> &imports) {
   replace(std::get<1>(libomp.start_loop), start_loop<uint32_t>);
   replace(std::get<2>(libomp.start_loop), start_loop<int64_t>);
   replace(std::get<3>(libomp.start_loop), start_loop<uint64_t>);
-  if (needs_all_threads(needs))
+  if (shortcuts != TeamsShortcuts::kThreads)
     return;
   replace(libomp.fork_call, fork_call);
   replace(libomp.push_threads, push_threads);

@@ -28,10 +28,11 @@ void SlabPool::move(Slab &slab, Slab *&from, Slab *&to) {
 
 void SlabPool::add_slab() {
   auto *bytes = static_cast<std::byte *>(operator new(kSlabBytes, std::align_val_t{kSlabBytes}));
-  // Most programs touch a page or two of the first slab, and should pay for no more.
-  madvise(bytes, kSlabBytes, slab_count_++ == 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-  if (slab_count_ == 2) {
-    constexpr int kCollapse = 25; // MADV_COLLAPSE, from Linux 6.1.
+  // A huge page is resident at once, which only a large pool can afford before it is full.
+  constexpr size_t kSlabsOnSmallPages = 3;
+  constexpr int kCollapse = 25; // MADV_COLLAPSE, from Linux 6.1.
+  madvise(bytes, kSlabBytes, slab_count_++ < kSlabsOnSmallPages ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  if (full_) {
     madvise(full_, kSlabBytes, MADV_HUGEPAGE);
     madvise(full_, kSlabBytes, kCollapse);
   }

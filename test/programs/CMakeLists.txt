@@ -87,6 +87,8 @@ foreach(version IN LISTS versions)
 endforeach()
 add_cases(22 errors_without_debug_info.c)
 add_cases(22 interop.c)
+add_cases(22 teams_with_cancel.c)
+add_cases(22 teams_with_tasks.c)
 
 get_directory_property(programs programs)
 add_custom_target(test_programs ALL DEPENDS ${programs})

@@ -109,9 +109,13 @@ CASE(other_parallel_regions_keep_the_threads) {
     int arrivals = 0;
 #pragma omp target teams distribute map(arrivals)
     for (int i = 0; i < 1; ++i) {
-#pragma omp parallel
+      // These are passed just as the bounds of a combined loop would be.
+      long lower = i, upper = i;
+#pragma omp parallel firstprivate(lower, upper)
+      if (lower == upper) {
 #pragma omp atomic
-      ++arrivals;
+        ++arrivals;
+      }
     }
     EXPECT(arrivals == omp_get_max_threads());
   }

@@ -43,7 +43,7 @@ TEST_CASE("a loop that gains from its threads loses little to the tries") {
 TEST_CASE("a loop that has grown gets its threads back") {
   ForkAccount account;
   total(account, 6000, 500);
-  CHECK(total(account, 100'000, 400'000) < int64_t{101'000} * kRuns);
+  CHECK(total(account, 100'000'000, 400'000'000) == int64_t{100'000'000} * (kRuns + 3));
 }
 
 TEST_CASE("one run that was held up does not end the gains") {
