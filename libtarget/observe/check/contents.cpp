@@ -4,7 +4,6 @@
 
 #include <cstring>
 #include <string_view>
-#include <utility>
 
 namespace libtarget::check {
 namespace {
@@ -31,10 +30,12 @@ Range find_difference(Range range, uintptr_t one, uintptr_t other) {
 Contents::Contents(Range device, uintptr_t host, bool is_new) : device_(device), host_(host) {
   if (host != 0)
     agreed_ = std::make_unique_for_overwrite<std::byte[]>(device.size());
-  if (is_new)
+  if (is_new) {
     fill_with_poison(device);
-  else
+    host_hash_ = 0;
+  } else {
     note_copy(device, true, true);
+  }
 }
 
 void Contents::note_copy(Range range, bool is_to_device, bool is_with_original) {
@@ -66,7 +67,9 @@ Range Contents::look_at_host() {
   const Range changed = find_host_changes(device_);
   const size_t hash = std::hash<std::string_view>()(
       {reinterpret_cast<const char *>(host_at(changed.begin)), changed.size()});
-  is_host_newer_ = std::exchange(host_hash_, hash) != hash;
+  // A variable has none at first: each side has run its own constructor, in no order that counts.
+  is_host_newer_ = host_hash_.value_or(hash) != hash;
+  host_hash_ = hash;
   return changed;
 }
 

@@ -3,6 +3,7 @@
 #include "observe/check/range_set.h"
 
 #include <memory>
+#include <optional>
 
 namespace libtarget::check {
 
@@ -46,11 +47,11 @@ private:
   const Range device_;
   const uintptr_t host_;
   std::unique_ptr<std::byte[]> agreed_;
-  RangeSet copied_;      ///< Where `agreed_` is valid.
-  RangeSet mirrored_;    ///< Where the host had those bytes too.
-  RangeSet filled_;      ///< Written by a copy.
-  RangeSet overwritten_; ///< Seen to be written by the running kernel.
-  size_t host_hash_ = 0; ///< Of its changes, at the latest look.
+  RangeSet copied_;                 ///< Where `agreed_` is valid.
+  RangeSet mirrored_;               ///< Where the host had those bytes too.
+  RangeSet filled_;                 ///< Written by a copy.
+  RangeSet overwritten_;            ///< Seen to be written by the running kernel.
+  std::optional<size_t> host_hash_; ///< Of its changes, at the latest look.
   bool is_host_newer_ = false;
   bool has_been_copied_back_ = false;
 };
