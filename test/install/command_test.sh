@@ -30,6 +30,7 @@ expect 0 '^--help\|--\|a b\|$' "$tgt" run printf '%s|' --help -- 'a b'
 expect 7 '^bye$' "$tgt" run -- sh -c 'echo bye; exit 7'
 expect 127 "cannot run './absent': No such file" "$tgt" run -- ./absent
 expect 1 'name a program' "$tgt" run
+expect 0 '--offload-arch=sm_80 .*--offload-arch=gfx90a ' "$tgt" flags 'Host, SM_80 ,GFX90A'
 expect 0 'compile' "$tgt" --help
 
 clang-22 -O2 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu "$source/examples/openmp/dot.c" -o dot

@@ -1,6 +1,7 @@
 // What clang 22 and flang 22 need to build an OpenMP program on this installation.
 #include "commands.h"
 #include "prefix.h"
+#include "support/setting_values.h"
 
 #include <algorithm>
 #include <iostream>
@@ -26,7 +27,7 @@ long number_after(const std::string &prefix, const std::string &name) {
 struct Targets {
   explicit Targets(const Words &names) {
     for (const std::string &name : names)
-      take(name);
+      take(normalize_word(name));
   }
 
   /// Clang checks the rest of a GPU's name.
