@@ -42,11 +42,12 @@ elseif(NOT has_llvm_22)
   message(STATUS "Leaving out codegen: LLVM 22 was not found. Set TGT_LLVM_CONFIG to its llvm-config.")
 endif()
 
-if(PROJECT_IS_TOP_LEVEL)
-  include(BinaryPackages)
-endif()
-
 # Last, since it runs an example.
 if(TGT_BUILD_TESTS AND NOT TGT_SANITIZE)
   add_subdirectory(test/observe)
+endif()
+
+include(PrecompiledHeaders)
+if(PROJECT_IS_TOP_LEVEL)
+  include(BinaryPackages)
 endif()
