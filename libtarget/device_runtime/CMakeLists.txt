@@ -45,6 +45,12 @@ foreach(vendor nvptx64 amdgcn)
   list(APPEND archives "${archive}")
 endforeach()
 
+# What the linker runs on an image. Its usual passes inline once, but the call to a region's body gets
+# its true type only from an instcombine after that. It is a file, since shells would not pass it on.
+file(CONFIGURE OUTPUT "${folder}/passes.rsp" CONTENT "--lto-newpm-passes=openmp-opt-postlink,\
+globaldce,always-inline,function(instcombine<no-verify-fixpoint>),\
+cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>\n")
+
 add_custom_target(tgt_device_runtime ALL DEPENDS ${archives})
 set_target_properties(tgt_device_runtime PROPERTIES ARCHIVES "${archives}")
 install(DIRECTORY "${folder}" DESTINATION lib/libtarget)

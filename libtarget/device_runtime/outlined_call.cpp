@@ -3,9 +3,9 @@
 // A GPU cannot make a call whose shape is known only as it runs, so each count has its own. Where
 // the count is a constant, inlining leaves only that one.
 //
-// This must stay out of `__kmpc_parallel_60` until the program is linked. The optimiser turns these
-// calls into direct ones, and with a nested region that function would then call itself, could not
-// be inlined into any kernel, and would take minutes to analyse.
+// The body comes as a number, which hides it from LLVM's OpenMP optimiser. That would make each of
+// these calls a choice among all of the program's bodies. With one nested region, the runtime would
+// then call itself, could not be inlined into any kernel, and would take minutes to analyse.
 #include "team.h"
 
 namespace libtarget::gpu {
@@ -24,7 +24,7 @@ template <size_t... Index>
 }
 
 template <size_t... Index>
-[[gnu::always_inline]] bool call(void *body, int32_t *thread, [[maybe_unused]] void **words,
+[[gnu::always_inline]] bool call(uintptr_t body, int32_t *thread, [[maybe_unused]] void **words,
                                  Numbers<size_t, Index...>) {
   using Body = void (*)(int32_t *, int32_t *, Word<Index>...);
   reinterpret_cast<Body>(body)(thread, thread, words[Index]...);
@@ -32,7 +32,7 @@ template <size_t... Index>
 }
 
 template <size_t... Count>
-[[gnu::always_inline]] bool try_each(void *body, void **words, size_t count,
+[[gnu::always_inline]] bool try_each(uintptr_t body, void **words, size_t count,
                                      Numbers<size_t, Count...>) {
   int32_t thread = kThreadInRegion;
   return ((count == Count && call(body, &thread, words, Below<Count>())) || ...);
@@ -40,7 +40,7 @@ template <size_t... Count>
 
 } // namespace
 
-[[gnu::always_inline]] void call_outlined(void *body, void **arguments, size_t count) {
+[[gnu::always_inline]] void call_outlined(uintptr_t body, void **arguments, size_t count) {
   void *words[kMostArguments];
   read(words, arguments, count, Below<kMostArguments>());
   if (!try_each(body, words, count, Below<kMostArguments + 1>()))

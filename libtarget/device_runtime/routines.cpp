@@ -18,8 +18,11 @@ Controls &own_controls() {
   return const_cast<Controls &>(controls());
 }
 
+// LLVM merges a function's calls to these, even across a region's body that it has inlined there.
+#define TGT_INLINED TGT_ENTRY [[gnu::always_inline]]
+
 TGT_ENTRY uint32_t omp_get_thread_num() { return thread_number(); }
-TGT_ENTRY uint32_t omp_get_num_threads() { return team_size(); }
+TGT_INLINED uint32_t omp_get_num_threads() { return team_size(); }
 TGT_ENTRY uint32_t omp_get_thread_limit() { return thread_limit(); }
 TGT_ENTRY uint32_t omp_get_num_procs() { return block_size(); }
 
@@ -43,9 +46,9 @@ TGT_ENTRY void omp_set_schedule(uint32_t schedule, int32_t chunk) {
   own.chunk = max(chunk, Schedule{schedule & ~kMonotonicSchedule} == Schedule::kStatic ? 0 : 1);
 }
 
-TGT_ENTRY int32_t omp_get_level() { return level(); }
-TGT_ENTRY int32_t omp_get_active_level() { return active_level(); }
-TGT_ENTRY int32_t omp_in_parallel() { return active_level(); }
+TGT_INLINED int32_t omp_get_level() { return level(); }
+TGT_INLINED int32_t omp_get_active_level() { return active_level(); }
+TGT_INLINED int32_t omp_in_parallel() { return active_level(); }
 TGT_ENTRY int32_t omp_get_supported_active_levels() { return 1; }
 TGT_ENTRY int32_t omp_get_max_active_levels() { return controls().may_be_active; }
 TGT_ENTRY int32_t omp_get_nested() { return 0; }
@@ -60,13 +63,13 @@ TGT_ENTRY void omp_set_nested(int32_t is_nested) {
     omp_set_max_active_levels(1);
 }
 
-TGT_ENTRY int32_t omp_get_ancestor_thread_num(int32_t wanted) {
+TGT_INLINED int32_t omp_get_ancestor_thread_num(int32_t wanted) {
   if (wanted < 0 || wanted > level())
     return -1;
   return wanted == active_level() && wanted != 0 ? static_cast<int32_t>(thread_id()) : 0;
 }
 
-TGT_ENTRY int32_t omp_get_team_size(int32_t wanted) {
+TGT_INLINED int32_t omp_get_team_size(int32_t wanted) {
   if (wanted < 0 || wanted > level())
     return -1;
   return wanted == 1 ? static_cast<int32_t>(region_size()) : 1;
@@ -77,7 +80,7 @@ TGT_ENTRY uint32_t omp_get_num_teams() { return block_count(); }
 TGT_ENTRY uint32_t omp_get_max_teams() { return block_count(); }
 TGT_ENTRY uint32_t omp_get_teams_thread_limit() { return thread_limit(); }
 
-TGT_ENTRY int32_t omp_in_final() { return current_frame() && current_frame()->is_final; }
+TGT_INLINED int32_t omp_in_final() { return current_frame() && current_frame()->is_final; }
 TGT_ENTRY int32_t omp_in_explicit_task() { return current_frame() && current_frame()->is_explicit; }
 TGT_ENTRY int32_t omp_get_max_task_priority() { return 0; }
 

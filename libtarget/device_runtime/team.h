@@ -123,7 +123,7 @@ inline uint32_t thread_number() { return this_thread().number; }
 /// The barrier of the innermost parallel region.
 void sync_team();
 
-void call_outlined(void *body, void **arguments, size_t count);
+void call_outlined(uintptr_t body, void **arguments, size_t count);
 
 /// Ends the kernel if the heap is exhausted.
 void *allocate_or_stop(size_t bytes);

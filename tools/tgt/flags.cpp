@@ -74,7 +74,9 @@ void add_gpus(Words &flags, const std::string &triple, const Words &names, bool 
   const std::string linker = "-Xoffload-linker-" + triple;
   for (const std::string &name : names)
     add(flags, {"-Xopenmp-target=" + triple, "--offload-arch=" + name});
-  add(flags, {linker, "-L" + find_device_runtime(triple).string()});
+  const fs::path runtime = find_device_runtime(triple);
+  add(flags, {linker, "-L" + runtime.string(), linker,
+              "@" + (runtime.parent_path() / "passes.rsp").string()});
   if (keep_ir)
     add(flags, {linker, "-plugin-opt=-lto-embed-bitcode=optimized"});
 }
