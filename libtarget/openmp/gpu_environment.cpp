@@ -3,6 +3,7 @@
 #include "openmp/gpu_console.h"
 #include "openmp/targets.h"
 #include "support/elf_file.h"
+#include "support/settings.h"
 
 #include <algorithm>
 
@@ -83,12 +84,13 @@ Status add_indirect_calls(LoadedModule &module, DeviceEnvironment &environment) 
 }
 
 Status provide_heap(LoadedModule &module, const char *name) {
-  constexpr size_t kHeapBytes = size_t{64} << 20U;
+  constexpr size_t kDefaultBytes = size_t{64} << 20U;
+  const size_t bytes = settings().gpu_heap_bytes != 0 ? settings().gpu_heap_bytes : kDefaultBytes;
   TGT_TRY_VALUE(variable, module.probe_global(name));
   if (variable.size != sizeof(host_interface::Heap))
     return {};
-  TGT_TRY_VALUE(address, module.allocate(kHeapBytes));
-  const host_interface::Heap heap{static_cast<char *>(address), kHeapBytes};
+  TGT_TRY_VALUE(address, module.allocate(bytes));
+  const host_interface::Heap heap{static_cast<char *>(address), bytes};
   return write(module, variable.data, &heap, sizeof heap);
 }
 

@@ -97,6 +97,14 @@ constexpr Variable kVariables[] = {
     {"TGT_TRACE", "a file", read_text<&Settings::trace>},
     {"OMP_TARGET_OFFLOAD", "default, mandatory or disabled", read_offload_policy},
     {"LIBOMPTARGET_INFO", "a mask like 16 or 0x30, or all, on or off", read_info},
+    {"LIBOMPTARGET_HEAP_SIZE", kSizeForms,
+     [](std::string_view value, Settings &settings) {
+       return store(settings.gpu_heap_bytes, parse_bytes(value));
+     }},
+    {"LIBOMPTARGET_STACK_SIZE", kSizeForms,
+     [](std::string_view value, Settings &settings) {
+       return store(settings.gpu_stack_bytes, parse_bytes(value));
+     }},
     {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", kSizeForms,
      [](std::string_view value, Settings &settings) {
        return store(settings.largest_pooled, parse_bytes(value));

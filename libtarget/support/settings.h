@@ -19,6 +19,8 @@ struct Settings {
   std::vector<std::string> plugin_paths;
   std::string jit_cache; ///< Empty for the user's own folder of caches.
   uint64_t jit_cache_limit = uint64_t{256} << 20U;
+  uint64_t gpu_heap_bytes = 0;  ///< 0 for the default.
+  uint64_t gpu_stack_bytes = 0; ///< Likewise.
   OffloadPolicy offload = OffloadPolicy::kDefault;
   uint32_t info = 0;
   bool binds_rank = false;

@@ -1,6 +1,8 @@
 // The CUDA driver API, from version 11.4.
 #include "cuda/driver.h"
 
+#include "support/settings.h"
+
 #include <cuda.h>
 
 #include <array>
@@ -31,6 +33,8 @@ struct Api {
   TGT_DRIVER_ENTRY(cuDevicePrimaryCtxRetain);
   TGT_DRIVER_ENTRY(cuDevicePrimaryCtxRelease_v2);
   TGT_DRIVER_ENTRY(cuCtxSetCurrent);
+  TGT_DRIVER_ENTRY(cuCtxGetLimit);
+  TGT_DRIVER_ENTRY(cuCtxSetLimit);
   TGT_DRIVER_ENTRY(cuCtxEnablePeerAccess);
   TGT_DRIVER_ENTRY(cuCtxGetStreamPriorityRange);
   TGT_DRIVER_ENTRY(cuModuleLoadDataEx);
@@ -176,7 +180,16 @@ public:
     return is_harmless ? Reply() : reply;
   }
 
+  /// Only if it is lower, since a heap that is in use cannot be set again.
+  Reply raise_limit(CUlimit limit, size_t wanted) const {
+    size_t bytes = 0;
+    if (wanted != 0)
+      TGT_TRY_CALL(api_.cuCtxGetLimit(&bytes, limit));
+    return bytes < wanted ? api_.cuCtxSetLimit(limit, wanted) : Reply();
+  }
   Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
+    TGT_TRY_CALL(raise_limit(CU_LIMIT_MALLOC_HEAP_SIZE, settings().gpu_heap_bytes));
+    TGT_TRY_CALL(raise_limit(CU_LIMIT_STACK_SIZE, settings().gpu_stack_bytes));
     constexpr size_t kLogBytes = size_t{16} << 10U;
     log.assign(kLogBytes, '\0');
     std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

@@ -29,6 +29,7 @@ endforeach()
 tgt_add_openmp_program(openmp_saxpy "${here}/openmp_saxpy.c" ${openmp_images})
 
 find_file(TGT_LIBOMP libomp.so.5 HINTS "${TGT_LLVM_BIN_DIR}/../lib" REQUIRED)
+get_property(openmp_programs GLOBAL PROPERTY TGT_GPU_PROGRAMS)
 set(copy "${CMAKE_COMMAND}" -E copy)
 add_custom_target(gpu_pack
   COMMAND "${CMAKE_COMMAND}" -E rm -rf "${pack}"
@@ -40,6 +41,12 @@ add_custom_target(gpu_pack
   COMMAND ${copy} ${bare_images} "${pack}/images"
   DEPENDS tgt driver_benchmark pack_conformance openmp_saxpy ${bare_images}
   COMMENT "Packing ${pack}" VERBATIM)
+if(openmp_programs)
+  add_dependencies(gpu_pack gpu_programs)
+  add_custom_command(TARGET gpu_pack POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${pack}/openmp"
+    COMMAND ${copy} ${openmp_programs} "${pack}/openmp" VERBATIM)
+endif()
 
 get_property(plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
 if((cuda IN_LIST plugins AND TARGET tgt_simulated_cuda)

@@ -2,7 +2,7 @@
 # Tests and measures libtarget on this machine's GPUs, and prints a report. It needs their driver,
 # and no compiler or toolkit.
 #
-#   run.sh [--brief]     --brief makes the benchmark short, and its figures rough
+#   run.sh [--brief]     --brief runs few of the OpenMP programs, and a short, rough benchmark
 #
 # The status is 0 if all passed, 1 if something failed, and 2 if there is no GPU.
 set -u
@@ -23,6 +23,22 @@ step() {
   summary+=("$title: $outcome")
 }
 
+# Each case's status is checked, but not what it prints, which takes LLVM's FileCheck.
+test_device_runtime() {
+  local source program pattern='*'
+  # Code for sm_80 runs on every sm_8x.
+  if ! grep -qsEf <(sed 's/^\(sm_.*\).$/\1./; s/.*/architecture +&\\b/' "$here/openmp/architectures") <<<"$info"; then
+    summary+=("OpenMP programs: skipped, since TGT_PROGRAM_GPUS did not list this GPU")
+    return
+  fi
+  [ "${1:-}" != --brief ] || pattern=gpu_library
+  for source in "$here"/openmp/$pattern.c*; do
+    for program in "${source%.*}"-O?; do
+      step "OpenMP program ${program##*/}" "$here/openmp/run_cases.sh" true "$source" "$program"
+    done
+  done
+}
+
 info=$("$here/bin/tgt" info 2>&1)
 printf '%s\n%s\n' "$(uname -srm)" "$info"
 mapfile -t gpus < <(sed -nE 's/^plugin (cuda|amd): [0-9]+ device.*/\1/p' <<<"$info")
@@ -34,6 +50,7 @@ for plugin in "${gpus[@]}"; do
 done
 if [ ${#gpus[@]} -ne 0 ]; then
   step "OpenMP on every GPU" env OMP_TARGET_OFFLOAD=mandatory "$here/bin/openmp_saxpy"
+  test_device_runtime "$@"
 fi
 
 printf '\n== Summary\n'

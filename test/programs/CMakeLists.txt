@@ -92,3 +92,7 @@ add_cases(22 teams_with_tasks.c)
 
 get_directory_property(programs programs)
 add_custom_target(test_programs ALL DEPENDS ${programs})
+
+if(TARGET tgt_device_runtime AND NOT TGT_SANITIZE)
+  include(OnGpus.cmake)
+endif()

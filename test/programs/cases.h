@@ -75,7 +75,9 @@ int main(void) { // NOLINT(misc-definitions-in-headers): each program is one fil
       return EXIT_SUCCESS;
     }
   }
-  fputs("set CASE to the name of a case\n", stderr);
+  fputs("set CASE to one of these:\n", stderr);
+  for (const Case *each = __start_cases; each != __stop_cases; ++each)
+    puts(each->name);
   return EXIT_FAILURE;
 }
 

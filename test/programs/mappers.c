@@ -22,13 +22,14 @@ CASE(an_array_is_unmapped_after_each_kind_of_construct) {
   int data[2] = {0};
   Row storage[2] = {{1, data}, {1, data + 1}};
   Row *rows = storage;
+  const int last = omp_get_num_devices() - 1;
 #pragma omp target map(tofrom : rows[0 : 2])
   ++rows[1].data[0];
-#pragma omp target data device(1) map(tofrom : rows[0 : 2])
-  EXPECT(omp_target_is_present(data + 1, 1));
-#pragma omp target enter data device(2) map(to : rows[0 : 2])
-#pragma omp target exit data device(2) map(from : rows[0 : 2])
-  for (int device = 0; device < 3; ++device)
+#pragma omp target data device(last / 2) map(tofrom : rows[0 : 2])
+  EXPECT(omp_target_is_present(data + 1, last / 2));
+#pragma omp target enter data device(last) map(to : rows[0 : 2])
+#pragma omp target exit data device(last) map(from : rows[0 : 2])
+  for (int device = 0; device <= last; ++device)
     EXPECT(!omp_target_is_present(rows, device) && !omp_target_is_present(data, device));
   EXPECT(data[1] == 1);
 }

@@ -167,7 +167,11 @@ CASE(device_addresses_on_the_host_and_back) {
 CASE(firstprivate_aggregates) {
   static char tiny[3];
   static char odd[1025];
+#ifdef FOR_GPUS // Clang copies it to the thread's stack.
+  static char large[64 << 10];
+#else
   static char large[2 << 20];
+#endif
   memset(tiny, 1, sizeof tiny);
   memset(odd, 2, sizeof odd);
   memset(large, 3, sizeof large);
@@ -193,7 +197,7 @@ CASE(copies_keep_their_alignment) {
     _Alignas(4096) int value;
   } b = {2};
   static _Alignas(1024) char c = 3;
-  for (int device = 0; device < 4; ++device) {
+  for (int device = 0; device < omp_get_num_devices(); ++device) {
     uintptr_t at[5];
     int sum = 0;
 #pragma omp target device(device) map(to : a, b, c) map(from : at[0 : 3], sum)
@@ -237,6 +241,7 @@ CASE(arguments_around_the_last_register) {
   EXPECT(sum == 4321 + 54321 + 654321);
 }
 
+#ifndef FOR_GPUS // A GPU commits all that is allocated.
 CASE(five_gibibytes_that_are_never_touched) {
   const size_t size = 5UL << 30;
   const size_t middle = (2UL << 30) + 1;
@@ -257,6 +262,7 @@ CASE(five_gibibytes_that_are_never_touched) {
   getrusage(RUSAGE_SELF, &usage);
   EXPECT(p[size - 1] == 7 && !omp_target_is_present(p + middle, 0) && usage.ru_maxrss < 512 << 10);
 }
+#endif
 
 CASE(nowait_constructs_follow_their_dependences) {
   long x = 1;

@@ -7,6 +7,8 @@
 #   // CASE-env: NAME=value ...   more of the environment
 #   // CASE-status: N             the exit status
 #   // CASE: text                 what it prints, in FileCheck's notation
+#
+# TGT is empty for a program that was linked with libtarget.
 set -u
 filecheck=$1 tgt=$2 source=$3 name=$4 program=$5
 
@@ -14,7 +16,7 @@ directive() { sed -n "s|^ *// $name-$1: ||p" "$source"; }
 
 read -ra environment <<<"$(directive env)"
 output=$(env TGT_HOST_DEVICES=4 OMP_TARGET_OFFLOAD=mandatory CASE="$name" "${environment[@]}" \
-  "$tgt" run -- "$program" 2>&1)
+  ${tgt:+"$tgt" run --} "$program" 2>&1)
 status=$?
 printf '%s\n' "$output"
 

@@ -20,12 +20,12 @@ int read_counter(void) { return counter; }
 #pragma omp end declare target
 
 CASE(each_device_has_its_own_copy) {
-  for (int device = 0; device < 4; ++device) {
+  for (int device = 0; device < omp_get_num_devices(); ++device) {
 #pragma omp target device(device) map(tofrom : counter)
     counter += device;
   }
   EXPECT(counter == 5);
-  for (int device = 0; device < 4; ++device) {
+  for (int device = 0; device < omp_get_num_devices(); ++device) {
 #pragma omp target update from(counter) device(device)
     EXPECT(counter == 5 + device);
   }
@@ -42,7 +42,7 @@ CASE(a_variable_is_present_before_any_region_and_for_good) {
 }
 
 CASE(variables_keep_their_alignment) {
-  for (int device = 0; device < 4; ++device) {
+  for (int device = 0; device < omp_get_num_devices(); ++device) {
     uintptr_t at[2];
     int sum = 0;
 #pragma omp target device(device) map(from : at, sum)
@@ -83,14 +83,15 @@ CASE(a_function_pointer_reaches_the_device_version) {
 
 CASE(a_kernel_knows_its_device) {
   int (*const volatile ask)(void) = omp_get_device_num;
-  for (int device = 0; device < 4; ++device) {
+  for (int device = 0; device < omp_get_num_devices(); ++device) {
     int wrong = 0;
 #pragma omp target parallel device(device) num_threads(2) reduction(+ : wrong)
     wrong += omp_get_device_num() != device || omp_is_initial_device();
-    EXPECT(wrong == 0 && ask() == 4);
+    EXPECT(wrong == 0 && ask() == omp_get_num_devices());
   }
 }
 
+#ifndef FOR_GPUS // There, flang calls the routines by their C names.
 // Without omp.h's inline variants, as in a Fortran program.
 int is_initial_device(void) __asm__("omp_is_initial_device_");
 
@@ -100,3 +101,4 @@ CASE(the_routine_itself_knows_that_it_is_not_on_the_host) {
   is_host = is_initial_device();
   EXPECT(!is_host && is_initial_device());
 }
+#endif

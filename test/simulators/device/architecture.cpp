@@ -23,6 +23,7 @@ void describe_nvidia(Architecture &gpu) {
   const int capability = std::atoi(gpu.name.c_str() + 3); // NOLINT(bugprone-unchecked-*)
   gpu.major = capability / 10;
   gpu.minor = capability % 10;
+  gpu.xnack = gpu.name.ends_with(":hmm");
   gpu.shared_bytes = 48 * 1024;
   gpu.opt_in_shared_bytes = opt_in_kibibytes(capability) * 1024;
   gpu.max_group = {1024, 1024, 64};

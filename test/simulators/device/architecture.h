@@ -26,7 +26,7 @@ struct Architecture {
   bool is_amd = false;
   int major = 0;
   int minor = 0;
-  bool xnack = false; ///< Also lets kernels reach pageable host memory.
+  bool xnack = false; ///< Also lets kernels reach pageable host memory, as ":hmm" does on NVIDIA.
   bool sramecc = false;
   int warp_size = 32;
   int shared_bytes = 0;        ///< What a group may use without asking.

@@ -63,6 +63,19 @@ public:
     return from_bits(bits, type);
   }
 
+  /// Of a pointer, or of a vector of them.
+  Value cast_space(Value value, Type type) const {
+    if (is_pointer(type))
+      return from_word(to_word(value), type);
+    Value lanes = LLVMGetPoison(type);
+    for (unsigned index = 0; index < LLVMGetVectorSize(type); ++index) {
+      Value lane = LLVMBuildExtractElement(builder, value, word(index), "");
+      lanes = LLVMBuildInsertElement(builder, lanes, cast_space(lane, LLVMGetElementType(type)),
+                                     word(index), "");
+    }
+    return lanes;
+  }
+
   Type integer_like(Type type) const {
     return LLVMIntTypeInContext(LLVMGetTypeContext(type), layout_.bits_of(type));
   }

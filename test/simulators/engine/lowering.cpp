@@ -139,9 +139,7 @@ void Lowering::lower_instruction(Value instruction) {
   case LLVMGetElementPtr:
     return lower_element_pointer(instruction);
   case LLVMAddrSpaceCast:
-    if (!is_pointer(type))
-      return refuse(instruction, "an address space cast of a vector");
-    return replace(instruction, emit_.from_word(emit_.to_word(operand(0)), type));
+    return replace(instruction, emit_.cast_space(operand(0), type));
   case LLVMSDiv:
   case LLVMSRem:
     return guard_division(instruction, true);

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# usage: flags_test.sh PREFIX SOURCE_DIR ...
+# A stock clang builds an OpenMP program on the installed prefix, with `tgt flags` and with CMake.
+set -euo pipefail
+prefix=$1 source=$2
+# shellcheck source=test/install/expect.sh
+. "$source/test/install/expect.sh"
+tgt=$prefix/bin/tgt
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cp "$source/examples/openmp/dot.c" .
+unset LD_LIBRARY_PATH
+export OMP_TARGET_OFFLOAD=mandatory
+
+expect 1 "'volta' is not a target like" "$tgt" flags host volta
+expect 1 'needs sm_70 or gfx900 or later, not gfx803' "$tgt" flags gfx803
+expect 106 'TARGET is required' "$tgt" flags
+
+# AMD's images link with no toolkit.
+# shellcheck disable=SC2162 # Spaces are escaped with a backslash.
+read -a flags < <("$tgt" flags gfx90a:xnack+,gfx1100 host)
+clang-22 -Werror -O1 "${flags[@]}" -c dot.c
+clang-22 -Werror "${flags[@]}" dot.o -o dot
+expect 0 'which is right' ./dot
+expect 0 "libtarget.so.0 => $prefix/lib/" ldd ./dot
+expect 0 'gfx1100' "$tgt" inspect dot
+
+cat >CMakeLists.txt <<'CMAKE'
+cmake_minimum_required(VERSION 3.25)
+project(consumer C)
+find_package(libtarget REQUIRED)
+add_library(whole STATIC dot.c)
+tgt_add_openmp_offload(whole TARGETS gfx90a host)
+add_executable(dot empty.c)
+target_link_libraries(dot whole)
+CMAKE
+touch empty.c
+cmake -S . -B build -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_PREFIX_PATH="$prefix"
+cmake --build build
+expect 0 'which is right' build/dot
+expect 0 'gfx90a' "$tgt" inspect build/dot

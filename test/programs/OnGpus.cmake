@@ -1,0 +1,87 @@
+# The programs that make sense on a GPU, built with `tgt flags` and run on the simulated drivers.
+# Sets the global property TGT_GPU_PROGRAMS to what the GPU pack needs to run them.
+
+set(TGT_PROGRAM_GPUS sm_80 sm_90 gfx90a gfx1030
+  CACHE STRING "What the OpenMP test programs are compiled for. Each adds half a minute.")
+
+get_property(plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
+find_program(TGT_NVLINK nvlink HINTS /usr/local/cuda/bin)
+find_file(TGT_OCML amdgcn/bitcode/ocml.bc HINTS ENV ROCM_PATH /opt/rocm /usr/lib/x86_64-linux-gnu)
+set(gpus ${TGT_PROGRAM_GPUS})
+# Warps of 32 on both drivers, and of 64.
+set(simulated sm_80 gfx90a gfx1030)
+
+macro(leave_out plugin prefix reason)
+  list(FILTER gpus EXCLUDE REGEX "^${prefix}")
+  add_test(NAME ${plugin}.programs COMMAND "${CMAKE_COMMAND}" -E echo "skipped: ${reason}")
+  set_tests_properties(${plugin}.programs PROPERTIES
+    LABELS ${plugin} SKIP_REGULAR_EXPRESSION "skipped: ")
+endmacro()
+if(NOT (cuda IN_LIST plugins AND TARGET tgt_simulated_cuda AND TGT_NVLINK))
+  leave_out(cuda sm_ "OpenMP programs for NVIDIA need the CUDA Toolkit")
+endif()
+if(NOT (amd IN_LIST plugins AND TARGET tgt_simulated_hip7 AND TGT_OCML))
+  leave_out(amd gfx "OpenMP programs for AMD need HIP's headers and rocm-device-libs")
+endif()
+if(NOT gpus)
+  return()
+endif()
+
+set(here "${CMAKE_CURRENT_SOURCE_DIR}")
+set(folder "${CMAKE_CURRENT_BINARY_DIR}/gpu")
+file(MAKE_DIRECTORY "${folder}")
+list(JOIN gpus "\n" lines)
+file(CONFIGURE OUTPUT "${folder}/architectures" CONTENT "${lines}\n")
+set(packed "${folder}/architectures" "${here}/run_case.sh" "${here}/run_cases.sh")
+
+# Rewritten only when it changes, since a new `tgt` is no reason to build all these again.
+add_custom_command(OUTPUT gpu/flags.new BYPRODUCTS gpu/flags
+  COMMAND tgt flags --keep-ir ${gpus} > gpu/flags.new
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different gpu/flags.new gpu/flags
+  DEPENDS tgt tgt_device_runtime VERBATIM)
+get_target_property(archives tgt_device_runtime ARCHIVES)
+
+set(flags_for_O0 -O0 -g)
+set(flags_for_O2 -O2)
+foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
+               mappers.c maps.c objects.cpp threads.c updates.c variables.c)
+  cmake_path(GET source STEM stem)
+  set(compiler "${TGT_CLANG_22}")
+  if(source MATCHES "\\.cpp$")
+    list(APPEND compiler --driver-mode=g++)
+  endif()
+  list(APPEND packed "${here}/${source}")
+  foreach(level O0 O2)
+    set(program "${folder}/${stem}-${level}")
+    add_custom_command(OUTPUT "${program}"
+      COMMAND ${compiler} ${flags} ${flags_for_${level}} -DFOR_GPUS -fopenmp-version=52
+        -fopenmp-extensions @gpu/flags "${here}/${source}" -o "${program}" -lm
+      DEPENDS ${source} cases.h gpu_cases.h gpu/flags ${archives}
+      COMMENT "Building ${source} for GPUs at -${level}" VERBATIM)
+    list(APPEND packed "${program}")
+
+    foreach(gpu IN LISTS simulated)
+      if(NOT gpu IN_LIST gpus)
+        continue()
+      endif()
+      set(plugin amd)
+      set(devices GPUSIM_CUDA_DEVICES= GPUSIM_AMD_DEVICES=${gpu},${gpu})
+      if(gpu MATCHES "^sm_")
+        set(plugin cuda)
+        set(devices GPUSIM_AMD_DEVICES= GPUSIM_CUDA_DEVICES=${gpu},${gpu})
+      endif()
+      set(test ${plugin}.programs.${stem}.${level}.${gpu})
+      add_test(NAME ${test}
+        COMMAND "${here}/run_cases.sh" "${TGT_FILECHECK}" "${here}/${source}" "${program}")
+      set_tests_properties(${test} PROPERTIES LABELS ${plugin}
+        ENVIRONMENT "${devices};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+    endforeach()
+  endforeach()
+endforeach()
+
+add_custom_target(gpu_programs ALL DEPENDS gpu/flags.new ${packed})
+set_property(GLOBAL PROPERTY TGT_GPU_PROGRAMS ${packed})
+
+add_test(NAME device_runtime.inlining
+  COMMAND "${here}/inlining_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})
+set_tests_properties(device_runtime.inlining PROPERTIES LABELS "cuda;amd")

@@ -1,0 +1,141 @@
+// The device runtime's heap, maths and extensions.
+#include "gpu_cases.h"
+
+#include <ompx.h>
+
+#include <math.h>
+
+namespace {
+
+#pragma omp begin declare target
+struct Shape {
+  virtual ~Shape() = default;
+  virtual int corners() const = 0;
+};
+
+struct Polygon : Shape {
+  explicit Polygon(int sides) : count(sides) {}
+  int corners() const override { return count; }
+  int count;
+};
+#pragma omp end declare target
+
+} // namespace
+
+#pragma omp begin declare target indirect
+int twice(int value) { return 2 * value; }
+int thrice(int value) { return 3 * value; }
+int negate(int value) { return -value; }
+#pragma omp end declare target
+
+CASE(threads_allocate_at_once_and_reuse_what_they_free) {
+  int right = 0;
+#pragma omp target teams distribute parallel for num_teams(3) reduction(+ : right)
+  for (int i = 0; i < 600; ++i) {
+    const Shape *shape = new Polygon(i);
+    auto *bytes = static_cast<volatile char *>(calloc(i + 1, 1));
+    for (int j = i % 50; j <= i; j += 50)
+      bytes[j] = static_cast<char>(bytes[j] + i);
+    right += shape->corners() == i && bytes[i] == static_cast<char>(i) &&
+             reinterpret_cast<uintptr_t>(bytes) % 16 == 0;
+    free(const_cast<char *>(bytes));
+    delete shape;
+  }
+  EXPECT(right == 600);
+
+#pragma omp target map(right)
+  {
+    void *volatile memory = malloc(size_t{1} << 50);
+    right = !memory;
+    // More in all than any heap has.
+    for (int i = 0; i < 100; ++i) {
+      right += (memory = malloc(1 << 20)) != nullptr;
+      free(memory);
+    }
+  }
+  EXPECT(right == 101);
+}
+
+// the_heap_grows_on_request-env: LIBOMPTARGET_HEAP_SIZE=100M LIBOMPTARGET_STACK_SIZE=4K
+CASE(the_heap_grows_on_request) {
+  void *memory = nullptr;
+#pragma omp target map(from : memory)
+  memory = malloc(70 << 20);
+  EXPECT(memory);
+}
+
+CASE(allocators_align_and_keep_contents) {
+  bool is_right = false;
+#pragma omp target map(from : is_right)
+  {
+    omp_alloctrait_t trait = {omp_atk_alignment, 512};
+    const omp_allocator_handle_t aligned = omp_init_allocator(omp_default_mem_space, 1, &trait);
+    auto *numbers = static_cast<int *>(omp_calloc(3, sizeof(int), aligned));
+    numbers[1] = 5;
+    numbers = static_cast<int *>(omp_realloc(numbers, 4000));
+    is_right = reinterpret_cast<uintptr_t>(numbers) % 512 == 0 && numbers[0] == 0 &&
+               numbers[1] == 5 && !omp_alloc(0) && !omp_alloc(SIZE_MAX);
+    omp_free(numbers);
+  }
+  EXPECT(is_right);
+}
+
+// Clang 22 leaves this call to the program. Only devices have the function.
+extern "C" void *__llvm_omp_indirect_call_lookup(void *function);
+#pragma omp begin declare variant match(device = {kind(host)})
+extern "C" void *__llvm_omp_indirect_call_lookup(void *function) { return function; }
+#pragma omp end declare variant
+
+CASE(functions_are_called_through_host_pointers) {
+  using Function = int (*)(int);
+  void *functions[] = {reinterpret_cast<void *>(twice), reinterpret_cast<void *>(thrice),
+                       reinterpret_cast<void *>(negate)};
+  int results[3];
+#pragma omp target parallel for map(to : functions) map(from : results)
+  for (int i = 0; i < 3; ++i)
+    results[i] = reinterpret_cast<Function>(__llvm_omp_indirect_call_lookup(functions[i]))(7);
+  EXPECT(results[0] == 14 && results[1] == 21 && results[2] == -7);
+}
+
+CASE(maths_and_queries_answer) {
+  const int last = omp_get_num_devices() - 1;
+  double value = 0.5, seconds = -1;
+  int numbers[2];
+#pragma omp target device(last) map(value, seconds) map(from : numbers)
+  {
+    const double start = omp_get_wtime();
+    value = sin(value) + pow(value, 1.5) + logf(static_cast<float>(value));
+    numbers[0] = omp_get_device_num();
+    numbers[1] = omp_get_initial_device();
+    seconds = omp_get_wtime() - start;
+  }
+  EXPECT(fabs(value - 0.13983175) < 1e-6 && seconds >= 0);
+  EXPECT(numbers[0] == last && numbers[1] == last + 1);
+}
+
+CASE(a_team_has_dynamic_memory_and_warp_operations) {
+  int mirrored[2][100];
+#pragma omp target teams num_teams(2) thread_limit(100) ompx_dyn_cgroup_mem(400)                   \
+    map(from : mirrored)
+#pragma omp parallel
+  {
+    auto *memory = static_cast<int *>(llvm_omp_target_dynamic_shared_alloc());
+    memory[omp_get_thread_num()] = omp_get_thread_num() + omp_get_team_num();
+#pragma omp barrier
+    mirrored[omp_get_team_num()][omp_get_thread_num()] = memory[99 - omp_get_thread_num()];
+  }
+  for (int i = 0; i < 200; ++i)
+    EXPECT(mirrored[i / 100][i % 100] == 99 - i % 100 + i / 100);
+
+  double shifted[2][8];
+#pragma omp target teams ompx_bare num_teams(1, 2) thread_limit(8) map(from : shifted)
+  {
+    const uint64_t odd = ompx_ballot_sync(0xff, ompx_thread_id_x() % 2);
+    ompx_sync_block_acq_rel();
+    shifted[ompx_block_id_y()][ompx_thread_id_x()] =
+        ompx_shfl_down_sync_d(0xff, ompx_thread_id_x() + 0.5 * ompx_grid_dim_y(), 1, 4) +
+        static_cast<double>(odd);
+  }
+  for (int i = 0; i < 8; ++i)
+    EXPECT(shifted[1][i] == 0xaa + i + (i % 4 == 3 ? 1 : 2));
+}

@@ -1,0 +1,61 @@
+// What the device runtime prints.
+#include "cases.h"
+
+#include <assert.h>
+
+#pragma omp begin declare target
+struct Early {
+  Early() : value(new int(7)) {
+    if (!omp_is_initial_device())
+      printf("constructed\n");
+  }
+  int *value;
+} early;
+#pragma omp end declare target
+
+// a_constructor_allocates_and_prints: constructed
+CASE(a_constructor_allocates_and_prints) {
+  int value = 0;
+#pragma omp target map(from : value)
+  value = *early.value;
+  EXPECT(value == 7);
+}
+
+// printf_converts_its_values: constructed
+// printf_converts_its_values-NEXT: -3|00ff|1234567890123|2.50|x|[  ab]|100%|7.0
+// printf_converts_its_values-NEXT: plain
+// printf_converts_its_values-NEXT: host
+CASE(printf_converts_its_values) {
+#pragma omp target
+  {
+    printf("%d|%04x|%ld|%.2f|%c|[%4.2s]|100%%|%*.1f\n", -3, 255U, 1234567890123L, 2.5, 'x', "abc",
+           3, 7.0F);
+    puts("plain");
+  }
+  puts("host");
+}
+
+/// More than AMD's console holds at once.
+// all_threads_print: constructed
+// all_threads_print-COUNT-1500: line {{[0-9]+ of a kernel that has much to say$}}
+// all_threads_print-NEXT: later
+CASE(all_threads_print) {
+#pragma omp target teams distribute parallel for num_teams(2)
+  for (int i = 0; i < 1500; ++i)
+    printf("line %d of a kernel that has much to say\n", i);
+#pragma omp target nowait
+  puts("later");
+#pragma omp taskwait
+}
+
+// a_failed_assertion_names_its_place-status: 1
+// a_failed_assertion_names_its_place-DAG: gpu_output.cpp:[[# @LINE + 7]]
+// a_failed_assertion_names_its_place-DAG: i != 77
+// a_failed_assertion_names_its_place: libtarget: error: {{.*}}a_failed_assertion{{.*}} failed
+CASE(a_failed_assertion_names_its_place) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < 100; ++i) {
+    assert(i >= 0);
+    assert(i != 77);
+  }
+}
