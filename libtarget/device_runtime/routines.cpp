@@ -77,7 +77,7 @@ TGT_INLINED int32_t omp_get_team_size(int32_t wanted) {
 
 TGT_ENTRY uint32_t omp_get_team_num() { return block_id(); }
 TGT_ENTRY uint32_t omp_get_num_teams() { return block_count(); }
-TGT_ENTRY uint32_t omp_get_max_teams() { return block_count(); }
+TGT_ENTRY uint32_t omp_get_max_teams() { return 0; } // nteams-var, which no device code can set.
 TGT_ENTRY uint32_t omp_get_teams_thread_limit() { return thread_limit(); }
 
 TGT_INLINED int32_t omp_in_final() { return current_frame() && current_frame()->is_final; }
