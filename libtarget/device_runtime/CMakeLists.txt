@@ -52,5 +52,5 @@ globaldce,always-inline,function(instcombine<no-verify-fixpoint>),\
 cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>\n")
 
 add_custom_target(tgt_device_runtime ALL DEPENDS ${archives})
-set_target_properties(tgt_device_runtime PROPERTIES ARCHIVES "${archives}")
+set_target_properties(tgt_device_runtime PROPERTIES FILES "${archives};${folder}/passes.rsp")
 install(DIRECTORY "${folder}" DESTINATION lib/libtarget)

@@ -62,7 +62,10 @@ struct Allocator {
 } // namespace
 
 TGT_OMP_API void *omp_target_alloc(size_t bytes, int device) {
-  return allocate(__func__, TGT_MEMORY_DEVICE, bytes, device);
+  // With unified shared memory, the host may use a device's pointers (OpenMP 5.2, 8.2.1).
+  return allocate(__func__,
+                  Targets::requires_unified_memory() ? TGT_MEMORY_MANAGED : TGT_MEMORY_DEVICE,
+                  bytes, device);
 }
 
 TGT_OMP_API void omp_target_free(void *address, int device) { release(__func__, address, device); }

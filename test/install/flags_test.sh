@@ -1,14 +1,9 @@
 #!/usr/bin/env bash
-# usage: flags_test.sh PREFIX SOURCE_DIR ...
 # A stock clang builds an OpenMP program on the installed prefix, with `tgt flags` and with CMake.
 set -euo pipefail
-prefix=$1 source=$2
-# shellcheck source=test/install/expect.sh
-. "$source/test/install/expect.sh"
+# shellcheck source=test/install/common.sh
+. "$(dirname "$0")/common.sh"
 tgt=$prefix/bin/tgt
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
 cp "$source/examples/openmp/dot.c" .
 unset LD_LIBRARY_PATH
 export OMP_TARGET_OFFLOAD=mandatory

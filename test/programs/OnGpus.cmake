@@ -39,7 +39,7 @@ add_custom_command(OUTPUT gpu/flags.new BYPRODUCTS gpu/flags
   COMMAND tgt flags --keep-ir ${gpus} > gpu/flags.new
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different gpu/flags.new gpu/flags
   DEPENDS tgt tgt_device_runtime VERBATIM)
-get_target_property(archives tgt_device_runtime ARCHIVES)
+get_target_property(runtime tgt_device_runtime FILES)
 
 set(flags_for_O0 -O0 -g)
 set(flags_for_O2 -O2)
@@ -56,7 +56,7 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
     add_custom_command(OUTPUT "${program}"
       COMMAND ${compiler} ${flags} ${flags_for_${level}} -DFOR_GPUS -fopenmp-version=52
         -fopenmp-extensions @gpu/flags "${here}/${source}" -o "${program}" -lm
-      DEPENDS ${source} cases.h gpu_cases.h gpu/flags ${archives}
+      DEPENDS ${source} cases.h gpu_cases.h gpu/flags ${runtime}
       COMMENT "Building ${source} for GPUs at -${level}" VERBATIM)
     list(APPEND packed "${program}")
 
@@ -81,6 +81,18 @@ endforeach()
 
 add_custom_target(gpu_programs ALL DEPENDS gpu/flags.new ${packed})
 set_property(GLOBAL PROPERTY TGT_GPU_PROGRAMS ${packed})
+
+find_program(TGT_FLANG_22 flang-22)
+if(TGT_FLANG_22 AND gfx90a IN_LIST gpus)
+  add_custom_command(OUTPUT gpu/fortran
+    COMMAND tgt flags --fortran --keep-ir gfx90a > gpu/fortran.flags
+    COMMAND "${TGT_FLANG_22}" -O2 @gpu/fortran.flags "${here}/gpu_fortran.f90" -o gpu/fortran
+    DEPENDS gpu_fortran.f90 tgt tgt_device_runtime ${runtime} VERBATIM)
+  add_custom_target(gpu_fortran ALL DEPENDS gpu/fortran)
+  add_test(NAME amd.programs.fortran COMMAND "${folder}/fortran")
+  set_tests_properties(amd.programs.fortran PROPERTIES LABELS amd ENVIRONMENT
+    "OMP_TARGET_OFFLOAD=mandatory;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+endif()
 
 add_test(NAME device_runtime.inlining
   COMMAND "${here}/inlining_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})
