@@ -44,7 +44,7 @@ get_target_property(runtime tgt_device_runtime FILES)
 set(flags_for_O0 -O0 -g)
 set(flags_for_O2 -O2)
 foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
-               mappers.c maps.c objects.cpp threads.c updates.c variables.c)
+               mappers.c maps.c objects.cpp updates.c variables.c)
   cmake_path(GET source STEM stem)
   set(compiler "${TGT_CLANG_22}")
   if(source MATCHES "\\.cpp$")

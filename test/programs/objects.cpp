@@ -42,6 +42,7 @@ CASE(a_lambda_captures_device_addresses) {
   EXPECT(total == 18 && storage[3] == 6);
 }
 
+#ifndef FOR_GPUS // There, clang's kernel points the capture at its own private copy.
 CASE(a_mapped_lambda_captures_device_addresses) {
   int total = 0;
   const auto add = [&total](int amount) { total += amount; };
@@ -53,6 +54,7 @@ CASE(a_mapped_lambda_captures_device_addresses) {
   }
   EXPECT(total == 6);
 }
+#endif
 
 CASE(a_reference_to_a_pointer) {
   int storage[2] = {1, 2};

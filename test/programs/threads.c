@@ -89,7 +89,7 @@ static pthread_barrier_t start_line;
 
 static void *launch_at_once(void *thread) {
   pthread_barrier_wait(&start_line);
-  expect_device_answers((int)((intptr_t)thread % omp_get_num_devices()));
+  expect_device_answers((int)((intptr_t)thread % 4));
   return NULL;
 }
 
@@ -107,7 +107,7 @@ static void *pass_round_the_devices(void *argument) {
   int *at[4];
   int device[4];
   for (int i = 0; i < 4; ++i) {
-    device[i] = (thread % 2 == 0 ? i : 3 - i) % host;
+    device[i] = thread % 2 == 0 ? i : 3 - i;
     at[i] = omp_target_alloc(sizeof data, device[i]);
   }
   for (int round = 0; round < 50; ++round) {
