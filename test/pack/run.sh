@@ -25,14 +25,14 @@ step() {
 
 # Each case's status is checked, but not what it prints, which takes LLVM's FileCheck.
 test_device_runtime() {
-  local source program pattern='*'
+  local source program start=''
   # Code for sm_80 runs on every sm_8x.
   if ! grep -qsEf <(sed 's/^\(sm_.*\).$/\1./; s/.*/architecture +&\\b/' "$here/openmp/architectures") <<<"$info"; then
     summary+=("OpenMP programs: skipped, since TGT_PROGRAM_GPUS did not list this GPU")
     return
   fi
-  [ "${1:-}" != --brief ] || pattern=gpu_library
-  for source in "$here"/openmp/$pattern.c*; do
+  [ "${1:-}" != --brief ] || start=gpu_library
+  for source in "$here/openmp/$start"*.c*; do
     for program in "${source%.*}"-O?; do
       step "OpenMP program ${program##*/}" "$here/openmp/run_cases.sh" true "$source" "$program"
     done

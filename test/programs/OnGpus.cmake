@@ -50,6 +50,10 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
   if(source MATCHES "\\.cpp$")
     list(APPEND compiler --driver-mode=g++)
   endif()
+  # Some strides are read from the text of their section.
+  if(stem STREQUAL updates)
+    list(APPEND compiler -g)
+  endif()
   list(APPEND packed "${here}/${source}")
   foreach(level O0 O2)
     set(program "${folder}/${stem}-${level}")

@@ -23,8 +23,8 @@ void nest(int *count) {
   ++*count;
 }
 C
-"$tgt" flags "${@:3}" >flags
-"$clang" -O3 @flags -fPIC -shared loop.c -o loop.so -Wl,--save-temps
+"$tgt" flags "${@:3}" >options
+"$clang" -O3 @options -fPIC -shared loop.c -o loop.so -Wl,--save-temps
 for image in *.precodegen.bc; do
   "$clang" -w -S -emit-llvm -Xclang -disable-llvm-passes "$image" -o - |
     sed -n '/^define.*_saxpy_l2(/,/^}/p' >kernel.ll

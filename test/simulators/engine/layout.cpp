@@ -40,10 +40,17 @@ Layout::~Layout() {
   LLVMDisposeTargetData(data_);
 }
 
-const Block &Layout::allocate(uint64_t size) {
-  const Block &block = memory_.allocate(Block::Kind::Variable, device_, size != 0 ? size : 1);
+Block Layout::allocate(uint64_t size, uint64_t alignment) {
+  // Padding would hide an overrun, so only the few that need it get some.
+  constexpr uint64_t kUsualAlignment = 256;
+  const uint64_t padding = alignment > kUsualAlignment ? alignment : 0;
+  Block block = memory_.allocate(Block::Kind::Variable, device_, (size != 0 ? size : 1) + padding);
   blocks_.push_back(block.address);
   std::memset(block.bytes, 0, block.size);
+  const uint64_t start = padding != 0 ? align_up(block.address, alignment) : block.address;
+  block.bytes = block.at(start);
+  block.address = start;
+  block.size -= padding;
   return block;
 }
 
@@ -86,7 +93,7 @@ void Layout::place_list(const std::string &name, const char *list) {
     Value entry = LLVMGetOperand(entries, index);
     by_priority.emplace(evaluate(LLVMGetOperand(entry, 0)), evaluate(LLVMGetOperand(entry, 1)));
   }
-  const Block &array = allocate(by_priority.size() * sizeof(uint64_t));
+  const Block array = allocate(by_priority.size() * sizeof(uint64_t));
   uint64_t next = array.address;
   for (const auto &[priority, function] : by_priority) {
     std::memcpy(array.at(next), &function, sizeof function);
@@ -106,7 +113,8 @@ void Layout::place_variables() {
     if (addresses_.contains(variable) || !is_defined(variable) ||
         (name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.")))
       continue;
-    const Block &block = allocate(size_of(LLVMGlobalGetValueType(variable)));
+    const Block block =
+        allocate(size_of(LLVMGlobalGetValueType(variable)), LLVMGetAlignment(variable));
     addresses_[variable] = block.address;
     variables[name] = block;
     initializers.emplace_back(block.bytes, LLVMGetInitializer(variable));

@@ -43,7 +43,7 @@ public:
 private:
   void place_shared_variables();
   void place_list(const std::string &name, const char *list);
-  const Block &allocate(uint64_t size);
+  Block allocate(uint64_t size, uint64_t alignment = 0);
   uint64_t address_of(Value global);
   uint64_t evaluate(Value constant);
   uint64_t evaluate_expression(Value expression);
