@@ -101,7 +101,7 @@ CASE(ordered_loops_keep_their_order) {
 }
 
 typedef struct Tally {
-  char count;
+  unsigned char count;
   double sum;
 } Tally;
 #pragma omp declare reduction(merge:Tally : omp_out.count ^= omp_in.count,                         \

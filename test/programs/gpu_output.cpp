@@ -5,7 +5,7 @@
 
 #pragma omp begin declare target
 struct Early {
-  Early() : value(new int(7)) {
+  Early() noexcept : value(new int(7)) { // NOLINT(bugprone-unhandled-exception-at-new)
     if (!omp_is_initial_device())
       printf("constructed\n");
   }

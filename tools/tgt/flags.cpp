@@ -116,6 +116,9 @@ Words clang_flags(const Targets &targets, bool keep_ir) {
   // The device runtime is bitcode, so that it can be inlined into the program's kernels.
   if (!targets.nvidia.empty() || !targets.amd.empty())
     flags.emplace_back("-foffload-lto");
+  // Clang says this of each GPU itself. Without it, a static library's host image is left out.
+  if (targets.has_host)
+    flags.emplace_back("-Wl,--should-extract=generic");
   add(flags, runtime_flags());
   flags.emplace_back("--end-no-unused-arguments");
   return flags;
