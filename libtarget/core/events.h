@@ -36,6 +36,7 @@ struct Event {
     kPointerUnmatched,
     kAttach, ///< The pointer at `device_address` now leads to the mapping of `host_address`.
     kHostAccessible, ///< The program has been told that kernels may use these host bytes.
+    kAddressGiven,   ///< The program has been told `device_address`, which lies in a mapping.
     kAssociate,
     kDisassociate,
     kImageLoad, ///< Its bytes are at `host_address`, and `device_address` identifies it.

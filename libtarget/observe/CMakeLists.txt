@@ -37,7 +37,7 @@ else()
 endif()
 
 if(TGT_LIBDW)
-  add_tool_library(heap check/heap.cpp)
+  add_tool_library(heap check/heap.cpp check/signal_masks.cpp)
   add_tool_library(check check/checker.cpp check/contents.cpp check/findings.cpp
     check/guarded_memory.cpp check/host_objects.cpp check/inspection.cpp check/instruction.cpp
     check/page_watch.cpp check/stack_variables.cpp check/storage_keeper.cpp)

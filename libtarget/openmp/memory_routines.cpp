@@ -72,7 +72,11 @@ TGT_OMP_API void omp_target_free(void *address, int device) { release(__func__, 
 
 TGT_OMP_API void *omp_get_mapped_ptr(const void *address, int device) {
   return with_target<void *>(__func__, device, nullptr, [&](Target *target) {
-    return target ? target->table.find(address) : const_cast<void *>(address);
+    void *there = target ? target->table.find(address) : const_cast<void *>(address);
+    if (target && there && Observer::any())
+      Observer::publish({Event::Kind::kAddressGiven, &target->device, nullptr,
+                         reinterpret_cast<uintptr_t>(address), reinterpret_cast<uintptr_t>(there)});
+    return there;
   });
 }
 

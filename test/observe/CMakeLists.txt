@@ -14,9 +14,10 @@ endfunction()
 
 build_observed(mistakes-O0 mistakes.c -O0)
 build_observed(mistakes-O2 mistakes.c -O2)
+build_observed(members members.cpp -O0 -fno-exceptions)
 build_observed(ompt ompt.c -O0)
 build_observed(workloads workloads.c -O0)
-add_custom_target(observed_programs ALL DEPENDS mistakes-O0 mistakes-O2 ompt workloads)
+add_custom_target(observed_programs ALL DEPENDS mistakes-O0 mistakes-O2 members ompt workloads)
 
 function(add_observe_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
@@ -35,13 +36,16 @@ foreach(case IN LISTS cases)
     "${here}/mistakes.c" ${case} "${built}/mistakes-O0" "${built}/mistakes-O2")
 endforeach()
 
+add_observe_test(check.members "${here}/check_case.sh" "${TGT_FILECHECK}" $<TARGET_FILE:tgt>
+  "${here}/members.cpp" members "${built}/members")
+
 read_cases(ompt.c CASE)
 foreach(case IN LISTS cases)
   add_observe_test(ompt.${case} "${here}/../programs/run_case.sh" "${TGT_FILECHECK}"
     $<TARGET_FILE:tgt> "${here}/ompt.c" ${case} "${built}/ompt")
 endforeach()
 
-foreach(suite Profile Trace Ranks)
+foreach(suite Profile Unchecked Trace Ranks)
   string(TOLOWER ${suite} name)
   add_observe_test(${name} Python3::Interpreter "${here}/profile_and_trace_test.py"
     ${suite} $<TARGET_FILE:tgt> "${built}/workloads")

@@ -3,6 +3,7 @@
 #include "../programs/cases.h"
 
 #include <signal.h>
+#include <sys/time.h>
 
 // clang-format off: it would break the lines that say what is printed.
 
@@ -272,6 +273,80 @@ CHECKED(variable_never_comes_back) {
   EXPECT_IF_RIGHT(factor == 2);
 }
 
+CHECKED(overruns_in_two_constructs) {
+  const int m = is_right ? n : 10;
+#pragma omp target data map(a[0 : m])
+  {
+// overruns_in_two_constructs: error: {{.*}}mistakes.c:[[@LINE+1]]: the kernel writes outside 'a[0:m]'
+#pragma omp target map(a[0 : 1])
+    a[1400] = 2;
+// overruns_in_two_constructs: error: {{.*}}mistakes.c:[[@LINE+1]]: the kernel writes outside 'a[0:m]'
+#pragma omp target map(a[0 : 1])
+    a[1401] = 2;
+  }
+}
+
+CHECKED(last_array_of_a_helper) {
+  const size_t length = 1 << 21;
+  const size_t total = 5 * length;
+  int *all = calloc(total, sizeof *a);
+  for (int *each = all; each != all + total; each += length) {
+#pragma omp target enter data map(to : each[0 : length])
+  }
+  int *last = all + total - length;
+// last_array_of_a_helper: error: {{.*}}mistakes.c:[[@LINE+1]]: the kernel reads outside 'each[0:length]'
+#pragma omp target map(from : a[0 : 1])
+  a[0] = last[length - is_right];
+  for (int *each = all; each != all + total; each += length) {
+#pragma omp target exit data map(release : each[0 : length])
+  }
+  free(all);
+}
+
+CHECKED(more_mappings_than_guards) {
+  const int count = is_right ? 60 : 8200;
+  char *bytes = calloc(count, sizeof *a);
+  for (int i = 0; i < count; ++i) {
+#pragma omp target enter data map(to : bytes[i : 1])
+  }
+  for (int i = 0; i < count; ++i) {
+#pragma omp target exit data map(release : bytes[i : 1])
+  }
+// more_mappings_than_guards: check: {{[0-9]+}} of the mappings and allocations went unchecked
+  free(bytes);
+}
+
+// A copy of a struct with members that are not set looks the same.
+CHECKED(load_among_written_bytes) {
+  int scratch[64];
+#pragma omp target data map(alloc : scratch)
+  {
+#pragma omp target
+    for (int i = 0; i < 64; ++i)
+      if (is_right || i < 32)
+        scratch[i] = i;
+// load_among_written_bytes: warning: {{.*}}mistakes.c:[[@LINE+1]]: {{.*}} may use {{.*}} 160 of 'scratch'
+#pragma omp target map(from : a[0 : 1])
+    a[0] = scratch[40] > 0;
+  }
+}
+
+CHECKED(garbage_after_a_string) {
+  char text[100];
+// garbage_after_a_string: warning: {{.*}}mistakes.c:[[@LINE+1]]: nothing has written bytes 4 to 99 of 'text'
+#pragma omp target map(to : a[0 : 1]) map(from : text)
+  memset(text, a[0], is_right ? sizeof text : 4);
+}
+
+CHECKED(signals_are_blocked) {
+  sigset_t all;
+  sigfillset(&all);
+  EXPECT(pthread_sigmask(SIG_BLOCK, &all, NULL) == 0 && sigprocmask(SIG_SETMASK, &all, NULL) == 0);
+// signals_are_blocked: error: {{.*}}mistakes.c:[[@LINE+1]]: the kernel writes outside 'a[0:9]'
+#pragma omp target map(a[0 : 9])
+  a[9 - is_right] = 2;
+}
+
 // Correct programs that look like mistakes.
 
 CHECKED(pointer_that_is_only_compared) {
@@ -325,6 +400,23 @@ CHECKED(bit_fields_and_padding) {
     result.value = 3;
   }
   EXPECT(result.low == 1 && result.high == 2);
+}
+
+static volatile int ticks;
+static void tick(int signal) { ticks += signal == SIGALRM; }
+
+CHECKED(handler_that_touches_a_watched_page) {
+  struct sigaction action = {.sa_handler = tick, .sa_flags = SA_RESTART};
+  sigfillset(&action.sa_mask);
+  sigaction(SIGALRM, &action, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+  struct { volatile int *unused; int value; } holder = {&ticks, 2};
+  while (ticks < 20) {
+#pragma omp target map(to : holder) map(a[0 : n])
+    for (int i = 0; i < n; ++i)
+      a[i] = holder.value;
+  }
+  EXPECT(a[n - 1] == 2);
 }
 
 static void leave_quietly(int signal) { _exit(signal == SIGSEGV ? EXIT_SUCCESS : EXIT_FAILURE); }

@@ -9,6 +9,7 @@ static char heard[4096];
 static ompt_device_t *device;
 static ompt_function_lookup_t device_lookup;
 static void *device_address;
+static uint64_t module;
 static int a[25];
 
 #define DEVICE_ENTRY(name) ((name##_t)device_lookup(#name))
@@ -49,7 +50,13 @@ static void on_load(int number, const char *file, int64_t offset, void *address_
                     size_t bytes, void *image, void *there, uint64_t id) {
   EXPECT(!file && offset == -1 && address_in_file == there && id != 0);
   EXPECT(bytes > 4 && memcmp(image, "\177ELF", 4) == 0);
+  module = id;
   hear("load%d ", number);
+}
+
+static void on_unload(int number, uint64_t id) {
+  EXPECT(id == module);
+  hear("unload%d ", number);
 }
 
 static void on_target(ompt_target_t kind, ompt_scope_endpoint_t end, int number, ompt_data_t *task,
@@ -151,6 +158,7 @@ static int initialize_tool(ompt_function_lookup_t lookup, int host, ompt_data_t 
   REGISTER(device_initialize, on_initialize);
   REGISTER(device_finalize, on_finalize);
   REGISTER(device_load, on_load);
+  REGISTER(device_unload, on_unload);
   if (is_case("emi_callbacks")) {
     REGISTER(target_emi, on_target_emi);
     REGISTER(target_data_op_emi, on_operation_emi);
@@ -180,7 +188,7 @@ static void run_region(void) {
   a[omp_get_team_num()] = 1;
 }
 
-// plain_callbacks: at the end: finalize0
+// plain_callbacks: at the end: unload0 finalize0
 CASE(plain_callbacks) {
   run_region();
   expect_heard(
@@ -192,7 +200,7 @@ CASE(plain_callbacks) {
                ")target3 ");
 }
 
-// emi_callbacks: at the end: finalize0
+// emi_callbacks: at the end: unload0 finalize0
 CASE(emi_callbacks) {
   run_region();
   expect_heard("device0 load0 (target1 (op1:4>0:100 (op2:4>0:100 (submit2 )submit2 (op3:0>4:100 "
@@ -218,7 +226,7 @@ CASE(routines) {
                "op4:1>-1:8 ");
 }
 
-// device_tracing: at the end: finalize0 kernel2
+// device_tracing: at the end: unload0 finalize0 kernel2
 CASE(device_tracing) {
   run_region();
   expect_heard("device0 load0 ");

@@ -76,6 +76,9 @@ class Profile(ToolTest):
     def test_undoing_a_kernel_is_no_waste(self) -> None:
         self.assertEqual(self.profile("resetting")["waste"], [])
 
+    def test_data_whose_address_was_asked_for_is_not_unused(self) -> None:
+        self.assertEqual(self.profile("using_a_device_address")["waste"], [])
+
     def test_text(self) -> None:
         text = self.run_case("wasteful", "--profile").stderr
         self.assertRegex(text, r" 5 .* 60.0 KiB +40.0 KiB .*workloads.c:\d+: target\n")
@@ -88,6 +91,18 @@ class Profile(ToolTest):
 
     def test_unused_runtime(self) -> None:
         self.assertEqual(self.profile("nothing")["kernels"], [])
+
+
+class Unchecked(ToolTest):
+    def test_only_the_first_process_says_that_it_used_no_device(self) -> None:
+        run = subprocess.run([TGT, "run", "--check", "--", "bash", "-c", "env true; (:); exit"],
+                             text=True, capture_output=True, check=True)
+        self.assertEqual(run.stderr.count("warning:"), 1)
+        self.assertIn("nothing was checked in 'bash' itself", run.stderr)
+
+    def test_blocked_faults_without_the_preloaded_library(self) -> None:
+        run = self.run_case("blocking", variables={"TGT_CHECK": "1"})
+        self.assertEqual(run.stderr.count("kernels are not watched"), 1)
 
 
 class Trace(ToolTest):

@@ -36,6 +36,18 @@ CASE(resetting) {
   }
 }
 
+CASE(using_a_device_address) {
+#pragma omp target data map(b)
+  {
+    struct {
+      int *values;
+    } holder = {omp_get_mapped_ptr(b, omp_get_default_device())};
+#pragma omp target map(to : holder)
+    holder.values[3] = 7;
+  }
+  EXPECT(b[3] == 7);
+}
+
 static void *launch(void *count) {
   for (intptr_t i = 0; i <= (intptr_t)count; ++i) {
 #pragma omp target
@@ -58,6 +70,13 @@ CASE(killed) {
 }
 
 CASE(nothing) {}
+
+CASE(blocking) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  thrifty();
+}
 
 static void launch_once(void) { launch(NULL); }
 

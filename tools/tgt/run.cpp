@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "prefix.h"
+#include "support/checked_process.h"
 #include "support/elf_file.h"
 #include "support/output_file.h"
 
@@ -90,6 +91,7 @@ Status ask_for_tools(const RunOptions &options) {
     if (has_space)
       prepend_to("LD_LIBRARY_PATH", private_library_dir());
     prepend_to("LD_PRELOAD", has_space ? "libtarget-heap.so" : heap);
+    setenv(kCheckedProcessVariable, std::to_string(getpid()).c_str(), 1);
   }
   TGT_TRY(ask_for_file("TGT_PROFILE_JSON", options.json, kEmptyProfile));
   return ask_for_file("TGT_TRACE", options.trace, kEmptyTrace);

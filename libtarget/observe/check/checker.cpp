@@ -2,6 +2,7 @@
 #include "observe/check/inspection.h"
 #include "observe/check/storage_keeper.h"
 #include "observe/tool.h"
+#include "support/log.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ constexpr size_t kMostWatched = 256;
 /// How often a construct is checked whatever that costs.
 constexpr uint64_t kFirstRuns = 2;
 constexpr uint64_t kFirstSmallRuns = 16;
+/// For how many arrays of one construct and variable that holds.
+constexpr size_t kMostArrays = 64;
 constexpr size_t kSmallBytes = size_t{64} << 10U;
 
 struct ConstructState {
@@ -41,6 +44,8 @@ void wait_for_stream(const Event &event) {
 class Checker final : public Observer, public FaultListener, public ForkParticipant {
 public:
   explicit Checker(Heap *heap) : heap_(heap), host_(heap) {
+    if (heap)
+      heap->has_checker = true;
     page_watch::listen(*this);
     at_process_end([this](int status) { conclude(status); });
   }
@@ -51,7 +56,7 @@ public:
     if (event.kind == Event::Kind::kConstruct)
       constructs_[&event] = {};
     else if (event.kind == Event::Kind::kAllocate)
-      keeper_.provide_storage(event, can_afford(count_allocation(event), event.bytes));
+      begin_allocation(event);
     else if (event.kind == Event::Kind::kFree)
       keeper_.remove_storage(event, inspected_ != nullptr);
     else if (event.kind == Event::Kind::kCopy)
@@ -108,11 +113,11 @@ public:
       // Inside, it is a watch that has ended since.
       if (!pages_of(storage->range).contains({access.address, access.address + 1}))
         findings_.overrun(running_place(), *storage, access.address, access.is_write);
-      return storage->memory->open_around(access.address);
+      return open_around(*storage->memory, access.address);
     }
     if (const Storage *storage = storages_.find_removed(guards)) {
       findings_.use_after_removal(running_place(), *storage, access.is_write);
-      return storage->memory->open_around(access.address);
+      return open_around(*storage->memory, access.address);
     }
     if (is_fatal && !launches_.empty())
       findings_.crash(running_place(), access);
@@ -128,6 +133,7 @@ public:
     inspected_ = nullptr;
     launches_.clear();
     findings_.forget_counts();
+    unchecked_count_ = 0;
     for (auto &[address, storage] : storages_.live)
       storage.is_inherited = true;
   }
@@ -158,13 +164,21 @@ private:
     Nanoseconds start_;
   };
 
-  uint64_t count_launch(const Event &event) { return runs_[{event.name, 0}]++; }
-
-  /// Without -g, constructs are told apart by their kernel, and variables by their size.
-  uint64_t count_allocation(const Event &event) {
+  void begin_allocation(Event &event) {
+    // Without -g, constructs are told apart by their kernel, and variables by their size.
     const char *region = event.construct ? event.construct->name : nullptr;
-    return runs_[{region ? region : event.site, event.name ? reinterpret_cast<uintptr_t>(event.name)
-                                                           : std::bit_width(event.bytes)}]++;
+    auto &runs = allocations_[{region ? region : event.site,
+                               event.name ? reinterpret_cast<uintptr_t>(event.name)
+                                          : std::bit_width(event.bytes)}];
+    // One line may serve many arrays. Those with no original differ in how many came before them.
+    const uintptr_t array = event.host_address != 0 ? event.host_address : storages_.live.size();
+    const bool is_counted = runs.size() < kMostArrays || runs.contains(array);
+    const bool is_wanted = can_afford(is_counted ? runs[array]++ : kFirstSmallRuns, event.bytes);
+    keeper_.provide_storage(event, is_wanted);
+    const bool is_repeat = is_counted && !is_wanted;
+    if (event.device_address == 0 && !is_repeat && event.device->is_addressable() &&
+        event.memory_kind == TGT_MEMORY_DEVICE && event.bytes != 0)
+      ++unchecked_count_;
   }
 
   /// Small data is always checked for a while, so that a short test does not depend on the clock.
@@ -208,9 +222,13 @@ private:
         bytes += storage->range.size();
       }
     }
-    const uint64_t run = count_launch(event);
+    const uint64_t run = launch_counts_[event.name]++;
     if (inspected_ || !event.device->is_addressable() || !can_afford(run, bytes))
       return 0;
+    if (page_watch::thread_blocks_faults()) {
+      warn_once("kernels are not watched on a thread that blocks SIGSEGV or SIGTRAP");
+      return 0;
+    }
     const Nanoseconds time = now();
     const bool can_compare = comparing_.has_credit(time);
 
@@ -230,9 +248,16 @@ private:
     return now();
   }
 
+  bool open_around(GuardedMemory &memory, uintptr_t address) {
+    has_open_guards_ = true;
+    return memory.open_around(address);
+  }
+
   void end_launch(const Event &event, Nanoseconds start) {
     own_launch = nullptr;
     std::erase(launches_, &event);
+    if (std::exchange(has_open_guards_, false))
+      keeper_.close_guards();
     if (inspected_ != &event)
       return;
     constexpr Nanoseconds kMostForFault = 20'000;
@@ -247,6 +272,10 @@ private:
     const Turn turn(*this);
     if (launches_.empty())
       keeper_.check_what_is_left();
+    if (unchecked_count_ != 0)
+      log_line("check", fmt::format("{} of the mappings and allocations went unchecked, to save "
+                                    "time or memory.",
+                                    unchecked_count_));
     findings_.print_summary();
     if (status == 0 && findings_.errors() != 0) {
       std::fflush(nullptr);
@@ -263,11 +292,15 @@ private:
   Inspection inspection_{storages_, host_, findings_};
   Budget comparing_{40 * kMillisecond, 200};
   Budget stepping_{20 * kMillisecond, 150};
-  std::map<std::pair<const void *, uintptr_t>, uint64_t> runs_;
+  std::map<const void *, uint64_t> launch_counts_;
+  /// How often each array has been allocated, for each construct and variable.
+  std::map<std::pair<const void *, uintptr_t>, std::map<uintptr_t, uint64_t>> allocations_;
+  uint64_t unchecked_count_ = 0; ///< Not counting the repeats of what has been checked.
   std::map<const Event *, ConstructState> constructs_;
   std::vector<const Event *> launches_;
   const Event *inspected_ = nullptr;
   bool was_thorough_ = false;
+  bool has_open_guards_ = false;
 };
 
 } // namespace

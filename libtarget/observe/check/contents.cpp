@@ -56,6 +56,15 @@ Range Contents::find_unwritten(Range range) const {
   });
 }
 
+bool Contents::has_kernel_filled_any() {
+  const auto find_written = [](Range part, bool is_filled) {
+    return is_filled ? Range() : find_unlike_poison(part);
+  };
+  if (!has_kernel_filled_any_)
+    has_kernel_filled_any_ = !filled_.search(device_, find_written).empty();
+  return has_kernel_filled_any_;
+}
+
 Range Contents::find_host_changes(Range range) const {
   return mirrored_.search(range, [&](Range part, bool is_mirrored) {
     return is_mirrored ? find_difference(part, host_at(part.begin), agreed_at(part.begin))

@@ -34,6 +34,8 @@ public:
   /// Changed by kernels, and not copied since.
   Range find_results(Range range) const;
 
+  /// Of the bytes that no copy has written. It reads them all to say no.
+  bool has_kernel_filled_any();
   bool has_been_filled() const { return filled_.overlaps(device_); }
   bool has_been_copied_back() const { return has_been_copied_back_; }
 
@@ -53,6 +55,7 @@ private:
   RangeSet overwritten_;            ///< Seen to be written by the running kernel.
   std::optional<size_t> host_hash_; ///< Of its changes, at the latest look.
   bool is_host_newer_ = false;
+  bool has_kernel_filled_any_ = false;
   bool has_been_copied_back_ = false;
 };
 

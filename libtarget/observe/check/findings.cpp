@@ -23,12 +23,16 @@ std::string describe(const Storage &storage, const std::string &place) {
                      storage.place == place ? "" : at("mapped", storage.place));
 }
 
-/// Some bytes of a changed element may be as they were, so the part is widened to whole words.
-std::string describe_part(const Storage &storage, Range part) {
+/// The part is widened to multiples of `unit`.
+std::string describe_part(const Storage &storage, Range part, size_t unit) {
   const size_t size = storage.range.size();
-  const size_t first = (part.begin - storage.range.begin) / 8 * 8;
-  const size_t end = std::min((part.end - storage.range.begin + 7) / 8 * 8, size);
+  const size_t first = (part.begin - storage.range.begin) / unit * unit;
+  const size_t end = std::min((part.end - storage.range.begin + unit - 1) / unit * unit, size);
   return end - first == size ? "" : fmt::format("bytes {} to {} of ", first, end - 1);
+}
+
+std::string key_of(const char *kind, const std::string &place, std::string_view name) {
+  return fmt::format("{} {} {}", kind, place, name);
 }
 
 std::string counted(int count, const char *noun) {
@@ -39,7 +43,7 @@ std::string counted(int count, const char *noun) {
 
 void Findings::print(Level level, const char *kind, const std::string &place, std::string_view name,
                      const std::string &what, const std::string &fix) {
-  if (!printed_.insert(fmt::format("{} {} {}", kind, place, name)).second)
+  if (!printed_.insert(key_of(kind, place, name)).second)
     return;
   ++(level == Level::kError ? errors_ : warnings_);
   lacks_names_ |= name.empty() && place.find(':') == std::string::npos;
@@ -140,6 +144,18 @@ void Findings::crash(const std::string &place, const Access &access) {
         "Look for a null or dangling pointer, or for an index that is far out of range.");
 }
 
+void Findings::unwritten_load(const std::string &place, const Storage &storage,
+                              const Access &access) {
+  if (printed_.contains(key_of("unwritten", place, storage.name)))
+    return;
+  print(Level::kWarning, "load", place, storage.name,
+        fmt::format("the kernel may use uninitialized device memory: it loads byte {} of {}, which "
+                    "kernels have written only in part",
+                    access.address - storage.range.begin, describe(storage, place)),
+        "Set that part first, unless the value is dropped, as in a copy of a whole struct or a "
+        "load that the optimizer added.");
+}
+
 void Findings::stale_read(const std::string &place, const Storage &storage, uintptr_t address) {
   print(Level::kWarning, "stale", place, storage.name,
         fmt::format("the kernel reads a stale copy of {}: the host has changed it, at byte {}, "
@@ -155,20 +171,24 @@ void Findings::lost_results(const std::string &place, const Storage &storage, Ra
     fix = "A 'declare target' variable is always present: add a 'target update from', or 'always'.";
   else if (storage.contents && storage.contents->has_been_copied_back())
     fix = "Let a 'from' after the last kernel cover all of it, unless the rest is not needed.";
+  // Some bytes of a changed element may be as they were.
+  constexpr size_t kElementBytes = 8;
   const bool names_kernel = !storage.last_kernel.empty() && storage.last_kernel != place;
   print(Level::kWarning, "lost", place, storage.name,
         fmt::format("the results in {}{} are never copied back{}{}",
-                    describe_part(storage, results), describe(storage, place),
+                    describe_part(storage, results, kElementBytes), describe(storage, place),
                     names_kernel ? " from the kernel at " : "",
                     names_kernel ? storage.last_kernel : ""),
         fix);
 }
 
 void Findings::unwritten_copy(const std::string &place, const Storage &storage, Range unwritten) {
-  print(Level::kWarning, "garbage", place, storage.name,
-        fmt::format("nothing has written {}{}, so copying back fills the host's data with garbage",
-                    describe_part(storage, unwritten), describe(storage, place)),
-        "Map it with 'tofrom', or copy back only what kernels write.");
+  print(
+      Level::kWarning, "garbage", place, storage.name,
+      fmt::format("nothing has written {}{}{}, so copying back fills the host's data with garbage",
+                  is_poison(unwritten) ? "" : "parts of ", describe_part(storage, unwritten, 1),
+                  describe(storage, place)),
+      "Map it with 'tofrom', or copy back only what kernels write.");
 }
 
 void Findings::unwatched_pointer(const std::string &place, std::string_view name,

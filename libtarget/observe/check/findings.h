@@ -32,6 +32,8 @@ public:
 
   // Warnings
 
+  /// A read whose value may not be used.
+  void unwritten_load(const std::string &place, const Storage &storage, const Access &access);
   void stale_read(const std::string &place, const Storage &storage, uintptr_t address);
   void lost_results(const std::string &place, const Storage &storage, Range results);
   void unwritten_copy(const std::string &place, const Storage &storage, Range unwritten);

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <cwchar>
+#include <utility>
 
 namespace libtarget::check {
 namespace {
@@ -59,16 +60,26 @@ uintptr_t GuardedMemory::take_damage() {
 }
 
 void GuardedMemory::retire() {
+  is_retired_ = true;
   auto *begin = reinterpret_cast<void *>(all_.begin);
   if (mmap(begin, all_.size(), PROT_NONE, kReserveOnly | MAP_FIXED, -1, 0) == MAP_FAILED)
     mprotect(begin, all_.size(), PROT_NONE);
 }
 
-bool GuardedMemory::open_around(uintptr_t address) const {
+bool GuardedMemory::open_around(uintptr_t address) {
+  has_been_opened_ = true;
   const Range pages = pages_of(data_);
   return open(address < pages.begin  ? Range{all_.begin, pages.begin}
               : address >= pages.end ? Range{pages.end, all_.end}
                                      : pages);
+}
+
+void GuardedMemory::close_again() {
+  if (!std::exchange(has_been_opened_, false))
+    return;
+  const Range kept = is_retired_ ? Range{all_.end, all_.end} : pages_of(data_);
+  for (const Range guard : {Range{all_.begin, kept.begin}, Range{kept.end, all_.end}})
+    mprotect(reinterpret_cast<void *>(guard.begin), guard.size(), PROT_NONE);
 }
 
 void fill_with_poison(Range range) {

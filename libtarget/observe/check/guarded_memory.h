@@ -22,11 +22,15 @@ public:
   /// Gives the memory back, and keeps the addresses so that any use of them faults.
   void retire();
   /// Lets the program go on after a fault at `address`.
-  bool open_around(uintptr_t address) const;
+  bool open_around(uintptr_t address);
+  /// Undoes that, so that the next mistake shows too.
+  void close_again();
 
 private:
   Range all_;
   Range data_;
+  bool is_retired_ = false;
+  bool has_been_opened_ = false;
 };
 
 /// A word of it is a NaN as a float, and two are one as a double.

@@ -1,14 +1,17 @@
 // Stands in front of the process's allocator, and notes the size of every live block.
 #include "observe/check/heap.h"
 
+#include "observe/check/next_definition.h"
 #include "observe/tool.h"
+#include "support/checked_process.h"
 
-#include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <cstdio>
 #include <map>
 
 namespace libtarget::check {
@@ -25,15 +28,6 @@ using namespace libtarget::check;
 extern "C" {
 __attribute__((visibility("default"))) constinit Heap tgt_heap = {find_block};
 }
-
-/// The definition that the program would have had without this library.
-#define TGT_NEXT(function)                                                                         \
-  [] {                                                                                             \
-    constinit static std::atomic<void *> found = nullptr;                                          \
-    if (!found)                                                                                    \
-      found = dlsym(RTLD_NEXT, #function);                                                         \
-    return reinterpret_cast<decltype(&(function))>(found.load());                                  \
-  }()
 
 namespace libtarget::check {
 namespace {
@@ -132,6 +126,16 @@ HeapBlock find_block(uintptr_t address) {
     mutex.lock();
   };
   pthread_atfork(hold, release, release);
+}
+
+/// Silence would pass for a clean result. The program's children need not use a device.
+[[gnu::destructor]] void warn_if_never_checked() {
+  const char *asked = std::getenv(kCheckedProcessVariable);
+  if (!tgt_heap.has_checker && asked && std::strtol(asked, nullptr, 10) == getpid())
+    dprintf(STDERR_FILENO,
+            "libtarget: warning: nothing was checked in '%s' itself, which used no device.\n"
+            "  If it should have, build it with -fopenmp-targets=x86_64-pc-linux-gnu.\n",
+            program_invocation_short_name);
 }
 
 } // namespace

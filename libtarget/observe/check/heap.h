@@ -20,6 +20,7 @@ struct Heap {
   std::atomic<int> running_kernels;
   /// Turns the status 0 of `_exit` into 1.
   std::atomic<bool> has_errors;
+  std::atomic<bool> has_checker;
 };
 
 constexpr const char *kHeapSymbol = "tgt_heap";

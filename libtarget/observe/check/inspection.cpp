@@ -121,6 +121,7 @@ int Inspection::finish() {
       findings_.overrun(place_, *storage, damage, true);
   }
   watched_.clear();
+  read_unwritten_.clear();
   pointers_.clear();
   return faults;
 }
@@ -144,24 +145,40 @@ void Inspection::judge(const std::string &place, const Access &access) {
     return;
   const unsigned likely_width = access.operand.bytes != 0 ? access.operand.bytes : 8;
   const Range bytes = storage->range.intersection({access.address, access.address + likely_width});
-  if (access.reads())
-    judge_read(place, *storage, *storage->contents, access, bytes);
+  if (access.reads() && !judge_unwritten(place, *storage, *storage->contents, access))
+    judge_stale(place, *storage, *storage->contents, bytes);
   if (access.is_write)
     storage->contents->note_kernel_write(bytes);
   storage->was_last_read = !access.is_write;
 }
 
-void Inspection::judge_read(const std::string &place, const Storage &storage,
-                            const Contents &contents, const Access &access, Range bytes) {
+bool Inspection::judge_unwritten(const std::string &place, const Storage &storage,
+                                 Contents &contents, const Access &access) {
+  constexpr unsigned kWidestLoad = 64;
+  const unsigned width = access.operand.bytes != 0 ? access.operand.bytes : kWidestLoad;
+  const Range bytes = storage.range.intersection({access.address, access.address + width});
   // Padding is copied along with a struct, and a bit-field is set by reading its neighbours.
-  const Range unwritten = contents.find_unwritten(bytes);
   const bool is_innocent =
       access.is_masked ||
       (access.is_write && access.operand.is_bitwise && !access.operand.is_atomic) ||
       (access.is_in_library && !is_poison(storage.range.intersection(pages_of(bytes))));
-  if (unwritten.size() == bytes.size() && is_poison(bytes) && !is_innocent)
-    return findings_.unwritten_read(place, storage, access);
+  if (is_innocent || contents.find_unwritten(bytes).size() != bytes.size() || !is_poison(bytes))
+    return false;
+  if (std::ranges::count(read_unwritten_, storage.range.begin) != 0)
+    return true;
+  // Among bytes that kernels have written, compilers load others and then drop them.
+  const bool is_certain = access.is_write || !contents.has_kernel_filled_any();
+  if (is_certain) {
+    read_unwritten_.push_back(storage.range.begin);
+    findings_.unwritten_read(place, storage, access);
+  } else {
+    findings_.unwritten_load(place, storage, access);
+  }
+  return true;
+}
 
+void Inspection::judge_stale(const std::string &place, const Storage &storage,
+                             const Contents &contents, Range bytes) {
   Range stale;
   if (!storage.is_original_freed(host_))
     page_watch::try_reading([&] { stale = contents.find_stale(bytes); });

@@ -22,8 +22,11 @@ public:
 
 private:
   void watch(Storage &storage, bool is_thorough);
-  void judge_read(const std::string &place, const Storage &storage, const Contents &contents,
-                  const Access &access, Range bytes);
+  /// Returns whether nothing has written what the access reads.
+  bool judge_unwritten(const std::string &place, const Storage &storage, Contents &contents,
+                       const Access &access);
+  void judge_stale(const std::string &place, const Storage &storage, const Contents &contents,
+                   Range bytes);
   void judge_host_access(const std::string &place, const Access &access);
 
   void find_pointers_in_arguments(const Event &launch);
@@ -42,6 +45,7 @@ private:
   Range outer_frames_; ///< The pages of the stack that the kernel's frames do not share.
   std::optional<bool> can_watch_host_;
   std::vector<uintptr_t> watched_;
+  std::vector<uintptr_t> read_unwritten_; ///< The storage for which that has been an error.
   std::vector<HostPointer> pointers_;
 };
 

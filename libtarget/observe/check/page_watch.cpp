@@ -41,9 +41,9 @@ struct sigaction earlier_fault_action, earlier_trap_action;
 
 struct ThreadState {
   sigjmp_buf *escape;
-  bool is_stepping;
-  bool has_load;
-  Access load; ///< Told once it is done, and the next instruction can be seen.
+  int step_depth; ///< The program's signal handler may run in a step, and need steps of its own.
+  int load_depth; ///< Of the step that makes `load`, or 0.
+  Access load;    ///< Told once it is done, and the next instruction can be seen.
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState thread{};
 
@@ -69,7 +69,7 @@ void set_stepping(ucontext_t &context, bool is_stepping) {
   saved |= kKeyRegisterState;
   greg_t &flags = context.uc_mcontext.gregs[REG_EFL];
   flags = is_stepping ? flags | kTrapFlag : flags & ~kTrapFlag;
-  thread.is_stepping = is_stepping;
+  thread.step_depth += is_stepping ? 1 : -1;
 }
 
 /// A system call on a watched page would fail, and libc is about to make one for a lock or a
@@ -99,13 +99,15 @@ bool let_through(Access access, ucontext_t &context) {
   const bool steps = key >= 0 && !is_exhausted && (range->steps -= is_repeated ? 16 : 1) >= 0 &&
                      !foretells_system_call(access, instruction);
 
-  thread.has_load = is_of_kernel && steps && !access.is_write;
-  thread.load = access;
-  if (is_of_kernel && !thread.has_load)
-    listener->on_access(access);
   if (steps)
     set_stepping(context, true);
-  else
+  if (is_of_kernel && steps && !access.is_write) {
+    thread.load = access;
+    thread.load_depth = thread.step_depth;
+  } else if (is_of_kernel) {
+    listener->on_access(access);
+  }
+  if (!steps)
     protect(is_exhausted ? range->pages : pages_of({access.address, access.address + 1}),
             range->protection, false);
   return true;
@@ -123,14 +125,15 @@ void pass_on(const struct sigaction &earlier, int signal, siginfo_t *info, void 
 void on_fault(int signal, siginfo_t *info, void *untyped) {
   if (key >= 0)
     pkey_set(key, 0);
-  if (thread.escape)
+  const bool is_key_fault = info->si_code == SEGV_PKUERR && static_cast<int>(info->si_pkey) == key;
+  // `try_reading` has the key open, so such a fault is of a handler that has interrupted it.
+  if (thread.escape && !is_key_fault)
     siglongjmp(*thread.escape, 1); // NOLINT(bugprone-signal-handler)
   const int saved_errno = errno;
   auto &context = *static_cast<ucontext_t *>(untyped);
   const greg_t *registers = context.uc_mcontext.gregs;
   Access access{reinterpret_cast<uintptr_t>(info->si_addr),
                 (registers[REG_ERR] & kWriteFault) != 0};
-  const bool is_key_fault = info->si_code == SEGV_PKUERR && static_cast<int>(info->si_pkey) == key;
   const bool may_be_watched = key >= 0 ? is_key_fault : info->si_code == SEGV_ACCERR;
   if (may_be_watched && access.address != static_cast<uintptr_t>(registers[REG_RIP]))
     access.operand = decode_operand(reinterpret_cast<const uint8_t *>(registers[REG_RIP]));
@@ -146,12 +149,14 @@ void on_fault(int signal, siginfo_t *info, void *untyped) {
 void on_trap(int signal, siginfo_t *info, void *untyped) {
   if (key >= 0)
     pkey_set(key, 0);
-  if (!thread.is_stepping)
+  if (thread.step_depth == 0)
     return pass_on(earlier_trap_action, signal, info, untyped);
   auto &context = *static_cast<ucontext_t *>(untyped);
+  const bool has_loaded = thread.load_depth == thread.step_depth;
   set_stepping(context, false);
-  if (!std::exchange(thread.has_load, false))
+  if (!has_loaded)
     return;
+  thread.load_depth = 0;
   const int saved_errno = errno;
   const auto *next = reinterpret_cast<const uint8_t *>(context.uc_mcontext.gregs[REG_RIP]);
   thread.load.is_masked = decode_operand(next).is_bitwise;
@@ -187,6 +192,12 @@ void listen(FaultListener &new_listener) {
 }
 
 bool can_step() { return key >= 0; }
+
+bool thread_blocks_faults() {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  return sigismember(&blocked, SIGSEGV) == 1 || sigismember(&blocked, SIGTRAP) == 1;
+}
 
 void add(Range pages, int protection, int steps) {
   if (pages.empty() || added_count == watched.size())

@@ -45,6 +45,8 @@ namespace page_watch {
 /// Takes the signals, again if the program has since. Others' faults go to their own handlers.
 void listen(FaultListener &listener);
 bool can_step();
+/// If so, touching a watched page would kill the process.
+bool thread_blocks_faults();
 
 /// One watch at a time: `add` ranges of whole pages, `start`, and `finish`. A range is stepped
 /// through so many times; after that, each of its pages is seen once more. Where ranges overlap,

@@ -29,6 +29,27 @@ size_t distance_from_origin(const Event &event) {
   return 0;
 }
 
+/// Clang gives no name to the part of a struct that holds the members which a construct uses.
+std::string name_of_storage(const Event &event) {
+  if (const std::string_view name = variable_text(event.name); !name.empty() || !event.construct)
+    return std::string(name);
+  constexpr size_t kMostNames = 4;
+  const Range host{event.host_address, event.host_address + event.bytes};
+  const MapList &items = *event.construct->items;
+  std::map<uintptr_t, std::string_view> members;
+  for (size_t i = 0; i < items.count && members.size() <= kMostNames; ++i) {
+    const MapItem item = items[i];
+    if (!variable_text(item.name).empty() && item.is_data() && host.contains(item.range()))
+      members.emplace(item.range().begin, variable_text(item.name));
+  }
+  if (members.size() > kMostNames)
+    members.rbegin()->second = "...";
+  std::string names;
+  for (const auto &[address, name] : members)
+    names.append(names.empty() ? "" : ", ").append(name);
+  return names;
+}
+
 Range find_lost_results(const Storage &storage) {
   if (!storage.contents || storage.kind == Storage::Kind::kAllocation)
     return {};
@@ -81,7 +102,7 @@ Storage &StorageKeeper::add_storage(const Event &event) {
                                 .range = {address, address + event.bytes},
                                 .host = event.host_address,
                                 .heap_serial = host_.find_block(event.host_address).serial,
-                                .name = std::string(variable_text(event.name)),
+                                .name = name_of_storage(event),
                                 .place = place_of(event)})
       .first->second;
 }
@@ -148,6 +169,16 @@ void StorageKeeper::remove_storage(const Event &event, bool is_watching) {
   // The watch would open whatever came to have the addresses.
   while (storages_.removed.size() > kMostRemoved && !is_watching)
     storages_.removed.pop_front();
+}
+
+void StorageKeeper::close_guards() {
+  const auto close = [](const Storage &storage) {
+    if (storage.memory)
+      storage.memory->close_again();
+  };
+  for (const auto &[address, storage] : storages_.live)
+    close(storage);
+  std::ranges::for_each(storages_.removed, close);
 }
 
 void StorageKeeper::check_section(const Event &event, bool tries_stack) {

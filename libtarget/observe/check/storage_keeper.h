@@ -18,6 +18,7 @@ public:
   void drop_variables();
   void note_reuse(const Event &event);
   void remove_storage(const Event &event, bool is_watching);
+  void close_guards();
 
   /// Ends the program if the copy would reach outside the host's memory.
   void check_copy(const Event &event, bool tries_stack);

@@ -110,6 +110,9 @@ public:
       DeviceTrace *trace = is_active ? slot.load() : nullptr;
       if (!trace)
         continue;
+      // The program's own images outlast the tool.
+      for (const uint64_t module : std::exchange(modules_[trace->number()], {}))
+        tell_unload(*trace, module);
       if (const auto finalize = TGT_REGISTERED(device_finalize))
         finalize(trace->number());
       trace->stop();
@@ -229,7 +232,7 @@ private:
             each.dest_addr, each.dest_device_num, each.bytes, region.caller);
   }
 
-  void tell_instant(const Event &event, DeviceTrace &trace) const {
+  void tell_instant(const Event &event, DeviceTrace &trace) {
     // What has a name is a variable of an image, and no doing of the program's.
     if ((event.kind == Event::Kind::kAssociate && !event.name) ||
         event.kind == Event::Kind::kDisassociate) {
@@ -237,16 +240,30 @@ private:
       region.operation_id = new_id();
       dispatch(event, trace, ompt_scope_begin);
       dispatch(event, trace, ompt_scope_end);
-    } else if (const auto load =
-                   event.kind == Event::Kind::kImageLoad ? TGT_REGISTERED(device_load) : nullptr) {
-      load(trace.number(), nullptr, -1, reinterpret_cast<void *>(ompt_addr_none), event.bytes,
-           reinterpret_cast<void *>(event.host_address), reinterpret_cast<void *>(ompt_addr_none),
-           event.device_address);
-    } else if (const auto unload = event.kind == Event::Kind::kImageUnload
-                                       ? TGT_REGISTERED(device_unload)
-                                       : nullptr) {
-      unload(trace.number(), event.device_address);
+    } else if (event.kind == Event::Kind::kImageLoad) {
+      note_module(event, trace);
+      if (const auto load = TGT_REGISTERED(device_load))
+        load(trace.number(), nullptr, -1, reinterpret_cast<void *>(ompt_addr_none), event.bytes,
+             reinterpret_cast<void *>(event.host_address), reinterpret_cast<void *>(ompt_addr_none),
+             event.device_address);
+    } else if (event.kind == Event::Kind::kImageUnload) {
+      note_module(event, trace);
+      tell_unload(trace, event.device_address);
     }
+  }
+
+  void note_module(const Event &event, const DeviceTrace &trace) {
+    const std::lock_guard lock(mutex_);
+    std::vector<uint64_t> &modules = modules_[trace.number()];
+    if (event.kind == Event::Kind::kImageLoad)
+      modules.push_back(event.device_address);
+    else
+      std::erase(modules, event.device_address);
+  }
+
+  static void tell_unload(const DeviceTrace &trace, uint64_t module) {
+    if (const auto unload = TGT_REGISTERED(device_unload))
+      unload(trace.number(), module);
   }
 
   static ompt_record_ompt_t new_record(ompt_callbacks_t type) {
@@ -290,6 +307,7 @@ private:
   std::recursive_mutex mutex_; ///< Other threads wait while the tool hears of a new device.
   std::array<DeviceTrace *, kMaxDevices> initializing_{};
   std::array<std::atomic<DeviceTrace *>, kMaxDevices> traces_{};
+  std::array<std::vector<uint64_t>, kMaxDevices> modules_; ///< Still loaded, by device number.
 };
 
 int initialize(ompt_function_lookup_t look_up, int, ompt_data_t *) {

@@ -178,6 +178,8 @@ private:
       visit_of(event).named.push_back(event.device_address);
     else if (event.kind == Event::Kind::kAttach && event.construct)
       usage_.note_attachment(event, visit_of(event).named);
+    else if (event.kind == Event::Kind::kAddressGiven)
+      usage_.note_escape(event);
     else if (event.kind == Event::Kind::kImageUnload)
       lines_by_key_.clear();
   }

@@ -43,6 +43,11 @@ void UsageAudit::note_copy(const Event &event, Line &line) {
   ++(known != memory->copies.end() ? *known : memory->copies.emplace_back(&line, 0)).second;
 }
 
+void UsageAudit::note_escape(const Event &event) {
+  if (Memory *memory = find(event.device_address))
+    memory->has_escaped = true;
+}
+
 Line *UsageAudit::before_free(const Event &event) {
   const auto node = live_.extract(event.device_address);
   if (!node)

@@ -13,6 +13,7 @@ class UsageAudit {
 public:
   void after_allocation(const Event &event, Line &line);
   void note_copy(const Event &event, Line &line);
+  void note_escape(const Event &event);
   /// Returns the line that allocated it, if known.
   Line *before_free(const Event &event);
 

@@ -4,7 +4,7 @@
 
 namespace libtarget::tools {
 
-/// A Chrome trace that is whole JSON after every event, however the process ends: events go
+/// A Chrome trace that is whole JSON between events, with no closing step: they go
 /// straight into the file's pages, each followed by the closing brackets and then by spaces.
 class TraceFile {
 public:
