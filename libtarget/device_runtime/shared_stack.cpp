@@ -25,7 +25,9 @@ void *allocate_or_stop(size_t bytes) {
 
 TGT_ENTRY void *__kmpc_alloc_shared(size_t bytes) {
   bytes = align_up(max<size_t>(bytes, 1), kAlignment);
-  if (thread_id() != initial_thread() || bytes > sizeof(Stack) - team::stack_bytes)
+  // Constructors and bare kernels start no team, so `stack_bytes` may hold anything.
+  if (thread_id() != initial_thread() || team::stack_bytes % kAlignment != 0 ||
+      team::stack_bytes + bytes > sizeof(Stack))
     return allocate_or_stop(bytes);
   char *memory = generic(stack).bytes + team::stack_bytes;
   team::stack_bytes += bytes;

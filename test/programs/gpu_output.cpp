@@ -4,8 +4,17 @@
 #include <assert.h>
 
 #pragma omp begin declare target
+[[gnu::noinline]] static void set_to_seven(int &number) { number = 7; }
+
+/// Unoptimised, the variable comes from the runtime, since its address is taken.
+static int seven() {
+  int number = 0;
+  set_to_seven(number);
+  return number;
+}
+
 struct Early {
-  Early() noexcept : value(new int(7)) { // NOLINT(bugprone-unhandled-exception-at-new)
+  Early() noexcept : value(new int(seven())) { // NOLINT(bugprone-unhandled-exception-at-new)
     if (!omp_is_initial_device())
       printf("constructed\n");
   }
@@ -19,6 +28,14 @@ CASE(a_constructor_allocates_and_prints) {
 #pragma omp target map(from : value)
   value = *early.value;
   EXPECT(value == 7);
+}
+
+// a_bare_kernel_has_local_variables: constructed
+CASE(a_bare_kernel_has_local_variables) {
+  int sum = 0;
+#pragma omp target teams ompx_bare num_teams(2) thread_limit(3) map(sum)
+  __atomic_fetch_add(&sum, seven(), __ATOMIC_RELAXED);
+  EXPECT(sum == 42);
 }
 
 // printf_converts_its_values: constructed
