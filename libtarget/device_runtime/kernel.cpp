@@ -58,6 +58,9 @@ void start_team(const KernelEnvironment &kernel, LaunchEnvironment *launch) {
 }
 
 void run_on_workers(void *wrapper, void **arguments, size_t count) {
+  // Flang makes none, and the workers would take that for the kernel's end.
+  if (!wrapper)
+    stop("the compiler has made no entry to a parallel region for the team's other threads");
   // They cannot read this thread's stack.
   const size_t bytes = count * sizeof(void *);
   void **copies = static_cast<void **>(__kmpc_alloc_shared(bytes));

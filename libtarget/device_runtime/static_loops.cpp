@@ -50,6 +50,7 @@ void start_for(int32_t thread, int32_t kind, int32_t &is_last, Index &lower, Ind
 
 /// Flang hands over the loop's body. `teams` take turns at `team_chunk` iterations, within which
 /// `threads` take turns at `thread_chunk`. By default, neighbouring threads run neighbours.
+/// It emits no barrier after a `do`, and does not pass `nowait` on.
 template <typename Index>
 [[gnu::always_inline]] void run_loop(void (*body)(Index, void *), void *captures, Index count,
                                      Member teams, uint64_t team_chunk, Member threads,
@@ -95,6 +96,7 @@ constexpr Member kAlone{0, 1};
       Location *, void (*body)(Index, void *), void *captures, Index count, Index, Index chunk,    \
       int8_t) {                                                                                    \
     run_loop(body, captures, count, kAlone, 0, this_thread(), chunk);                              \
+    sync_team();                                                                                   \
   }                                                                                                \
   TGT_ENTRY [[gnu::always_inline]] void __kmpc_distribute_static_loop_##suffix(                    \
       Location *, void (*body)(Index, void *), void *captures, Index count, Index chunk, int8_t) { \

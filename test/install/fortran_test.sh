@@ -4,7 +4,8 @@ set -euo pipefail
 # shellcheck source=test/install/common.sh
 . "$(dirname "$0")/common.sh"
 
-expect 1 "either the host or AMD's GPUs" "$prefix/bin/tgt" flags --fortran host sm_80
+expect 1 "only the host, not sm_80: .*cannot link" "$prefix/bin/tgt" flags --fortran host sm_80
+expect 1 "only the host, not gfx90a: .*wrong results" "$prefix/bin/tgt" flags --fortran gfx90a
 command -v flang-22 >/dev/null || { echo "skipped: flang-22 is not installed"; exit 0; }
 
 cat >app.f90 <<'FORTRAN'

@@ -86,18 +86,6 @@ endforeach()
 add_custom_target(gpu_programs ALL DEPENDS gpu/flags.new ${packed})
 set_property(GLOBAL PROPERTY TGT_GPU_PROGRAMS ${packed})
 
-find_program(TGT_FLANG_22 flang-22)
-if(TGT_FLANG_22 AND gfx90a IN_LIST gpus)
-  add_custom_command(OUTPUT gpu/fortran
-    COMMAND tgt flags --fortran --keep-ir gfx90a > gpu/fortran.flags
-    COMMAND "${TGT_FLANG_22}" -O2 @gpu/fortran.flags "${here}/gpu_fortran.f90" -o gpu/fortran
-    DEPENDS gpu_fortran.f90 tgt tgt_device_runtime ${runtime} VERBATIM)
-  add_custom_target(gpu_fortran ALL DEPENDS gpu/fortran)
-  add_test(NAME amd.programs.fortran COMMAND "${folder}/fortran")
-  set_tests_properties(amd.programs.fortran PROPERTIES LABELS amd ENVIRONMENT
-    "OMP_TARGET_OFFLOAD=mandatory;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
-endif()
-
 add_test(NAME device_runtime.inlining
   COMMAND "${here}/inlining_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})
 set_tests_properties(device_runtime.inlining PROPERTIES LABELS "cuda;amd")

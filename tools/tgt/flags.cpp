@@ -70,19 +70,15 @@ fs::path find_amd_maths() {
   return {};
 }
 
-void add_link_flags(Words &flags, const std::string &triple, bool keep_ir) {
+void add_gpus(Words &flags, const std::string &triple, const Words &names, bool keep_ir) {
+  for (const std::string &name : names)
+    add(flags, {"-Xopenmp-target=" + triple, "--offload-arch=" + name});
   const std::string linker = "-Xoffload-linker-" + triple;
   const fs::path runtime = find_device_runtime(triple);
   add(flags, {linker, "-L" + runtime.string(), linker,
               "@" + (runtime.parent_path() / "passes.rsp").string()});
   if (keep_ir)
     add(flags, {linker, "-plugin-opt=-lto-embed-bitcode=optimized"});
-}
-
-void add_gpus(Words &flags, const std::string &triple, const Words &names, bool keep_ir) {
-  for (const std::string &name : names)
-    add(flags, {"-Xopenmp-target=" + triple, "--offload-arch=" + name});
-  add_link_flags(flags, triple, keep_ir);
 }
 
 /// Clang would insist on a ROCm that knows the processor, so it is given the maths library alone.
@@ -124,26 +120,14 @@ Words clang_flags(const Targets &targets, bool keep_ir) {
   return flags;
 }
 
-/// Flang has no `-Xopenmp-target`, so its maths library is linked with the runtime.
-Words flang_flags_for_amd(const Words &names, bool keep_ir) {
-  Words flags = {"-fopenmp", "-nogpulib", "-mcode-object-version=5", "-Qunused-arguments"};
-  for (const std::string &name : names)
-    flags.push_back("--offload-arch=" + name);
-  add_link_flags(flags, kAmd, keep_ir);
-  Words libraries = {"-lompdevice"};
-  if (const fs::path maths = find_amd_maths(); !maths.empty())
-    add(libraries, {"--start-lib", maths, "--end-lib"});
-  for (const std::string &word : libraries)
-    add(flags, {std::string("-Xoffload-linker-") + kAmd, word});
-  add(flags, runtime_flags());
-  return flags;
-}
-
-Words flang_flags(const Targets &targets, bool keep_ir) {
-  if (!targets.nvidia.empty() || (targets.has_host && !targets.amd.empty()))
-    throw std::runtime_error("--fortran serves either the host or AMD's GPUs");
-  if (!targets.has_host)
-    return flang_flags_for_amd(targets.amd, keep_ir);
+Words flang_flags(const Targets &targets) {
+  if (!targets.nvidia.empty())
+    throw std::runtime_error("--fortran serves only the host, not " + targets.nvidia.front() +
+                             ": flang 22 cannot link a device runtime for NVIDIA");
+  if (!targets.amd.empty())
+    throw std::runtime_error("--fortran serves only the host, not " + targets.amd.front() +
+                             ": with flang 22, every thread of a team would run the serial code "
+                             "in `teams distribute`, and give wrong results");
   const fs::path loops = private_library_dir() / "device/x86_64/loops.bc";
   if (!fs::exists(loops))
     throw std::runtime_error("libtarget was built without its support for Fortran, which needs "
@@ -173,8 +157,8 @@ std::string escape(const std::string &word) {
 int print_flags(const FlagsRequest &request) {
   const char *separator = "";
   const Targets targets(request.targets);
-  for (const std::string &flag : request.is_fortran ? flang_flags(targets, request.keep_ir)
-                                                    : clang_flags(targets, request.keep_ir))
+  for (const std::string &flag :
+       request.is_fortran ? flang_flags(targets) : clang_flags(targets, request.keep_ir))
     std::cout << std::exchange(separator, " ") << escape(flag);
   return (std::cout << '\n').flush() ? EXIT_SUCCESS : EXIT_FAILURE;
 }
