@@ -79,7 +79,7 @@ enum class Division : int32_t { kAny, kGrainSize, kTaskCount };
 /// `lower` and `upper` point into the pattern, and each copy gets its own at the same offsets.
 void run_loop(Task *pattern, uint64_t *lower, uint64_t *upper, int64_t step, Division division,
               uint64_t amount, bool is_strict, TaskCopier copy) {
-  const uint64_t count = static_cast<int64_t>(*upper - *lower) / step + 1;
+  const uint64_t count = max<int64_t>(static_cast<int64_t>(*upper - *lower) / step + 1, 0);
   amount = max<uint64_t>(amount, 1);
   const bool has_exact_grain = is_strict && division == Division::kGrainSize;
   uint64_t tasks = 1;

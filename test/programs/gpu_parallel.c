@@ -248,3 +248,17 @@ CASE(tasks_run_once_each) {
   }
   EXPECT(value == 2 && finals == 2 && sum == 165 && last == 3 && firsts == 4);
 }
+
+// Clang warns of a comparison that it makes itself.
+#pragma clang diagnostic ignored "-Wsign-compare"
+// a_taskloop_may_end_before_its_start-env: LIBOMPTARGET_STACK_SIZE=16K
+CASE(a_taskloop_may_end_before_its_start) {
+  for (int end = -9; end <= 9; end += 9) {
+    int count = 0;
+#pragma omp target map(count)
+#pragma omp taskloop grainsize(4) shared(count)
+    for (int i = 0; i < end; ++i)
+      ++count;
+    EXPECT(count == (end > 0 ? end : 0));
+  }
+}
