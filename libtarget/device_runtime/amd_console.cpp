@@ -75,13 +75,13 @@ private:
 
   /// Gives up in the end, since nobody reads while constructors and destructors run.
   bool wait_until_read(uint32_t position) {
-    constexpr uint64_t kPatience = 10 * kTicksPerSecond;
+    const uint64_t patience = 10 * ticks_per_second();
     static uint32_t position_of_silent_host = ~0U;
     for (const uint64_t began = ticks(); __tgt_device_console.ring; pause()) {
       read_ = load<kSystem>(host_position_);
       if (static_cast<int32_t>(read_ - position) >= 0)
         return true;
-      if (ticks() - began > kPatience)
+      if (ticks() - began > patience)
         position_of_silent_host = read_;
       if (read_ == position_of_silent_host)
         break;

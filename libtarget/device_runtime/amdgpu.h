@@ -4,7 +4,7 @@
 namespace libtarget::gpu {
 
 constexpr bool kLanesRunInLockstep = true;
-constexpr uint64_t kTicksPerSecond = 100'000'000;
+constexpr uint64_t kUsualTicksPerSecond = 100'000'000;
 
 /// The start of what the driver puts after a kernel's own arguments.
 struct ImplicitArguments {

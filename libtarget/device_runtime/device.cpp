@@ -5,8 +5,12 @@
 namespace libtarget::gpu {
 
 extern "C" {
-TGT_EXPORTED host_interface::DeviceEnvironment __omp_rtl_device_environment;
+// HIP runs constructors before the host can write this.
+TGT_EXPORTED host_interface::DeviceEnvironment __omp_rtl_device_environment{
+    .clock_hertz = kUsualTicksPerSecond};
 }
+
+uint64_t ticks_per_second() { return __omp_rtl_device_environment.clock_hertz; }
 
 TGT_ENTRY int32_t omp_is_initial_device() { return 0; }
 TGT_ENTRY uint32_t omp_get_device_num() { return __omp_rtl_device_environment.device_number; }

@@ -84,6 +84,9 @@ template <Scope Reach> bool compare_exchange(auto *place, auto &expected, auto v
                                             __ATOMIC_RELAXED, Reach);
 }
 
+/// The rate of `ticks`. In device.cpp.
+uint64_t ticks_per_second();
+
 /// Ends the kernel, for a reason that is the runtime's own.
 [[noreturn]] inline void stop(const char *reason) { fail(reason, "libtarget", 0, "OpenMP"); }
 

@@ -7,7 +7,7 @@ extern "C" [[noreturn]] void __assertfail(const char *message, const char *file,
 namespace libtarget::gpu {
 
 constexpr bool kLanesRunInLockstep = false;
-constexpr uint64_t kTicksPerSecond = 1'000'000'000;
+constexpr uint64_t kUsualTicksPerSecond = 1'000'000'000;
 
 inline uint32_t thread_id(Axis axis = kX) {
   return along(axis, __nvvm_read_ptx_sreg_tid_x(), __nvvm_read_ptx_sreg_tid_y(),

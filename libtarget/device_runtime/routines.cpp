@@ -97,7 +97,7 @@ TGT_ENTRY void omp_get_place_proc_ids(int32_t, int32_t *) {}
 TGT_ENTRY int32_t omp_get_partition_num_places() { return 0; }
 TGT_ENTRY void omp_get_partition_place_nums(int32_t *) {}
 
-TGT_ENTRY double omp_get_wtick() { return 1.0 / kTicksPerSecond; }
+TGT_ENTRY double omp_get_wtick() { return 1.0 / static_cast<double>(ticks_per_second()); }
 TGT_ENTRY double omp_get_wtime() { return static_cast<double>(ticks()) * omp_get_wtick(); }
 
 } // namespace libtarget::gpu

@@ -44,6 +44,19 @@ struct LaunchLayout5 {
 
 bool is_amd(const Device &device) { return std::string_view(device.properties().plugin) == "amd"; }
 
+/// The rate of the counter behind `omp_get_wtime`, which HIP 5 cannot be asked for.
+uint64_t clock_hertz_of(const Device &device) {
+  constexpr std::pair<std::string_view, uint64_t> kSlowClocks[] = {{"gfx900", 27'000'000},
+                                                                   {"gfx906", 25'000'000},
+                                                                   {"gfx908", 25'000'000},
+                                                                   {"gfx90a", 25'000'000}};
+  for (const auto &[processor, hertz] : kSlowClocks) {
+    if (std::string_view(device.properties().architecture).starts_with(processor))
+      return hertz;
+  }
+  return is_amd(device) ? 100'000'000 : 1'000'000'000;
+}
+
 Status write(LoadedModule &module, void *to, const void *from, size_t bytes) {
   return Queue{&module.device()}.copy(TGT_COPY_TO_DEVICE, to, from, bytes);
 }
@@ -150,7 +163,7 @@ Status set_up_gpu_image(LoadedModule &module, const Image &image) {
   const Device &device = module.device();
   DeviceEnvironment environment{.device_count = static_cast<uint32_t>(Targets::count()),
                                 .device_number = static_cast<uint32_t>(Targets::number_of(device)),
-                                .clock_hertz = is_amd(device) ? 100'000'000U : 1'000'000'000U,
+                                .clock_hertz = clock_hertz_of(device),
                                 .resident_warps = device.properties().compute_units *
                                                   kResidentItemsPerUnit /
                                                   device.properties().warp_size};

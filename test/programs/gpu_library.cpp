@@ -113,6 +113,21 @@ CASE(maths_and_queries_answer) {
   EXPECT(numbers[0] == last && numbers[1] == last + 1);
 }
 
+/// The bounds hold however slow the machine is.
+CASE(the_clock_keeps_the_pace_of_the_hosts) {
+  double before[3], on_device[3], after[3];
+  for (int i = 0; i < 3; ++i) {
+    usleep(10000);
+    before[i] = omp_get_wtime();
+#pragma omp target map(from : on_device[i])
+    on_device[i] = omp_get_wtime();
+    after[i] = omp_get_wtime();
+  }
+  // The first region also loads the image.
+  const double seconds = on_device[2] - on_device[1];
+  EXPECT(seconds > 0.95 * (before[2] - after[1]) && seconds < 1.05 * (after[2] - before[1]));
+}
+
 CASE(a_team_has_dynamic_memory_and_warp_operations) {
   int mirrored[2][100];
 #pragma omp target teams num_teams(2) thread_limit(100) ompx_dyn_cgroup_mem(400)                   \

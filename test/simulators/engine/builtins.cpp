@@ -223,7 +223,16 @@ constexpr NamedBuiltin kAmdServices[] = {
 
 } // namespace
 
-uint64_t read_steady_clock(Words) { return nanoseconds() / (this_launch().gpu.is_amd ? 10 : 1); }
+uint64_t read_steady_clock(Words) {
+  const Architecture &gpu = this_launch().gpu;
+  uint64_t megahertz = gpu.is_amd ? 100 : 1000;
+  if (gpu.processor == "gfx900")
+    megahertz = 27;
+  else if (gpu.processor == "gfx906" || gpu.processor == "gfx908" || gpu.processor == "gfx90a")
+    megahertz = 25;
+  const uint64_t now = nanoseconds();
+  return now / 1000 * megahertz + now % 1000 * megahertz / 1000;
+}
 
 Builtin find_builtin(std::string_view name, const Architecture &gpu) {
   if (consume(name, "llvm.nvvm."))

@@ -34,7 +34,6 @@ Builtin find_nvidia_arithmetic(std::string_view name);
 /// The operands are numbered with the `results` first.
 Builtin assemble_ptx(const std::string &text, unsigned results);
 
-/// It counts at 100 MHz on AMD, and at 1 GHz on NVIDIA.
 uint64_t read_steady_clock(Words);
 
 inline float to_float(uint64_t word) { return std::bit_cast<float>(static_cast<uint32_t>(word)); }
