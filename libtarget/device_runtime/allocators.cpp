@@ -103,7 +103,7 @@ TGT_ENTRY void *omp_realloc(void *old, size_t bytes, Allocator allocator, Alloca
 TGT_ENTRY void *__kmpc_aligned_alloc(int32_t, size_t alignment, size_t bytes, Allocator allocator) {
   void *memory = allocate(alignment, 1, bytes, allocator);
   if (!memory && bytes != 0)
-    stop("the device's heap is exhausted");
+    stop(kHeapIsExhausted);
   return memory;
 }
 

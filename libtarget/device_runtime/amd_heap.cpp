@@ -1,5 +1,5 @@
 // `malloc` on AMD, from one block that the host provides. Blocks are never split or merged: a freed
-// one waits in the list of its size. There is no lock, which lanes in lockstep could not share.
+// one waits in a list of its size. There is no lock, which lanes in lockstep could not share.
 #include "gpu.h"
 #include "host_interface.h"
 
@@ -30,9 +30,12 @@ uint32_t class_for(uint64_t bytes) {
   return 4 * doublings + static_cast<uint32_t>((units - 1) >> doublings) - 3;
 }
 
+/// Each size has several lists, since only one of the lanes that change a list at once succeeds.
+constexpr uint32_t kStripes = 16;
+
 /// Each holds a block's address, and above it a count of changes, so that a block which has been
 /// taken and given back meanwhile is not mistaken for an unchanged list.
-uint64_t free_lists[kSizeClasses];
+uint64_t free_lists[kSizeClasses][kStripes];
 constexpr uint64_t kOneChange = uint64_t{1} << 48;
 
 uint64_t changed(uint64_t list, uint64_t address) {
@@ -45,27 +48,40 @@ uint64_t changed(uint64_t list, uint64_t address) {
 alignas(Header) char early_heap[64 << 10];
 uint64_t early_bytes_used;
 
-Header *take_free(uint32_t size_class) {
-  uint64_t list = load<kDevice>(&free_lists[size_class]);
+Header *take_first(uint64_t *head) {
+  uint64_t list = load<kDevice>(head);
   while (auto *block = reinterpret_cast<Header *>(list % kOneChange)) {
     fence_device();
-    if (compare_exchange<kDevice>(&free_lists[size_class], list,
-                                  changed(list, load<kDevice>(&block->next_free))))
+    if (compare_exchange<kDevice>(head, list, changed(list, load<kDevice>(&block->next_free))))
       return block;
   }
   return nullptr;
 }
 
+Header *take_free(uint32_t size_class) {
+  Header *block = nullptr;
+  for (uint32_t i = 0; i < kStripes && !block; ++i)
+    block = take_first(&free_lists[size_class][(lane_id() + i) % kStripes]);
+  return block;
+}
+
 Header *take_new(host_interface::Heap heap, uint64_t &bytes_used, uint32_t size_class) {
+  // Adding never has to try again. But if it passes the end, what was left is lost.
+  constexpr uint64_t kMostBytesToAdd = 4096;
   const uint64_t bytes = bytes_of(size_class);
-  for (uint64_t used = load<kDevice>(&bytes_used); bytes <= heap.bytes - used;) {
-    if (compare_exchange<kDevice>(&bytes_used, used, used + bytes)) {
-      auto *block = reinterpret_cast<Header *>(heap.start + used);
-      block->size_class = size_class;
-      return block;
+  uint64_t used = load<kDevice>(&bytes_used);
+  const auto fits = [&] { return used + bytes <= heap.bytes; };
+  if (bytes > kMostBytesToAdd) {
+    while (fits() && !compare_exchange<kDevice>(&bytes_used, used, used + bytes)) {
     }
+  } else if (fits()) {
+    used = fetch_add<kDevice>(&bytes_used, bytes);
   }
-  return nullptr;
+  if (!fits())
+    return nullptr;
+  auto *block = reinterpret_cast<Header *>(heap.start + used);
+  block->size_class = size_class;
+  return block;
 }
 
 } // namespace
@@ -88,7 +104,7 @@ TGT_ENTRY [[gnu::noinline]] void free(void *memory) {
   if (!memory)
     return;
   Header *block = static_cast<Header *>(memory) - 1;
-  uint64_t *head = &free_lists[block->size_class];
+  uint64_t *head = &free_lists[block->size_class][lane_id() % kStripes];
   uint64_t list = load<kDevice>(head);
   do {
     store<kDevice>(&block->next_free, list % kOneChange);

@@ -19,7 +19,7 @@ TGT_SHARED(Stack, stack);
 void *allocate_or_stop(size_t bytes) {
   void *memory = malloc(bytes);
   if (!memory)
-    stop("the device's heap is exhausted");
+    stop(kHeapIsExhausted);
   return memory;
 }
 

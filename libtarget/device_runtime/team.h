@@ -125,6 +125,9 @@ void sync_team();
 
 void call_outlined(uintptr_t body, void **arguments, size_t count);
 
+constexpr const char *kHeapIsExhausted =
+    "the device's heap is exhausted; raise LIBOMPTARGET_HEAP_SIZE";
+
 /// Ends the kernel if the heap is exhausted.
 void *allocate_or_stop(size_t bytes);
 

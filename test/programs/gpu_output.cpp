@@ -76,3 +76,20 @@ CASE(a_failed_assertion_names_its_place) {
     assert(i != 77);
   }
 }
+
+// a_full_heap_names_its_setting-status: 1
+// a_full_heap_names_its_setting-DAG: libtarget:0
+// a_full_heap_names_its_setting-DAG: heap is exhausted; raise LIBOMPTARGET_HEAP_SIZE
+// a_full_heap_names_its_setting: libtarget: error: {{.*}}a_full_heap{{.*}} failed
+CASE(a_full_heap_names_its_setting) {
+#pragma omp target
+  {
+    for (size_t bytes = 1 << 24; bytes != 0;) {
+      void *volatile memory = malloc(bytes);
+      if (!memory)
+        bytes /= 2;
+    }
+#pragma omp task
+    puts("there was room for a task");
+  }
+}
