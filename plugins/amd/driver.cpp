@@ -2,6 +2,8 @@
 #include "amd/driver.h"
 
 #include "support/elf_file.h"
+#include "support/log.h"
+#include "support/settings.h"
 
 #include <hip/hip_runtime_api.h>
 
@@ -61,6 +63,11 @@ struct Api {
   TGT_DRIVER_ENTRY(hipMemcpy2DAsync);
   TGT_DRIVER_ENTRY(hipMemcpyPeerAsync);
   TGT_DRIVER_ENTRY(hipMemsetAsync);
+  /// HIP 5.2 has no limit for the stack, in its header or its library.
+  using GetLimit = hipError_t (*)(size_t *, int);
+  using SetLimit = hipError_t (*)(int, size_t);
+  GetLimit get_limit = as<GetLimit>(library.find_optional("hipDeviceGetLimit"));
+  SetLimit set_limit = as<SetLimit>(library.find_optional("hipDeviceSetLimit"));
 };
 
 hipMemcpyKind kind_of(uint32_t direction) {
@@ -168,9 +175,25 @@ public:
     return reply.code == hipErrorPeerAccessAlreadyEnabled ? Reply() : reply;
   }
 
+  void raise_stack_limit(size_t wanted) const {
+    constexpr int kStackSize = 0; // hipLimitStackSize
+    if (!api_.get_limit || !api_.set_limit) {
+      warn_once("LIBOMPTARGET_STACK_SIZE is ignored on AMD: this HIP lacks hipDeviceSetLimit");
+      return;
+    }
+    if (size_t bytes = 0; api_.get_limit(&bytes, kStackSize) == hipSuccess && bytes >= wanted)
+      return;
+    if (const hipError_t code = api_.set_limit(kStackSize, wanted); code != hipSuccess)
+      warn_once(
+          fmt::format("LIBOMPTARGET_STACK_SIZE is ignored on AMD: hipDeviceSetLimit failed: {}",
+                      explain(code)));
+  }
+
   /// HIP keeps no log. What most often goes wrong is a code object that is newer than it.
   Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
     constexpr int kFirstVersion = 2;
+    if (settings().gpu_stack_bytes != 0)
+      raise_stack_limit(settings().gpu_stack_bytes);
     const Reply reply = api_.hipModuleLoadData(as<hipModule_t *>(&module), image.data());
     if (const auto header = elf_header(image); header && classify(reply.code) == Trouble::kBadImage)
       log = fmt::format("The code object has version {}; an older HIP may need a lower one.",

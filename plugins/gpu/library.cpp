@@ -28,8 +28,10 @@ Result<Library> Library::open(std::initializer_list<const char *> names) {
   return fail(TGT_ERROR_NO_DEVICE, "the driver is not installed (looked for {})", tried);
 }
 
+void *Library::find_optional(const char *symbol) const { return dlsym(handle_, symbol); }
+
 void *Library::find(const char *symbol) {
-  void *address = dlsym(handle_, symbol);
+  void *address = find_optional(symbol);
   if (!address && !first_missing_)
     first_missing_ = symbol;
   return address;

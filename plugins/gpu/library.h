@@ -15,6 +15,7 @@ public:
 
   /// Null if it is missing, which `check_complete` then reports.
   void *find(const char *symbol);
+  void *find_optional(const char *symbol) const;
   Status check_complete() const;
 
 private:

@@ -96,3 +96,15 @@ foreach(version 5 6)
       LD_PRELOAD=libamdhip64.so.${version})
   endif()
 endforeach()
+
+# A stack that HIP cannot give is a warning, and kernels still run.
+function(add_stack_warning name reason)
+  add_simulated_test(amd stack.${name} conformance "--test-case=arguments of every size arrive*")
+  set_property(TEST amd.stack.${name} APPEND PROPERTY ENVIRONMENT LIBOMPTARGET_STACK_SIZE=1M ${ARGN})
+  set_tests_properties(amd.stack.${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION "warning: LIBOMPTARGET_STACK_SIZE is ignored on AMD: ${reason}.*SUCCESS")
+endfunction()
+if(TEST amd.info)
+  add_stack_warning(refused "hipDeviceSetLimit failed: hipErrorInvalidValue")
+  add_stack_warning(old_hip "this HIP lacks hipDeviceSetLimit" LD_PRELOAD=libamdhip64.so.5)
+endif()

@@ -147,3 +147,12 @@ CASE(a_region_after_the_drivers_end_is_refused) {
   atexit(run_late);
   run_late();
 }
+
+// the_stack_grows_on_request-env: LIBOMPTARGET_STACK_SIZE=8K
+CASE(the_stack_grows_on_request) {
+  size_t bytes = 1;
+#pragma omp target teams ompx_bare num_teams(1) thread_limit(1) map(bytes)
+  bytes = 0;
+  int (*get_limit)(size_t *, int) = in_driver(is_cuda() ? "cuCtxGetLimit" : "hipDeviceGetLimit");
+  EXPECT(get_limit(&bytes, 0) == 0 && bytes == 8192);
+}

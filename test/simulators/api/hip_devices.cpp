@@ -134,6 +134,15 @@ int attribute_of(const Device &device, hipDeviceAttribute_t attribute) {
                 Failure::Kind::Limitation};
 }
 
+size_t &limit_of(hipLimit_t limit) {
+  constexpr int kStackSize = 0; // HIP 5.2 has no name for it.
+  static size_t stack_bytes = 1024;
+  current_device();
+  require(static_cast<int>(limit) == kStackSize && major_version() > 5, "there is no such limit",
+          Error::UnsupportedLimit);
+  return stack_bytes;
+}
+
 } // namespace
 
 hipError_t hip::to_status(Error error) {
@@ -240,6 +249,18 @@ hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device) {
   return call(__func__, [&] {
     device_at(device);
     out(bytes) = driver().memory.capacity;
+  });
+}
+
+hipError_t hipDeviceGetLimit(size_t *bytes, hipLimit_t limit) {
+  return call(__func__, [&] { out(bytes) = limit_of(limit); });
+}
+
+extern "C" [[gnu::visibility("default")]] hipError_t hipDeviceSetLimit(hipLimit_t limit,
+                                                                       size_t bytes) {
+  return call(__func__, [&] {
+    require(bytes < 128 << 10, "a wave cannot have such a stack");
+    limit_of(limit) = bytes;
   });
 }
 
