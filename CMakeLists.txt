@@ -42,9 +42,12 @@ elseif(NOT has_llvm_22)
   message(STATUS "Leaving out codegen: LLVM 22 was not found. Set TGT_LLVM_CONFIG to its llvm-config.")
 endif()
 
-# Last, since it runs an example.
-if(TGT_BUILD_TESTS AND NOT TGT_SANITIZE)
-  add_subdirectory(test/observe)
+# Last, since they use LLVM's tools and the examples where there are any.
+if(TGT_BUILD_TESTS)
+  add_subdirectory(test/abi)
+  if(NOT TGT_SANITIZE)
+    add_subdirectory(test/observe)
+  endif()
 endif()
 
 include(PrecompiledHeaders)
