@@ -67,9 +67,12 @@ public:
   Mapping &insert(Range host) {
     auto *mapping = new (mappings_.take()) Mapping;
     mapping->host = host;
-    index_.insert(*mapping);
-    ++generation_;
+    list(*mapping);
     return *mapping;
+  }
+  void list(Mapping &mapping) {
+    index_.insert(mapping);
+    ++generation_;
   }
   /// Takes the mapping out of the index; `recycle` frees it.
   void unlist(Mapping &mapping) {
@@ -84,6 +87,10 @@ public:
     unlist(mapping);
     recycle(mapping);
   }
+
+  /// Small mappings that have left the index but keep their storage, for their region's next run.
+  using Shelf = std::array<Mapping *, 64>;
+  Shelf &shelf() { return shelf_; }
 
   /// Needs the lock, but not `begin_change`.
   void grant_lease(Workspace &workspace) {
@@ -134,6 +141,7 @@ private:
   unsigned plans_in_flight_ = 0;
   std::vector<Parking *> parked_;
   std::vector<Workspace *> leased_;
+  Shelf shelf_{};
   SlabPool mappings_{sizeof(Mapping)};
   std::vector<std::unique_ptr<Workspace>> workspaces_;
   std::vector<Workspace *> spare_workspaces_;

@@ -63,8 +63,10 @@ private:
   bool may_be_small() const;
   bool enter_small();
   bool exit_small(bool copies_back);
+  Mapping *&shelf_place(size_t index);
   Mapping *make_small_mapping(const MapItem &item);
-  void remove_small_mapping(Mapping &mapping);
+  Mapping *map_small_item(const MapItem &item, size_t index);
+  void shelve(Mapping &mapping, size_t index);
 
   Ledger &ledger_;
   Workspace &workspace_;

@@ -22,7 +22,7 @@ bool Region::may_be_small() const {
          ledger_.device().is_addressable() && !Observer::any();
 }
 
-[[gnu::always_inline]] inline Mapping *Region::make_small_mapping(const MapItem &item) {
+Mapping *Region::make_small_mapping(const MapItem &item) {
   const Range range = item.range();
   if (static_cast<uint64_t>(item.size) > kMostBytes || range.begin < kNullPageEnd ||
       range.end < range.begin)
@@ -38,16 +38,39 @@ bool Region::may_be_small() const {
   mapping.device = block.address + padding;
   mapping.origin = origin;
   mapping.block = block;
-  mapping.name = item.name;
-  mapping.site = construct_.site;
-  if (item.has(kMapTo))
-    std::memcpy(reinterpret_cast<void *>(mapping.device), item.begin, range.size());
   return &mapping;
 }
 
-[[gnu::always_inline]] inline void Region::remove_small_mapping(Mapping &mapping) {
-  ledger_.device().pool().restock(mapping.block);
-  ledger_.remove(mapping);
+inline Mapping *&Region::shelf_place(size_t index) {
+  // A compiler lays the constructs' flags end to end, so neighbours get different places.
+  const auto flag = reinterpret_cast<uintptr_t>(construct_.items.flags + index);
+  return ledger_.shelf()[flag / sizeof(uint64_t) % ledger_.shelf().size()];
+}
+
+[[gnu::always_inline]] inline Mapping *Region::map_small_item(const MapItem &item, size_t index) {
+  const Range range = item.range();
+  Mapping *&place = shelf_place(index);
+  Mapping *mapping = place;
+  if (mapping && mapping->host.begin == range.begin && mapping->host.end == range.end &&
+      mapping->origin == reinterpret_cast<uintptr_t>(item.base)) {
+    place = nullptr;
+    ledger_.list(*mapping);
+  } else if (mapping = make_small_mapping(item); !mapping) {
+    return nullptr;
+  }
+  mapping->name = item.name;
+  mapping->site = construct_.site;
+  if (item.has(kMapTo))
+    std::memcpy(reinterpret_cast<void *>(mapping->device), item.begin, range.size());
+  return mapping;
+}
+
+[[gnu::always_inline]] inline void Region::shelve(Mapping &mapping, size_t index) {
+  ledger_.unlist(mapping);
+  if (Mapping *older = std::exchange(shelf_place(index), &mapping)) {
+    ledger_.device().pool().restock(older->block);
+    ledger_.recycle(*older);
+  }
 }
 
 bool Region::enter_small() {
@@ -62,9 +85,9 @@ bool Region::enter_small() {
            mapping.owner == Mapping::Owner::kReferences;
   };
   const auto give_up = [&](size_t placed_count) {
-    for (Mapping *mapping : std::span(placed, placed_count)) {
-      if (mapping && is_new(*mapping))
-        remove_small_mapping(*mapping);
+    for (size_t i = 0; i < placed_count; ++i) {
+      if (placed[i] && is_new(*placed[i]))
+        shelve(*placed[i], i);
     }
     return false;
   };
@@ -83,7 +106,7 @@ bool Region::enter_small() {
     if (mapping && (mapping->is_busy || item.size < 0 || !mapping->host.contains(item.range()) ||
                     is_new(*mapping)))
       return give_up(i);
-    placed[i] = mapping ? mapping : make_small_mapping(item);
+    placed[i] = mapping ? mapping : map_small_item(item, i);
     if (!placed[i])
       return give_up(i);
   }
@@ -131,7 +154,7 @@ bool Region::exit_small(bool copies_back) {
     if (copies_back && item.has(kMapFrom) && item.is_data() && !range.empty())
       std::memcpy(reinterpret_cast<void *>(range.begin),
                   reinterpret_cast<void *>(mapping->translate(range.begin)), range.size());
-    remove_small_mapping(*mapping);
+    shelve(*mapping, i);
   }
   workspace_.has_counted_holds = false;
   return true;

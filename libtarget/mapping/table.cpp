@@ -136,6 +136,18 @@ void MappingTable::clear() {
     release_storage_of(device(), mapping);
 }
 
+void MappingTable::trim() {
+  Lock lock = ledger_.lock();
+  for (Mapping *&place : ledger_.shelf()) {
+    if (Mapping *mapping = std::exchange(place, nullptr)) {
+      device().pool().restock(mapping->block);
+      ledger_.recycle(*mapping);
+    }
+  }
+  lock.unlock();
+  device().pool().trim();
+}
+
 void MappingTable::use_unified_memory() {
   Lock lock = ledger_.lock();
   ledger_.begin_change(lock);

@@ -61,6 +61,8 @@ public:
   void remove_image_variable(uintptr_t host_address, uintptr_t device_address);
   /// Drops all mapped data that nothing holds, without copying it back.
   void clear();
+  /// Gives the driver all memory that no mapping uses.
+  void trim();
   /// From now on, data that is not mapped is used where it is.
   void use_unified_memory();
   /// Lets go of the names and sites that lie in a library which has been unloaded.

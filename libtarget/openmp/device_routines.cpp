@@ -18,7 +18,7 @@ Status pause(int number, bool is_hard) {
   TGT_TRY_VALUE(target, Targets::for_routine(number));
   if (is_hard)
     target->table.clear();
-  target->device.pool().trim();
+  target->table.trim();
   return {};
 }
 

@@ -182,3 +182,16 @@ CASE(every_compilers_soname_is_this_one_library) {
     EXPECT(dlsym(library, "tgt_launch"));
   }
 }
+
+CASE(a_repeated_region_maps_afresh) {
+  int values[8] = {0};
+  for (int round = 1; round <= 12; ++round) {
+    const int length = round % 3 == 0 ? 8 : 4;
+    values[length - 1] = round;
+#pragma omp target map(values[ : length])
+    values[0] = values[length - 1];
+    EXPECT(values[0] == round && !omp_target_is_present(values, 0));
+    if (round == 7)
+      EXPECT(omp_pause_resource(omp_pause_soft, 0) == 0);
+  }
+}
