@@ -65,6 +65,17 @@ size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
   return reinterpret_cast<uintptr_t>(arg.data) & (parameter.alignment - 1);
 }
 
+bool fits(const tgt_parameter &parameter, tgt_arg arg) {
+  if (misalignment(parameter, arg) != 0)
+    return false;
+  // Nearly every argument is settled by these first tests.
+  if (arg.data && (arg.size == parameter.size ||
+                   (arg.size > parameter.size && parameter.kind == TGT_PARAMETER_BUFFER)))
+      [[likely]]
+    return true;
+  return arg.size == 0 && has_fitting_size(parameter, arg);
+}
+
 [[gnu::cold]] Status refuse_argument(const Kernel &kernel, size_t index, tgt_arg arg) {
   const tgt_parameter &parameter = kernel.signature->parameters[index];
   std::string need;
@@ -134,11 +145,10 @@ Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &
 
   if (args.size() != kernel.signature->parameter_count) [[unlikely]]
     return refuse_count(kernel, args.size());
-  for (size_t i = 0; i < args.size(); ++i) {
-    const tgt_parameter &parameter = kernel.signature->parameters[i];
-    if (!has_fitting_size(parameter, args[i]) || misalignment(parameter, args[i]) != 0 ||
-        (!args[i].data && args[i].size != 0)) [[unlikely]]
-      return refuse_argument(kernel, i, args[i]);
+  const tgt_parameter *parameter = kernel.signature->parameters;
+  for (const tgt_arg &arg : args) {
+    if (!fits(*parameter++, arg)) [[unlikely]]
+      return refuse_argument(kernel, &arg - args.data(), arg);
   }
   return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 namespace libtarget::openmp {
@@ -31,11 +32,15 @@ public:
     add(kAllowancePerThread * threads + advance);
   }
 
-  void note_run_alone(int64_t ticks) {
+  void note_run_alone(int64_t ticks, int threads) {
+    // Only the cost of a bare fork counts as saved. A longer loop that ran alone would pull its
+    // data out of the other cores' caches, and so slow the forks that it is compared with.
+    const int64_t saved = std::min<int64_t>(
+        fork_ticks_, kForkPerLevel * std::bit_width(static_cast<unsigned>(threads)));
     // A long run may only have lost its processor. It is charged in full if the next fork is long
     // too, or once there have been several.
-    const int64_t loss = std::min(ticks - fork_ticks_, largest_loss_);
-    doubted_loss_ = ticks - fork_ticks_ - loss;
+    const int64_t loss = std::min(ticks - saved, largest_loss_);
+    doubted_loss_ = ticks - saved - loss;
     if (doubted_loss_ != 0)
       largest_loss_ *= 8;
     has_lost_ |= loss > 0;
@@ -47,6 +52,7 @@ public:
 
 private:
   static constexpr int64_t kAllowancePerThread = 64;
+  static constexpr int64_t kForkPerLevel = 3000; ///< Of a tree that wakes the threads.
   static constexpr int64_t kLongFork = 100'000;
   // A few time slices: losing one does not end a run of gains, but a loop that has grown does.
   static constexpr int64_t kMostCredit = 30'000'000;

@@ -203,7 +203,7 @@ void run_parallel_loop(const Location *location, ForkArguments &arguments, ForkA
   const int64_t start = ticks();
   if (account.should_run_alone(threads)) {
     arguments.call_body(libomp.thread.call(location));
-    return account.note_run_alone(ticks() - start);
+    return account.note_run_alone(ticks() - start, threads);
   }
   mine->has_shared_its_iterations = mine->has_reduced_or_forked = false;
   arguments.pass_to(libomp.fork_call.call);

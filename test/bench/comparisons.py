@@ -1,12 +1,13 @@
 """What is compared with what, and the goals."""
 import statistics
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from programs import HERE, Programs
 
-ROUNDS = 5
+LEAST_ROUNDS, MOST_ROUNDS, SECONDS = 5, 25, 8
 OVERHEAD_GOALS = {
     "empty_launch": 25, "resident_8_args": 30, "fresh_3_maps": 15, "fresh_64_mib": 2.5,
     "update_8_bytes": 15, "many_mappings": 6, "deep_copy": 200, "strided_copy": 30,
@@ -35,7 +36,10 @@ class Comparison:
 
     def run(self) -> Result:
         """Turn by turn, so that a machine whose speed drifts is fair to both."""
-        pairs = [(self.theirs(), self.ours()) for _ in range(ROUNDS)]
+        pairs: list[tuple[float, float]] = []
+        deadline = time.monotonic() + SECONDS
+        while len(pairs) < (MOST_ROUNDS if time.monotonic() < deadline else LEAST_ROUNDS):
+            pairs.append((self.theirs(), self.ours()))
         theirs = statistics.median(a for a, _ in pairs)
         ours = statistics.median(b for _, b in pairs)
         ratio = statistics.median(a / b for a, b in pairs)

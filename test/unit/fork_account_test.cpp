@@ -14,7 +14,7 @@ int64_t total(ForkAccount &account, int64_t forked, int64_t alone) {
   int64_t ticks = 0;
   for (int run = 0; run < kRuns; ++run) {
     if (account.should_run_alone(kThreads)) {
-      account.note_run_alone(alone);
+      account.note_run_alone(alone, kThreads);
       ticks += alone;
     } else {
       account.note_fork(forked, kThreads);
@@ -40,6 +40,11 @@ TEST_CASE("a loop that gains from its threads loses little to the tries") {
   }
 }
 
+TEST_CASE("a loop that outlasts a bare fork keeps its threads, even if they seem slower") {
+  ForkAccount account;
+  CHECK(total(account, 60'000, 50'000) > int64_t{59'800} * kRuns);
+}
+
 TEST_CASE("a loop that has grown gets its threads back") {
   ForkAccount account;
   total(account, 6000, 500);
@@ -49,7 +54,7 @@ TEST_CASE("a loop that has grown gets its threads back") {
 TEST_CASE("one run that was held up does not end the gains") {
   ForkAccount account;
   account.note_fork(6000, kThreads);
-  account.note_run_alone(100'000'000);
+  account.note_run_alone(100'000'000, kThreads);
   CHECK(total(account, 6000, 500) < int64_t{520} * kRuns);
 }
 
@@ -59,7 +64,7 @@ TEST_CASE("a loop that is now and then very long keeps its threads") {
   for (int run = 1; run <= kRuns; ++run) {
     const bool is_long = run % 200 == 0;
     if (account.should_run_alone(kThreads)) {
-      account.note_run_alone(is_long ? 40'000'000 : 500);
+      account.note_run_alone(is_long ? 40'000'000 : 500, kThreads);
       long_runs_alone += is_long ? 1 : 0;
     } else {
       account.note_fork(is_long ? 10'000'000 : 6000, kThreads);
