@@ -12,3 +12,5 @@ endif()
 if(TGT_BUILD_CODEGEN AND NOT TGT_SANITIZE)
   add_subdirectory(install)
 endif()
+
+add_test(NAME docs.links COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/doc_links.py")
