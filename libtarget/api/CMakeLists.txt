@@ -1,3 +1,4 @@
 tgt_add_layer(api
-  SOURCES boundary.cpp devices.cpp launches.cpp mapped_data.cpp memory.cpp native.cpp streams.cpp
+  SOURCES boundary.cpp devices.cpp launches.cpp mapped_data.cpp memory.cpp streams.cpp
+          vendor_interop.cpp
   USES tgt_mapping)

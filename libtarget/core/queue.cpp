@@ -40,8 +40,7 @@ Status Queue::fill_unobserved(void *address, uint8_t value, size_t bytes) const 
     copied = copy_unobserved(TGT_COPY_TO_DEVICE, static_cast<char *>(address) + done,
                              pattern.data(), std::min(pattern.size(), bytes - done));
   // The pattern must outlive the copies.
-  Status waited = wait();
-  return copied.ok() ? std::move(waited) : std::move(copied);
+  return first_failure(std::move(copied), wait());
 }
 
 } // namespace libtarget

@@ -7,9 +7,11 @@
 namespace libtarget::openmp {
 namespace {
 
-bool is_addressable(Place place) { return !place.device || place.device->is_addressable(); }
+bool is_addressable(Endpoint endpoint) {
+  return !endpoint.device || endpoint.device->is_addressable();
+}
 
-Status copy_through_host(Place to, Place from, size_t bytes) {
+Status copy_through_host(Endpoint to, Endpoint from, size_t bytes) {
   constexpr size_t kStagingBytes = size_t{4} << 20U;
   std::vector<char> staging(std::min(bytes, kStagingBytes));
   for (size_t done = 0; done < bytes; done += staging.size()) {
@@ -20,7 +22,7 @@ Status copy_through_host(Place to, Place from, size_t bytes) {
   return {};
 }
 
-Status copy_between_devices(Place to, Place from, size_t bytes) {
+Status copy_between_devices(Endpoint to, Endpoint from, size_t bytes) {
   const Driver &driver = to.device->driver();
   const bool is_direct = is_addressable(to) || is_addressable(from);
   if (!is_direct && (driver.table != from.device->driver().table || !driver.table->copy_from_peer))
@@ -53,14 +55,14 @@ template <size_t Bytes> void copy_short_rows(char *to, const char *from, Axis ax
     std::memmove(to + i * axis.to_step, from + i * axis.from_step, Bytes);
 }
 
-/// The device that can copy rows between the two places in one call, if any.
-Device *find_row_copier(Place to, Place from) {
+/// The device that can copy rows between the two endpoints in one call, if any.
+Device *find_row_copier(Endpoint to, Endpoint from) {
   Device *device = to.device ? to.device : from.device;
   const bool is_within_reach = !to.device || !from.device || to.device == from.device;
   return device && is_within_reach && device->driver().table->copy_rows ? device : nullptr;
 }
 
-Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> axes) {
+Status copy_rows(Endpoint to, Endpoint from, size_t row_bytes, std::span<const Axis> axes) {
   if (axes.empty())
     return copy_bytes(to, from, row_bytes);
   const Axis axis = axes.back();
@@ -96,7 +98,7 @@ Status copy_rows(Place to, Place from, size_t row_bytes, std::span<const Axis> a
 
 } // namespace
 
-Status copy_bytes(Place to, Place from, size_t bytes) {
+Status copy_bytes(Endpoint to, Endpoint from, size_t bytes) {
   if (to.device && to.device == from.device)
     return Queue{to.device}.copy(TGT_COPY_ON_DEVICE, to.address, from.address, bytes);
   if (to.device && from.device)
@@ -122,7 +124,7 @@ Status check_rectangle(const Rectangle &side, size_t element_bytes,
                   side.offsets[i], i, side.shape[i]);
     last_element = last_element * side.shape[i] + side.offsets[i] + volume[i] - 1;
   }
-  const Place array = side.array;
+  const Endpoint array = side.array;
   return array.device ? array.device->allocations().check_range(array.address,
                                                                 (last_element + 1) * element_bytes)
                       : Status();
@@ -136,8 +138,8 @@ Status copy_rectangle(const Rectangle &to, const Rectangle &from, size_t element
   absl::InlinedVector<Axis, 4> axes;
   size_t row_bytes = element_bytes;
   Axis axis{0, element_bytes, element_bytes};
-  Place first_to = to.array;
-  Place first_from = from.array;
+  Endpoint first_to = to.array;
+  Endpoint first_from = from.array;
   for (size_t i = volume.size(); i-- > 0;) {
     axis.count = volume[i];
     first_to = first_to + to.offsets[i] * axis.to_step;

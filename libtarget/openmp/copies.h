@@ -8,18 +8,18 @@
 namespace libtarget::openmp {
 
 /// An address on a device, or with a null device on the host.
-struct Place {
+struct Endpoint {
   Device *device;
   char *address;
 
-  Place operator+(size_t bytes) const { return {device, address + bytes}; }
+  Endpoint operator+(size_t bytes) const { return {device, address + bytes}; }
 };
 
-Status copy_bytes(Place to, Place from, size_t bytes);
+Status copy_bytes(Endpoint to, Endpoint from, size_t bytes);
 
 /// One side of a rectangular copy. Both arrays count elements, outermost dimension first.
 struct Rectangle {
-  Place array;
+  Endpoint array;
   const size_t *offsets;
   const size_t *shape;
 };

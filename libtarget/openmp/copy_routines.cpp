@@ -10,26 +10,27 @@ using namespace libtarget::openmp;
 
 namespace {
 
-Result<Place> find_place(const void *address, int device_number, size_t offset, size_t bytes) {
+Result<Endpoint> find_endpoint(const void *address, int device_number, size_t offset,
+                               size_t bytes) {
   TGT_TRY_VALUE(target, Targets::for_routine(device_number));
-  const Place place{target ? &target->device : nullptr,
-                    const_cast<char *>(static_cast<const char *>(address))};
+  const Endpoint endpoint{target ? &target->device : nullptr,
+                          const_cast<char *>(static_cast<const char *>(address))};
   if (bytes == 0)
-    return place;
+    return endpoint;
   if (!address)
     return fail(TGT_ERROR_INVALID_ARGUMENT, "an address is null");
   if (bytes > PTRDIFF_MAX || offset > PTRDIFF_MAX)
     return fail(TGT_ERROR_INVALID_ARGUMENT, "a length or an offset is negative");
   if (target)
     TGT_TRY(target->device.allocations().check_range(address, offset + bytes));
-  return place + offset;
+  return endpoint + offset;
 }
 
 // Each operation is checked when it is made, so that an asynchronous one can still be refused.
 
 struct LinearCopy {
-  Place to;
-  Place from;
+  Endpoint to;
+  Endpoint from;
   size_t bytes;
 
   Status operator()() const { return bytes == 0 ? Status() : copy_bytes(to, from, bytes); }
@@ -37,8 +38,8 @@ struct LinearCopy {
 
 Result<LinearCopy> linear_copy(void *to, const void *from, size_t bytes, size_t to_offset,
                                size_t from_offset, int to_device, int from_device) {
-  TGT_TRY_VALUE(target, find_place(to, to_device, to_offset, bytes));
-  TGT_TRY_VALUE(source, find_place(from, from_device, from_offset, bytes));
+  TGT_TRY_VALUE(target, find_endpoint(to, to_device, to_offset, bytes));
+  TGT_TRY_VALUE(source, find_endpoint(from, from_device, from_offset, bytes));
   return LinearCopy{target, source, bytes};
 }
 
@@ -46,8 +47,8 @@ Result<LinearCopy> linear_copy(void *to, const void *from, size_t bytes, size_t 
 struct RectangularCopy {
   enum Array : uint8_t { kVolume, kToOffsets, kFromOffsets, kToShape, kFromShape, kArrays };
 
-  Place to;
-  Place from;
+  Endpoint to;
+  Endpoint from;
   size_t element_bytes;
   std::vector<size_t> numbers;
 
@@ -68,8 +69,8 @@ rectangular_copy(void *to, const void *from, size_t element_bytes, int dimension
   if (dimensions < 1 || element_bytes == 0 || std::ranges::count(arrays, nullptr) != 0)
     return fail(TGT_ERROR_INVALID_ARGUMENT,
                 "it needs at least one dimension, an element size and all five arrays");
-  TGT_TRY_VALUE(target, find_place(to, to_device, 0, 1));
-  TGT_TRY_VALUE(source, find_place(from, from_device, 0, 1));
+  TGT_TRY_VALUE(target, find_endpoint(to, to_device, 0, 1));
+  TGT_TRY_VALUE(source, find_endpoint(from, from_device, 0, 1));
   RectangularCopy copy{target, source, element_bytes};
   copy.numbers.reserve(arrays.size() * dimensions);
   for (const size_t *array : arrays)
@@ -81,21 +82,21 @@ rectangular_copy(void *to, const void *from, size_t element_bytes, int dimension
 }
 
 struct Fill {
-  Place place;
+  Endpoint endpoint;
   uint8_t value;
   size_t bytes;
 
   Status operator()() const {
-    if (bytes != 0 && place.device)
-      return Queue{place.device}.fill(place.address, value, bytes);
-    std::fill_n(place.address, bytes, static_cast<char>(value));
+    if (bytes != 0 && endpoint.device)
+      return Queue{endpoint.device}.fill(endpoint.address, value, bytes);
+    std::fill_n(endpoint.address, bytes, static_cast<char>(value));
     return {};
   }
 };
 
 Result<Fill> fill(void *address, int value, size_t bytes, int device) {
-  TGT_TRY_VALUE(place, find_place(address, device, 0, bytes));
-  return Fill{place, static_cast<uint8_t>(value), bytes};
+  TGT_TRY_VALUE(endpoint, find_endpoint(address, device, 0, bytes));
+  return Fill{endpoint, static_cast<uint8_t>(value), bytes};
 }
 
 template <typename Operation> int run_now(const char *routine, Result<Operation> operation) {

@@ -16,8 +16,6 @@ using namespace libtarget::openmp;
 namespace {
 
 using Step = Status (MappingTable::*)(const Construct &);
-/// Stands for `update`, which is always inlined.
-constexpr Step kUpdate = nullptr;
 
 [[gnu::noinline]] Status map_with_mappers(MappingTable &table, Step step,
                                           const Construct &construct, const Mapper *mappers) {
@@ -44,7 +42,7 @@ constexpr Step kUpdate = nullptr;
   BorrowedStream stream(table.device());
   TGT_TRY(stream.borrow());
   const Construct construct{given.items, given.site, stream.queue().stream};
-  if (step == kUpdate)
+  if (step == &MappingTable::update)
     return update_expanded(table, construct, mappers);
   return has_mappers(construct.items, mappers) ? map_with_mappers(table, step, construct, mappers)
                                                : (table.*step)(construct);
@@ -138,7 +136,7 @@ void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
   const Construct construct = TGT_CONSTRUCT;
   run(ConstructKind::kUpdate, device, construct, [&](MappingTable &table) {
     return !table.device().is_addressable() || mappers || has_strided_sections(construct.items)
-               ? run_on_stream(table, kUpdate, construct, mappers)
+               ? run_on_stream(table, &MappingTable::update, construct, mappers)
                : table.update(construct);
   });
 }

@@ -22,11 +22,6 @@ constinit thread_local bool is_stopping_thread = false;
   _exit(EXIT_FAILURE);
 }
 
-std::string at_site(const char *site, std::string_view message) {
-  const std::string place = site_text(site);
-  return place.empty() ? std::string(message) : fmt::format("{}: {}", place, message);
-}
-
 } // namespace
 
 void stop_program(const char *site, const Status &failure) {

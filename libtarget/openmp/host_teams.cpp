@@ -1,9 +1,9 @@
 #include "openmp/host_teams.h"
 
 #include "openmp/flang_region.h"
-#include "openmp/fork_account.h"
-#include "openmp/fork_arguments.h"
 #include "openmp/libomp.h"
+#include "openmp/parallel_account.h"
+#include "openmp/parallel_arguments.h"
 #include "openmp/static_schedule.h"
 #include "openmp/teams_shortcuts.h"
 #include "support/btree_map.h"
@@ -96,7 +96,7 @@ struct ThreadState {
   int processors = original().processors.call();
   Distribution distribution;
   /// By the loop's body and the logarithm of its length.
-  absl::btree_map<std::pair<void *, int>, std::unique_ptr<ForkAccount>> accounts;
+  absl::btree_map<std::pair<void *, int>, std::unique_ptr<ParallelAccount>> accounts;
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState *mine = nullptr;
@@ -128,7 +128,8 @@ bool is_plain_team(ThreadState &state) {
 void fork_teams(const Location *location, int32_t count, void *body, ...) {
   va_list words;
   va_start(words, body);
-  ForkArguments arguments(alloca(ForkArguments::bytes_for(count)), location, count, body, words);
+  ParallelArguments arguments(alloca(ParallelArguments::bytes_for(count)), location, count, body,
+                              words);
   va_end(words);
 
   ThreadState &state = thread_state();
@@ -197,7 +198,8 @@ int32_t reduce(const Location *location, int32_t thread, int32_t count, size_t b
 
 int64_t ticks() { return static_cast<int64_t>(__builtin_ia32_rdtsc()); }
 
-void run_parallel_loop(const Location *location, ForkArguments &arguments, ForkAccount &account) {
+void run_parallel_loop(const Location *location, ParallelArguments &arguments,
+                       ParallelAccount &account) {
   const Libomp &libomp = original();
   const int threads = libomp.max_threads.call();
   const int64_t start = ticks();
@@ -217,7 +219,8 @@ void run_parallel_loop(const Location *location, ForkArguments &arguments, ForkA
 void fork_call(const Location *location, int32_t count, void *body, ...) {
   va_list words;
   va_start(words, body);
-  ForkArguments arguments(alloca(ForkArguments::bytes_for(count)), location, count, body, words);
+  ParallelArguments arguments(alloca(ParallelArguments::bytes_for(count)), location, count, body,
+                              words);
   va_end(words);
 
   if (mine)
@@ -228,9 +231,9 @@ void fork_call(const Location *location, int32_t count, void *body, ...) {
     return arguments.pass_to(original().fork_call.call);
   const uintptr_t length = mine->distribution.upper - mine->distribution.lower + 1;
   // On the heap, since a loop that the body runs may add to the map.
-  std::unique_ptr<ForkAccount> &account = mine->accounts[{body, std::bit_width(length)}];
+  std::unique_ptr<ParallelAccount> &account = mine->accounts[{body, std::bit_width(length)}];
   if (!account)
-    account = std::make_unique<ForkAccount>();
+    account = std::make_unique<ParallelAccount>();
   run_parallel_loop(location, arguments, *account);
 }
 

@@ -22,10 +22,7 @@ constinit std::atomic<uint32_t> info_mask = 0;
 
 bool is_asked(InfoBit bit) { return (info_mask.load(std::memory_order_relaxed) & bit) != 0; }
 
-void print(const char *site, const std::string &text) {
-  const std::string place = site_text(site);
-  log_line("info", place.empty() ? text : place + ": " + text);
-}
+void print(const char *site, const std::string &text) { log_line("info", at_site(site, text)); }
 
 std::string clause_of(const MapItem &item) {
   if (item.has(kMapLiteral | kMapPrivate))

@@ -51,8 +51,7 @@ const TaskFunctions *task_functions() {
 
 int default_device_from_environment() {
   static const int number = [] {
-    const char *value = std::getenv("OMP_DEFAULT_DEVICE");
-    const uint64_t parsed = parse_number(value ? value : "").value_or(0);
+    const uint64_t parsed = number_from_environment("OMP_DEFAULT_DEVICE").value_or(0);
     return static_cast<int>(std::min<uint64_t>(parsed, INT32_MAX));
   }();
   return number;
@@ -110,8 +109,8 @@ void wait_for_dependences(const Location *location, int32_t thread,
 bool is_helper_thread() {
   // They are numbered from 1, and there is one more of them than is asked for, to lead the rest.
   constexpr uint64_t kUsualWorkers = 7;
-  const char *given = std::getenv("LIBOMP_NUM_HIDDEN_HELPER_THREADS");
-  const uint64_t workers = parse_number(given ? given : "").value_or(kUsualWorkers);
+  const uint64_t workers =
+      number_from_environment("LIBOMP_NUM_HIDDEN_HELPER_THREADS").value_or(kUsualWorkers);
   const TaskFunctions *functions = task_functions();
   const int32_t thread = functions ? functions->thread_number(nullptr) : 0;
   return thread > 0 && std::cmp_less_equal(thread - 1, workers);

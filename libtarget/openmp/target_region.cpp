@@ -66,7 +66,7 @@ template <typename Launch>
                                    request.has_leading_environment, *workspace, launch);
   release_private_copies(target.device, *workspace);
   Status left = region.exit(launched.ok());
-  return launched.ok() ? std::move(left) : std::move(launched);
+  return first_failure(std::move(launched), std::move(left));
 }
 
 [[gnu::always_inline]] inline Status run(Target &target, const Kernel &kernel, Request &request) {

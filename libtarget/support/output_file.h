@@ -30,9 +30,4 @@ private:
   std::string path_;
 };
 
-/// What the files hold for a program that never uses a device.
-constexpr std::string_view kEmptyTrace = "{\"traceEvents\":[]}\n";
-constexpr std::string_view kEmptyProfile =
-    "{\"version\":1,\"nanoseconds\":0,\"kernels\":[],\"constructs\":[],\"waste\":[]}\n";
-
 } // namespace libtarget

@@ -2,15 +2,12 @@
 
 #include "support/setting_values.h"
 
-#include <cstdlib>
-
 namespace libtarget {
 namespace {
 
 std::optional<int> first_of(std::initializer_list<const char *> variables) {
   for (const char *variable : variables) {
-    const char *text = std::getenv(variable);
-    if (const std::optional<uint64_t> value = parse_number(text ? text : "");
+    if (const std::optional<uint64_t> value = number_from_environment(variable);
         value && *value <= INT32_MAX)
       return static_cast<int>(*value);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -44,6 +45,11 @@ std::optional<uint64_t> parse_number(std::string_view text) {
   std::string_view rest = word;
   const std::optional<uint64_t> value = take_number(rest);
   return rest.empty() ? value : std::nullopt;
+}
+
+std::optional<uint64_t> number_from_environment(const char *variable) {
+  const char *text = std::getenv(variable);
+  return text ? parse_number(text) : std::nullopt;
 }
 
 std::optional<uint64_t> parse_bytes(std::string_view text) {

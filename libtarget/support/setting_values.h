@@ -13,6 +13,8 @@ std::string_view trim(std::string_view text);
 std::string normalize_word(std::string_view text);
 /// Decimal, or hexadecimal after "0x".
 std::optional<uint64_t> parse_number(std::string_view text);
+/// For the variables of other software: nothing if it is not set, or not a number.
+std::optional<uint64_t> number_from_environment(const char *variable);
 /// A number, perhaps with a binary unit: "64M", "1 GiB", "512kb".
 std::optional<uint64_t> parse_bytes(std::string_view text);
 /// "1", "on", "true" or "yes", and their opposites.

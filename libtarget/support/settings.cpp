@@ -81,11 +81,7 @@ constexpr Variable kVariables[] = {
        return store(settings.pool_limit, parse_bytes(value));
      }},
     {"TGT_PLUGINS", "paths with colons between them", read_plugin_paths},
-    {"TGT_JIT_CACHE", "a folder",
-     [](std::string_view value, Settings &settings) {
-       settings.jit_cache = value;
-       return true;
-     }},
+    {"TGT_JIT_CACHE", "a folder", read_text<&Settings::jit_cache>},
     {"TGT_JIT_CACHE_LIMIT", kSizeForms,
      [](std::string_view value, Settings &settings) {
        return store(settings.jit_cache_limit, parse_bytes(value));

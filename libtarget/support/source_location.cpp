@@ -25,6 +25,11 @@ std::string site_text(const char *site) {
   return fmt::format("{}:{}", field(site, field(site, 0) == "FIRModule" ? 1 : 0), field(site, 2));
 }
 
+std::string at_site(const char *site, std::string_view text) {
+  const std::string place = site_text(site);
+  return place.empty() ? std::string(text) : fmt::format("{}: {}", place, text);
+}
+
 std::string_view variable_text(const char *name) {
   if (!name)
     return {};

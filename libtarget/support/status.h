@@ -48,6 +48,10 @@ template <typename... Args>
   return {code, fmt::format(format, std::forward<Args>(args)...)};
 }
 
+inline Status first_failure(Status earlier, Status later) {
+  return earlier.ok() ? std::move(later) : std::move(earlier);
+}
+
 /// A value, or the failure that stands in its place.
 template <typename T> class [[nodiscard]] Result {
 public:

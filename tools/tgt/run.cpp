@@ -1,8 +1,8 @@
 #include "commands.h"
 #include "prefix.h"
-#include "support/checked_process.h"
 #include "support/elf_file.h"
 #include "support/output_file.h"
+#include "support/tool_protocol.h"
 
 #include <unistd.h>
 

@@ -3,7 +3,7 @@
 
 #include "observe/check/next_definition.h"
 #include "observe/tool.h"
-#include "support/checked_process.h"
+#include "support/tool_protocol.h"
 
 #include <malloc.h>
 #include <pthread.h>

@@ -7,6 +7,7 @@
 #include "support/log.h"
 #include "support/output_file.h"
 #include "support/source_location.h"
+#include "support/tool_protocol.h"
 
 #include <unistd.h>
 

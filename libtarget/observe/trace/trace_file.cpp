@@ -1,6 +1,7 @@
 #include "observe/trace/trace_file.h"
 
 #include "support/log.h"
+#include "support/tool_protocol.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>

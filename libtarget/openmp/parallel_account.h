@@ -12,7 +12,7 @@ namespace libtarget::openmp {
 /// the worst outcome: as long as all threads took together. Each fork adds a trifle, and each bet
 /// its gain or its loss. So a loop that never gains loses no more than those trifles, and one that
 /// has grown long runs alone once more at most. Times are ticks of the time-stamp counter.
-class ForkAccount {
+class ParallelAccount {
 public:
   bool should_run_alone(int threads) const {
     return !is_closed_ && doubted_loss_ == 0 && fork_ticks_ != 0 &&

@@ -11,11 +11,11 @@ namespace libtarget::openmp {
 using Fork = void(const Location *, int32_t count, void *body, ...);
 
 /// The arguments of a fork, with room before them for those of whichever function gets them.
-class ForkArguments {
+class ParallelArguments {
 public:
   static size_t bytes_for(int32_t count) { return (kLeading + count) * sizeof(tgt_arg); }
 
-  ForkArguments(void *room, const Location *location, int32_t count, void *body, va_list words)
+  ParallelArguments(void *room, const Location *location, int32_t count, void *body, va_list words)
       : args_(static_cast<tgt_arg *>(room)), location_(location), count_(count), body_(body) {
     for (int32_t i = 0; i < count; ++i)
       args_[kLeading + i].data = va_arg(words, void *);
