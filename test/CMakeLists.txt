@@ -1,16 +1,32 @@
+# docs/contributing.md says what each folder is for.
+
+include(support/Helpers.cmake)
 add_subdirectory(support)
 add_subdirectory(simulators)
+tgt_find_simulated_plugins(simulated_plugins)
+
 add_subdirectory(unit)
 add_subdirectory(api)
 add_subdirectory(gpu/driverless)
 add_subdirectory(programs)
 add_subdirectory(soak)
 add_subdirectory(fuzz)
+add_subdirectory(abi)
+
+if(TGT_BUILD_CODEGEN)
+  include(support/GpuImages.cmake)
+  add_subdirectory(codegen)
+  add_subdirectory(conformance)
+  add_subdirectory(gpu)
+  add_subdirectory(pack)
+endif()
+
 if(NOT TGT_SANITIZE)
   add_subdirectory(fortran)
-endif()
-if(TGT_BUILD_CODEGEN AND NOT TGT_SANITIZE)
-  add_subdirectory(install)
+  add_subdirectory(observe)
+  if(TGT_BUILD_CODEGEN)
+    add_subdirectory(install)
+  endif()
 endif()
 
 add_test(NAME docs.links COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/doc_links.py")

@@ -1,20 +1,19 @@
 # What earlier releases made must keep working: kept/ has an object from each.
 
 file(GLOB kept_objects CONFIGURE_DEPENDS kept/*.o)
-get_property(gpu_plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
-set(simulator_for_cuda tgt_simulated_cuda)
-set(simulator_for_amd tgt_simulated_hip7)
+set(plugins host)
+if(TGT_BUILD_CODEGEN)
+  list(APPEND plugins ${simulated_plugins})
+endif()
 foreach(object IN LISTS kept_objects)
   cmake_path(GET object STEM LAST_ONLY release)
   add_executable(kept-${release} main.c "${object}")
   target_link_libraries(kept-${release} PRIVATE libtarget::runtime)
   set_target_properties(kept-${release} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
-  foreach(plugin host ${gpu_plugins})
-    if(plugin STREQUAL "host" OR (TGT_BUILD_CODEGEN AND TARGET ${simulator_for_${plugin}}))
-      add_test(NAME abi.${release}.${plugin} COMMAND kept-${release} ${plugin})
-      set_tests_properties(abi.${release}.${plugin} PROPERTIES
-        LABELS abi ENVIRONMENT "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
-    endif()
+  foreach(plugin IN LISTS plugins)
+    add_test(NAME abi.${release}.${plugin} COMMAND kept-${release} ${plugin})
+    set_tests_properties(abi.${release}.${plugin} PROPERTIES
+      LABELS abi ENVIRONMENT "${on_simulators}")
   endforeach()
 endforeach()
 

@@ -1,10 +1,5 @@
 # The GPU plugins on the simulated drivers: `ctest -L cuda` and `ctest -L amd`.
 
-include(Images.cmake)
-
-get_property(plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
-set(simulator_for_cuda tgt_simulated_cuda)
-set(simulator_for_amd tgt_simulated_hip7)
 set(architecture_for_cuda sm_80)
 set(architecture_for_amd gfx90a)
 set(triple_for_cuda --target=nvptx64-nvidia-cuda -march=sm_80 -ffreestanding)
@@ -18,8 +13,8 @@ target_link_libraries(gpu_tests PRIVATE conformance_support conformance_kernels 
 target_compile_definitions(gpu_tests PRIVATE
   "IMAGE_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"" "TEST_IMAGE=\"\"")
 
-# add_image(PLUGIN NAME SOURCE [clang flag...]) makes what `built_image(NAME)` reads.
-function(add_image plugin name source)
+# add_test_image(PLUGIN NAME SOURCE [clang flag...]) makes what `built_image(NAME)` reads.
+function(add_test_image plugin name source)
   tgt_add_image(${name}.${plugin} ${architecture_for_${plugin}} "${source}" ${ARGN})
   target_sources(gpu_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}.${plugin}")
 endfunction()
@@ -29,7 +24,7 @@ function(add_simulated_test plugin name)
   add_test(NAME ${plugin}.${name} COMMAND ${ARGN})
   set_tests_properties(${plugin}.${name} PROPERTIES
     LABELS ${plugin} FAIL_REGULAR_EXPRESSION "test cases: +0 \\|"
-    ENVIRONMENT "PLUGIN=${plugin};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+    ENVIRONMENT "PLUGIN=${plugin};${on_simulators}")
 endfunction()
 
 # The case must fail on a driver that cheats in this way, or it proves nothing on an honest one.
@@ -48,9 +43,7 @@ function(add_openmp_cases plugin name)
   tgt_add_openmp_program(${name}-${plugin} "${source}" ${name}.${plugin})
   target_sources(gpu_tests PRIVATE "${program}")
 
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
-  file(STRINGS "${source}" cases REGEX "^CASE\\(")
-  list(TRANSFORM cases REPLACE "^CASE\\(([a-z0-9_]+)\\).*" "\\1")
+  tgt_read_cases(cases "${source}" CASE)
   foreach(case IN LISTS cases)
     add_simulated_test(${plugin} openmp.${case} "${here}/../programs/run_case.sh"
       "${TGT_FILECHECK}" $<TARGET_FILE:tgt> "${source}" ${case} "${program}")
@@ -58,16 +51,15 @@ function(add_openmp_cases plugin name)
 endfunction()
 
 foreach(plugin cuda amd)
-  if(NOT plugin IN_LIST plugins OR NOT TARGET ${simulator_for_${plugin}})
-    add_test(NAME ${plugin} COMMAND "${CMAKE_COMMAND}" -E echo
-      "skipped: the ${plugin} plugin or its simulator was left out, for want of the vendor's headers")
-    set_tests_properties(${plugin} PROPERTIES LABELS ${plugin} SKIP_REGULAR_EXPRESSION "skipped: ")
+  if(NOT plugin IN_LIST simulated_plugins)
+    tgt_add_skipped_test(${plugin} ${plugin}
+      "the ${plugin} plugin or its simulator was left out, for want of the vendor's headers")
     continue()
   endif()
-  add_image(${plugin} kernels "${here}/../conformance/kernels.c")
-  add_image(${plugin} failing_kernel "${here}/../conformance/failing_kernel.c")
-  add_image(${plugin} regions "${here}/regions.c" ${triple_for_${plugin}})
-  add_image(${plugin} regions_with_rpc "${here}/regions.c" ${triple_for_${plugin}} -DNEEDS_RPC)
+  add_test_image(${plugin} kernels "${here}/../conformance/kernels.c")
+  add_test_image(${plugin} failing_kernel "${here}/../conformance/failing_kernel.c")
+  add_test_image(${plugin} regions "${here}/regions.c" ${triple_for_${plugin}})
+  add_test_image(${plugin} regions_with_rpc "${here}/regions.c" ${triple_for_${plugin}} -DNEEDS_RPC)
   add_openmp_cases(${plugin} openmp)
   add_openmp_cases(${plugin} openmp_nowait)
 
@@ -88,13 +80,15 @@ foreach(plugin cuda amd)
   add_sabotage(${plugin} shift-argument "arguments of every size arrive*")
 endforeach()
 
+if(NOT amd IN_LIST simulated_plugins)
+  return()
+endif()
+
 # With this version first in the process, the plugin takes it over the newest.
 foreach(version 5 6)
-  if(TEST amd.info)
-    add_simulated_test(amd hip${version} conformance "--source-file=*/work_test.cpp")
-    set_property(TEST amd.hip${version} APPEND PROPERTY ENVIRONMENT
-      LD_PRELOAD=libamdhip64.so.${version})
-  endif()
+  add_simulated_test(amd hip${version} conformance "--source-file=*/work_test.cpp")
+  set_property(TEST amd.hip${version} APPEND PROPERTY ENVIRONMENT
+    LD_PRELOAD=libamdhip64.so.${version})
 endforeach()
 
 # A stack that HIP cannot give is a warning, and kernels still run.
@@ -104,7 +98,5 @@ function(add_stack_warning name reason)
   set_tests_properties(amd.stack.${name} PROPERTIES
     PASS_REGULAR_EXPRESSION "warning: LIBOMPTARGET_STACK_SIZE is ignored on AMD: ${reason}.*SUCCESS")
 endfunction()
-if(TEST amd.info)
-  add_stack_warning(refused "hipDeviceSetLimit failed: hipErrorInvalidValue")
-  add_stack_warning(old_hip "this HIP lacks hipDeviceSetLimit" LD_PRELOAD=libamdhip64.so.5)
-endif()
+add_stack_warning(refused "hipDeviceSetLimit failed: hipErrorInvalidValue")
+add_stack_warning(old_hip "this HIP lacks hipDeviceSetLimit" LD_PRELOAD=libamdhip64.so.5)

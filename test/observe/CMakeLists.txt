@@ -9,7 +9,6 @@ function(build_observed output source)
     COMMAND "${TGT_CLANG_22}" -g ${ARGN} -D_GNU_SOURCE -Wall -Wextra -Werror -fopenmp
       -fopenmp-version=52 -fopenmp-targets=x86_64-pc-linux-gnu "${here}/${source}" -o ${output}
     DEPENDS ${source} ../programs/cases.h VERBATIM)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
 endfunction()
 
 build_observed(mistakes-O0 mistakes.c -O0)
@@ -24,22 +23,19 @@ function(add_observe_test name)
   set_tests_properties(${name} PROPERTIES LABELS observe SKIP_REGULAR_EXPRESSION "^skipped: ")
 endfunction()
 
-function(read_cases source macro)
-  file(STRINGS ${source} cases REGEX "^${macro}\\(")
-  list(TRANSFORM cases REPLACE "^${macro}\\(([a-z0-9_]+)\\).*" "\\1")
-  set(cases ${cases} PARENT_SCOPE)
-endfunction()
+if(TARGET tgt_check_library)
+  tgt_read_cases(cases mistakes.c CHECKED)
+  foreach(case IN LISTS cases)
+    add_observe_test(check.${case} "${here}/check_case.sh" "${TGT_FILECHECK}" $<TARGET_FILE:tgt>
+      "${here}/mistakes.c" ${case} "${built}/mistakes-O0" "${built}/mistakes-O2")
+  endforeach()
+  add_observe_test(check.members "${here}/check_case.sh" "${TGT_FILECHECK}" $<TARGET_FILE:tgt>
+    "${here}/members.cpp" members "${built}/members")
+else()
+  tgt_add_skipped_test(check observe "the checker was left out, for want of libdw")
+endif()
 
-read_cases(mistakes.c CHECKED)
-foreach(case IN LISTS cases)
-  add_observe_test(check.${case} "${here}/check_case.sh" "${TGT_FILECHECK}" $<TARGET_FILE:tgt>
-    "${here}/mistakes.c" ${case} "${built}/mistakes-O0" "${built}/mistakes-O2")
-endforeach()
-
-add_observe_test(check.members "${here}/check_case.sh" "${TGT_FILECHECK}" $<TARGET_FILE:tgt>
-  "${here}/members.cpp" members "${built}/members")
-
-read_cases(ompt.c CASE)
+tgt_read_cases(cases ompt.c CASE)
 foreach(case IN LISTS cases)
   add_observe_test(ompt.${case} "${here}/../programs/run_case.sh" "${TGT_FILECHECK}"
     $<TARGET_FILE:tgt> "${here}/ompt.c" ${case} "${built}/ompt")
@@ -51,22 +47,19 @@ foreach(suite Profile Unchecked Trace Ranks)
     ${suite} $<TARGET_FILE:tgt> "${built}/workloads")
 endforeach()
 
-set(needed_for_host conformance)
-set(needed_for_cuda tgt_simulated_cuda)
-set(needed_for_amd tgt_simulated_hip7)
-foreach(plugin host cuda amd)
-  if(TARGET conformance AND TARGET ${needed_for_${plugin}})
+if(TARGET conformance)
+  foreach(plugin host ${simulated_plugins})
     add_observe_test(trace.streams.${plugin} Python3::Interpreter "${here}/profile_and_trace_test.py"
       Streams $<TARGET_FILE:tgt> $<TARGET_FILE:conformance>
       "--test-case=events order the work of two streams")
     set_tests_properties(trace.streams.${plugin} PROPERTIES
-      ENVIRONMENT "PLUGIN=${plugin};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
-  endif()
-endforeach()
+      ENVIRONMENT "PLUGIN=${plugin};${on_simulators}")
+  endforeach()
+endif()
 
 if(TARGET example_jacobi)
   add_observe_test(jacobi Python3::Interpreter "${here}/jacobi_test.py" "${MPIEXEC_EXECUTABLE}"
     $<TARGET_FILE:tgt> $<TARGET_FILE:example_jacobi>)
 else()
-  add_observe_test(jacobi "${CMAKE_COMMAND}" -E echo "skipped: it needs MPI and the codegen library")
+  tgt_add_skipped_test(jacobi observe "it needs MPI and the codegen library")
 endif()

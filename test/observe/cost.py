@@ -1,11 +1,8 @@
 #!/usr/bin/env python3
-"""usage: cost.py TGT
+"""Times whole runs of cost.c under each tool, turn by turn, and prints the best of each."""
 
-Times whole runs of cost.c under each tool, turn by turn, and prints the best of each.
-"""
-
+import argparse
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -32,5 +29,8 @@ def main(tgt: str, folder: str) -> None:
         print(f"{data}: {plain * 1000:.0f} ms;", ", ".join(ratios))
 
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("tgt", help="the command to measure, like build/bin/tgt")
+arguments = parser.parse_args()
 with tempfile.TemporaryDirectory() as scratch:
-    main(sys.argv[1], scratch)
+    main(arguments.tgt, scratch)

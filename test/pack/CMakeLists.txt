@@ -1,7 +1,5 @@
 # The target gpu_pack: a folder to copy to a machine that has a GPU and no LLVM. See docs/gpu.md.
 
-include(../gpu/Images.cmake)
-
 set(TGT_PACK_GPUS sm_75 sm_80 sm_90 gfx90a gfx942 gfx1030 gfx1100
   CACHE STRING "What the pack is compiled for. The PTX for sm_75 runs on every newer NVIDIA GPU.")
 set(pack "${PROJECT_BINARY_DIR}/libtarget-gpu-pack")
@@ -48,9 +46,7 @@ if(openmp_programs)
     COMMAND ${copy} ${openmp_programs} "${pack}/openmp" VERBATIM)
 endif()
 
-get_property(plugins GLOBAL PROPERTY TGT_GPU_PLUGINS)
-if((cuda IN_LIST plugins AND TARGET tgt_simulated_cuda)
-    OR (amd IN_LIST plugins AND TARGET tgt_simulated_hip7))
+if(simulated_plugins)
   set_target_properties(gpu_pack PROPERTIES EXCLUDE_FROM_ALL FALSE)
   add_test(NAME pack COMMAND "${here}/pack_test.sh" "${pack}" "${PROJECT_BINARY_DIR}/test/simulators")
   set_tests_properties(pack PROPERTIES LABELS "cuda;amd")
