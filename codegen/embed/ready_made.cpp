@@ -24,12 +24,23 @@ std::string amd_architecture(const object::ELFObjectFileBase &file) {
   return name;
 }
 
+/// CUDA 13 marks code for one device, like sm_90a, by this attribute alone.
+bool has_one_device_attribute(const object::SectionRef &section) {
+  constexpr StringRef kAttribute("\x02\x09\x01\x00", 4);
+  return expectedToOptional(section.getName()) == ".nv.compat" &&
+         expectedToOptional(section.getContents()).value_or("").contains(kAttribute);
+}
+
+/// LLVM's own `tryGetCPUName` does not survive an architecture that is newer than it.
 std::string nvidia_architecture(const object::ELFObjectFileBase &file) {
+  using namespace ELF;
   const unsigned flags = file.getPlatformFlags();
-  const bool is_first_abi = file.getEIdentABIVersion() == ELF::ELFABIVERSION_CUDA_V1;
-  const unsigned number = (is_first_abi ? flags : flags >> 8U) & 0xFFU;
-  const unsigned exact = is_first_abi ? ELF::EF_CUDA_ACCELERATORS_V1 : ELF::EF_CUDA_ACCELERATORS;
-  return "sm_" + std::to_string(number) + ((flags & exact) != 0 ? "a" : "");
+  const bool has_new_layout = file.getEIdentABIVersion() >= ELFABIVERSION_CUDA_V2;
+  const unsigned number = (has_new_layout ? flags >> 8U : flags) & 0xFFU;
+  const bool is_for_one_device =
+      (flags & (has_new_layout ? EF_CUDA_ACCELERATORS : EF_CUDA_ACCELERATORS_V1)) != 0 ||
+      any_of(file.sections(), has_one_device_attribute);
+  return "sm_" + std::to_string(number) + (is_for_one_device ? "a" : "");
 }
 
 Expected<Image> identify_elf(MemoryBufferRef input) {

@@ -69,9 +69,44 @@ Status read_entry(Bytes bytes, uint64_t offset, uint32_t version, std::vector<Im
   return {};
 }
 
-std::string describe_elf(const Elf64_Ehdr &header) {
-  // CUDA 13 moved the SM number up by a byte, and changed the OS ABI to say so.
-  constexpr unsigned kCuda13Abi = 0x41;
+/// `.nv.compat` lists attributes: a format, a name, and a value or else the length of one.
+bool has_one_device_attribute(Bytes attributes) {
+  struct Attribute {
+    uint8_t format;
+    uint8_t name;
+    uint16_t value;
+  };
+  constexpr uint8_t kSizedFormat = 4;
+  constexpr uint8_t kOneDevice = 9;
+  for (uint64_t offset = 0; const auto next = read_at<Attribute>(attributes, offset);) {
+    if (next->name == kOneDevice)
+      return next->value != 0;
+    offset += sizeof(Attribute) + (next->format == kSizedFormat ? next->value : 0);
+  }
+  return false;
+}
+
+/// CUDA 13 writes this layout for every device, and CUDA 12 from sm_100 on.
+CubinTarget read_new_cubin_target(Bytes bytes, const Elf64_Ehdr &header) {
+  CubinTarget target{(header.e_flags >> 8U) & 0xffU, (header.e_flags & 0x8U) != 0};
+  if (target.capability < 100)
+    target.toolkit_major = 13;
+  Result<ElfFile> file = ElfFile::parse(bytes);
+  if (!file.ok())
+    return target;
+  // CUDA 13 leaves the mark out of the header.
+  target.is_for_one_device |=
+      has_one_device_attribute(file->section(".nv.compat").value_or(Bytes()));
+  constexpr uint64_t kToolkitOffset = 28; // Holds 130 for CUDA 13.0.
+  const Bytes note = file->section(".note.nv.cuinfo").value_or(Bytes());
+  if (const auto toolkit = read_at<uint16_t>(note, kToolkitOffset))
+    target.toolkit_major = *toolkit / 10;
+  return target;
+}
+
+std::string describe_elf(Bytes bytes, const Elf64_Ehdr &header) {
+  if (const std::optional<CubinTarget> cubin = read_cubin_target(bytes))
+    return fmt::format("NVIDIA sm_{}{}", cubin->capability, cubin->is_for_one_device ? "a" : "");
   switch (header.e_machine) {
   case EM_X86_64:
     return "x86-64";
@@ -79,16 +114,22 @@ std::string describe_elf(const Elf64_Ehdr &header) {
     return "AArch64";
   case EM_AMDGPU:
     return "AMD GPU code object";
-  case EM_CUDA:
-    return fmt::format("NVIDIA sm_{}",
-                       (header.e_flags >> (header.e_ident[EI_OSABI] == kCuda13Abi ? 8U : 0U)) &
-                           0xffU);
   default:
     return fmt::format("ELF for machine {}", header.e_machine);
   }
 }
 
 } // namespace
+
+std::optional<CubinTarget> read_cubin_target(Bytes bytes) {
+  constexpr unsigned kNewLayoutAbi = 0x41;
+  const std::optional<Elf64_Ehdr> header = elf_header(bytes);
+  if (!header || header->e_machine != EM_CUDA)
+    return std::nullopt;
+  if (header->e_ident[EI_OSABI] == kNewLayoutAbi)
+    return read_new_cubin_target(bytes, *header);
+  return CubinTarget{header->e_flags & 0xffU, (header->e_flags & 0x800U) != 0};
+}
 
 bool is_offload_binary(Bytes bytes) { return as_text(bytes).starts_with("\x10\xff\x10\xad"); }
 
@@ -110,7 +151,7 @@ std::string Image::describe() const {
     return target.empty() ? "LLVM bitcode" : "LLVM bitcode for " + target;
   const std::optional<Elf64_Ehdr> header = elf_header(bytes);
   if (header && (architecture.empty() || architecture == "generic"))
-    return describe_elf(*header);
+    return describe_elf(bytes, *header);
   if (header || (!target.empty() && !triple.starts_with("x86_64")))
     return target;
   constexpr std::string_view kPtxTarget = "\n.target ";

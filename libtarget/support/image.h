@@ -27,6 +27,16 @@ struct Image {
   }
 };
 
+/// What a cubin says that it was made for.
+struct CubinTarget {
+  uint32_t capability = 0;        ///< 90 for sm_90.
+  bool is_for_one_device = false; ///< Like sm_90a.
+  int toolkit_major = 0;          ///< Of the CUDA that made it; 0 if it does not say.
+};
+
+/// Nothing if `bytes` are no cubin.
+std::optional<CubinTarget> read_cubin_target(Bytes bytes);
+
 bool is_offload_binary(Bytes bytes);
 /// Whether `bytes` start like an ELF file, bitcode or an offload binary.
 bool has_image_magic(Bytes bytes);

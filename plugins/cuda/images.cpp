@@ -1,6 +1,5 @@
 #include "cuda/images.h"
 
-#include "support/elf_file.h"
 #include "support/image.h"
 
 #include <algorithm>
@@ -59,18 +58,6 @@ Architecture ptx_architecture(Bytes bytes) {
   return parse_architecture(text);
 }
 
-/// CUDA 13 writes this layout for every device; CUDA 12 does from sm_100.
-bool has_new_layout(const Elf64_Ehdr &header) { return header.e_ident[EI_ABIVERSION] >= 8; }
-
-Architecture cubin_architecture(const Elf64_Ehdr &header, const tgt_image &image) {
-  const bool is_new = has_new_layout(header);
-  // Newer cubins do not have the mark in their header, but their container does.
-  const bool is_exact = (header.e_flags & (is_new ? 0x8U : 0x800U)) != 0 ||
-                        parse_architecture(image.architecture).suffix == Architecture::kExactDevice;
-  return {(header.e_flags >> (is_new ? 8U : 0U)) & 0xffU,
-          is_exact ? Architecture::kExactDevice : Architecture::kSameFamily};
-}
-
 /// Below 1000, and 0 if `device` cannot run code for `code`.
 uint32_t closeness(Architecture code, Architecture device) {
   const bool runs = code.number != 0 && code.number <= device.number &&
@@ -83,8 +70,7 @@ uint32_t closeness(Architecture code, Architecture device) {
 
 bool accepts_image(const tgt_image &image) {
   const Bytes bytes = gpu::bytes_of(image);
-  const std::optional<Elf64_Ehdr> header = elf_header(bytes);
-  return header ? header->e_machine == EM_CUDA : ptx_architecture(bytes).number != 0;
+  return read_cubin_target(bytes) || ptx_architecture(bytes).number != 0;
 }
 
 uint32_t rank_image(const gpu::DeviceDescription &device, const tgt_image &image) {
@@ -93,15 +79,13 @@ uint32_t rank_image(const gpu::DeviceDescription &device, const tgt_image &image
   const auto rank = [&](Tier tier, Architecture code) {
     return closeness(code, own) != 0 ? tier + closeness(code, own) : 0;
   };
-  const std::optional<Elf64_Ehdr> header = elf_header(gpu::bytes_of(image));
-  if (!header)
+  const std::optional<CubinTarget> cubin = read_cubin_target(gpu::bytes_of(image));
+  if (!cubin)
     return rank(kPtx, ptx_architecture(gpu::bytes_of(image)));
-  if (header->e_machine != EM_CUDA)
-    return 0;
-  const Architecture code = cubin_architecture(*header, image);
-  const bool is_from_cuda_13 = has_new_layout(*header) && code.major() < 10;
-  return rank(is_from_cuda_13 && device.driver_version < 13000 ? kCubinForNewerDriver : kCubin,
-              code);
+  const int driver_major = device.driver_version / 1000;
+  return rank(cubin->toolkit_major > driver_major ? kCubinForNewerDriver : kCubin,
+              {cubin->capability,
+               cubin->is_for_one_device ? Architecture::kExactDevice : Architecture::kSameFamily});
 }
 
 } // namespace libtarget::cuda

@@ -1,5 +1,4 @@
 # What some tests need. Those are skipped, with the feature's name as the reason, where it is absent.
-find_program(TGT_PTXAS ptxas HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 find_file(TGT_OCML ocml.bc HINTS ENV ROCM_PATH /opt/rocm /usr/lib/x86_64-linux-gnu
   PATH_SUFFIXES amdgcn/bitcode)
 find_program(TGT_GDB gdb)

@@ -1,5 +1,7 @@
 # What the folders of tests share.
 
+find_program(TGT_PTXAS ptxas HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+
 # Stands in for tests that cannot run here, so that CTest lists them as skipped.
 function(tgt_add_skipped_test name label reason)
   add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "skipped: ${reason}")

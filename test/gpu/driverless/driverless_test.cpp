@@ -3,6 +3,8 @@
 #include "checks.h"
 #include "cuda/images.h"
 #include "gpu/kernel.h"
+#include "offload_binary.h"
+#include "support/image.h"
 
 #include <libtarget/runtime.h>
 
@@ -29,7 +31,12 @@ Candidate elf(uint16_t machine, uint8_t abi_version, uint32_t flags, const char 
                           .e_flags = flags};
   return {{reinterpret_cast<const char *>(&header), sizeof header}, architecture};
 }
-Candidate cubin(uint32_t sm, const char *name = "") { return elf(EM_CUDA, 8, sm << 8U, name); }
+Candidate new_cubin(uint32_t flags) {
+  Candidate image = elf(EM_CUDA, 8, flags, "");
+  image.bytes[EI_OSABI] = 0x41;
+  return image;
+}
+Candidate cubin(uint32_t sm) { return new_cubin(sm << 8U); }
 Candidate old_cubin(uint32_t flags) { return elf(EM_CUDA, 7, flags, ""); }
 Candidate code_object(uint32_t flags, const char *name = "") {
   return elf(EM_AMDGPU, 3, flags, name);
@@ -79,7 +86,7 @@ TEST_CASE("code for one NVIDIA device or family runs nowhere else") {
   CHECK(rank("sm_90", ptx("sm_90a")) > rank("sm_90", ptx("sm_90")));
   CHECK(rank("sm_90", old_cubin(0x800 | 90)) > rank("sm_90", old_cubin(90)));
   CHECK(rank("sm_100", ptx("sm_90a")) == 0);
-  CHECK(rank("sm_103", cubin(100, "sm_100a")) == 0);
+  CHECK(rank("sm_103", new_cubin(100U << 8U | 0x8U)) == 0);
   CHECK(rank("sm_103", ptx("sm_100f")) != 0);
   CHECK(rank("sm_120", ptx("sm_100f")) == 0);
 }
@@ -89,6 +96,19 @@ TEST_CASE("a driver from before CUDA 13 gets PTX rather than a cubin that it may
   CHECK(rank("sm_80", cubin(80), 12040) != 0);
   CHECK(rank("sm_100", cubin(100), 12080) > rank("sm_100", ptx("sm_100"), 12080));
 }
+
+#ifdef CUBIN_FOLDER
+TEST_CASE("cubins from ptxas 13 tell their toolkit, and whether they are for one device") {
+  const Candidate plain{test::read_file(CUBIN_FOLDER "/sm_100.cubin")};
+  const Candidate exact{test::read_file(CUBIN_FOLDER "/sm_100a.cubin")};
+  CHECK(rank("sm_100", exact, 99000) > rank("sm_100", plain, 99000));
+  CHECK(rank("sm_103", plain) != 0);
+  CHECK(rank("sm_103", exact) == 0);
+  CHECK(Image{gpu::bytes_of(exact.view())}.describe() == "NVIDIA sm_100a");
+  CHECK(rank("sm_100", plain, 99000) > rank("sm_100", ptx("sm_100"), 99000));
+  CHECK(rank("sm_100", plain, 12080) < rank("sm_100", ptx("sm_100"), 12080));
+}
+#endif
 
 TEST_CASE("a code object must fit the processor, xnack and sramecc") {
   constexpr uint32_t kAny = 0x3f | 0x100 | 0x400;
