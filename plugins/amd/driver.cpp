@@ -86,7 +86,7 @@ public:
   explicit Hip(Library &library) : api_{library} {}
 
   /// HIP runs the kernels that a code object marks `init` and `fini` as it loads and unloads it.
-  Traits traits() const override { return {TGT_NATIVE_HIP, false, nullptr, nullptr}; }
+  Traits traits() const override { return {.api = TGT_NATIVE_HIP, .answers_after_exit = false}; }
 
   Trouble classify(int code) const override {
     switch (code) {
@@ -127,7 +127,7 @@ public:
   }
 
   Reply start(int &device_count) const override {
-    // Without a GPU, this one says so and hipInit speaks of an invalid device.
+    // Without a GPU, hipInit speaks of an invalid device, and hipGetDeviceCount tells the cause.
     const Reply started = api_.hipInit(0);
     if (!started.ok() && started.code != hipErrorInvalidDevice)
       return started;
@@ -173,20 +173,6 @@ public:
     TGT_TRY_CALL(api_.hipDeviceCanAccessPeer(&has_path, device.ordinal, peer.ordinal));
     const Reply reply = has_path != 0 ? api_.hipDeviceEnablePeerAccess(peer.ordinal, 0) : Reply();
     return reply.code == hipErrorPeerAccessAlreadyEnabled ? Reply() : reply;
-  }
-
-  void raise_stack_limit(size_t wanted) const {
-    constexpr int kStackSize = 0; // hipLimitStackSize
-    if (!api_.get_limit || !api_.set_limit) {
-      warn_once("LIBOMPTARGET_STACK_SIZE is ignored on AMD: this HIP lacks hipDeviceSetLimit");
-      return;
-    }
-    if (size_t bytes = 0; api_.get_limit(&bytes, kStackSize) == hipSuccess && bytes >= wanted)
-      return;
-    if (const hipError_t code = api_.set_limit(kStackSize, wanted); code != hipSuccess)
-      warn_once(
-          fmt::format("LIBOMPTARGET_STACK_SIZE is ignored on AMD: hipDeviceSetLimit failed: {}",
-                      explain(code)));
   }
 
   /// HIP keeps no log. What most often goes wrong is a code object that is newer than it.
@@ -301,6 +287,20 @@ public:
   }
 
 private:
+  void raise_stack_limit(size_t wanted) const {
+    constexpr int kStackSize = 0; // hipLimitStackSize
+    if (!api_.get_limit || !api_.set_limit) {
+      warn_once("LIBOMPTARGET_STACK_SIZE is ignored on AMD: this HIP lacks hipDeviceSetLimit");
+      return;
+    }
+    if (size_t bytes = 0; api_.get_limit(&bytes, kStackSize) == hipSuccess && bytes >= wanted)
+      return;
+    if (const hipError_t code = api_.set_limit(kStackSize, wanted); code != hipSuccess)
+      warn_once(
+          fmt::format("LIBOMPTARGET_STACK_SIZE is ignored on AMD: hipDeviceSetLimit failed: {}",
+                      explain(code)));
+  }
+
   const Api api_;
 };
 

@@ -90,7 +90,12 @@ class Cuda final : public Driver {
 public:
   explicit Cuda(Library &library) : api_{library} {}
 
-  Traits traits() const override { return {TGT_NATIVE_CUDA, true, &kConstructors, &kDestructors}; }
+  Traits traits() const override {
+    return {.api = TGT_NATIVE_CUDA,
+            .answers_after_exit = true,
+            .constructors = &kConstructors,
+            .destructors = &kDestructors};
+  }
 
   Trouble classify(int code) const override {
     switch (code) {
@@ -180,13 +185,6 @@ public:
     return is_harmless ? Reply() : reply;
   }
 
-  /// Only if it is lower, since a heap that is in use cannot be set again.
-  Reply raise_limit(CUlimit limit, size_t wanted) const {
-    size_t bytes = 0;
-    if (wanted != 0)
-      TGT_TRY_CALL(api_.cuCtxGetLimit(&bytes, limit));
-    return bytes < wanted ? api_.cuCtxSetLimit(limit, wanted) : Reply();
-  }
   Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
     TGT_TRY_CALL(raise_limit(CU_LIMIT_MALLOC_HEAP_SIZE, settings().gpu_heap_bytes));
     TGT_TRY_CALL(raise_limit(CU_LIMIT_STACK_SIZE, settings().gpu_stack_bytes));
@@ -329,6 +327,14 @@ public:
   }
 
 private:
+  /// Only if it is lower, since a heap that is in use cannot be set again.
+  Reply raise_limit(CUlimit limit, size_t wanted) const {
+    size_t bytes = 0;
+    if (wanted != 0)
+      TGT_TRY_CALL(api_.cuCtxGetLimit(&bytes, limit));
+    return bytes < wanted ? api_.cuCtxSetLimit(limit, wanted) : Reply();
+  }
+
   Reply read_attributes(CUdevice device, DeviceDescription &description) const {
     Reply reply;
     const auto read = [&](CUdevice_attribute attribute) {

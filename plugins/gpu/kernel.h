@@ -2,7 +2,7 @@
 
 #include "gpu/context.h"
 
-#include <vector>
+#include <map>
 
 namespace libtarget::gpu {
 
@@ -46,27 +46,7 @@ private:
   size_t next_sweep_ = 64;
 };
 
-/// The word of pinned memory to which a module's kernels write the code of `tgt_fail`.
-///
-/// All launches of the module share it. So that no failure is lost, it is charged to every launch
-/// that was started before it was seen, and waited for after.
-class FailureWord {
-public:
-  struct Tally {
-    uint32_t count;
-    int32_t last_code;
-  };
-
-  explicit FailureWord(OwnedMemory memory);
-  void *address() const { return memory_.get(); }
-  /// The failures so far.
-  Tally read();
-
-private:
-  const OwnedMemory memory_;
-  Mutex mutex_;
-  Tally tally_{};
-};
+class FailureWord;
 
 struct Kernel : std::enable_shared_from_this<Kernel> {
   std::string name;
@@ -75,27 +55,6 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
 
   /// Refuses a grid that is beyond this kernel's own limits, and readies the function for it.
   Status prepare(Context &context, const tgt_grid &grid) const;
-};
-
-/// The kernels that may call `tgt_fail` among some work that nobody has waited for yet.
-class FailureWatch {
-public:
-  /// Before its launch.
-  void add(const Kernel &kernel);
-  void add(const FailureWatch &other);
-  /// Once the work is complete.
-  Status check() const;
-  void clear() { entries_.clear(); }
-  bool empty() const { return entries_.empty(); }
-
-private:
-  struct Entry {
-    std::shared_ptr<const Kernel> kernel;
-    uint32_t failures_before;
-  };
-  Entry *find(const Kernel &kernel);
-
-  std::vector<Entry> entries_;
 };
 
 } // namespace libtarget::gpu

@@ -64,8 +64,8 @@ Status Platform::explain_unusable() const {
   if (life_ == Life::kShutDown)
     return fail(TGT_ERROR_NO_DEVICE, "the GPU driver has shut down, as the process is ending");
   return fail(TGT_ERROR_NO_DEVICE,
-              "the GPU driver was started before this process forked, and a child cannot use it.\n "
-              " Fork before the first use of a GPU, or start the child with exec.");
+              "the GPU driver was started before this process forked, and a child cannot use it.\n"
+              "  Fork before the first use of a GPU, or start the child with exec.");
 }
 
 void warn_of(const Status &status) {

@@ -132,7 +132,7 @@ Status Stream::await(const Event &event) {
   TGT_TRY(enqueue(&Driver::await, event.native.get()));
   watch_.add(event.watch);
   held_failure_ = event.failure.copy();
-  may_write_host_ |= event.follows_download;
+  may_write_host_ |= event.may_write_host;
   return {};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/kernel.h"
+#include "gpu/failures.h"
 #include "gpu/staging.h"
 
 namespace libtarget::gpu {
@@ -10,7 +10,7 @@ struct Event {
   OwnedEvent native;
   FailureWatch watch;
   Status failure;
-  bool follows_download = false;
+  bool may_write_host = false; ///< The work before it; see Stream::may_write_host_.
 
   Status wait(Context &context) const;
   Result<bool> is_complete(Context &context) const;
@@ -52,11 +52,12 @@ private:
 
   bool should_stage(tgt_copy_direction direction, const void *host, size_t bytes) const;
   Status flush();
-  /// Makes a driver call that adds work, after all that was held back.
+  /// Makes a driver call that adds work. Nothing may be held back.
   template <typename Function, typename... Args> Reply submit(Function function, Args &&...args) {
     ++submitted_;
     return context_.ask_fast(function, native_, args...);
   }
+  /// The same, after all that was held back.
   template <typename Function, typename... Args> Status enqueue(Function function, Args &&...args) {
     TGT_TRY(flush());
     return context_.platform().check(submit(function, args...));
