@@ -5,6 +5,7 @@ add_library(tgt_codegen SHARED
   api/compilation.cpp
   api/emitter.cpp
   api/message.cpp
+  api/targets.cpp
   embed/container.cpp
   embed/ready_made.cpp
   embed/registration.cpp
@@ -17,7 +18,9 @@ add_library(tgt_codegen SHARED
   host/entry.cpp
   host/guards.cpp
   host/host_image.cpp
+  host/narrow_counters.cpp
   host/slots.cpp
+  host/wide_indices.cpp
   host/work_item_loops.cpp
   portable/builtins.cpp
   portable/constructors.cpp
@@ -29,14 +32,13 @@ add_library(tgt_codegen SHARED
   portable/signature.cpp
   portable/split_structs.cpp
   support/ir.cpp
+  support/ir_formats.cpp
   support/linker.cpp
   support/machine.cpp
   support/memory_file.cpp
-  support/narrow_counters.cpp
   support/options_lock.cpp
-  support/recovery.cpp
-  support/settings.cpp
-  support/wide_indices.cpp)
+  support/quiet_context.cpp
+  support/recovery.cpp)
 add_library(libtarget::codegen ALIAS tgt_codegen)
 set_target_properties(tgt_codegen PROPERTIES
   OUTPUT_NAME target-codegen EXPORT_NAME codegen

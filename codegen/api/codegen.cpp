@@ -4,6 +4,7 @@
 #include "api/sized.h"
 #include "portable/limits.h"
 #include "support/options_lock.h"
+#include "support/quiet_context.h"
 #include "support/recovery.h"
 
 struct tgt_output {

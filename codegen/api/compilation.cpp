@@ -1,5 +1,6 @@
 #include "api/compilation.h"
 
+#include "api/targets.h"
 #include "embed/ready_made.h"
 #include "embed/registration.h"
 #include "gpu/gpu_image.h"
@@ -7,7 +8,7 @@
 #include "portable/limits.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
-#include "support/ir.h"
+#include "support/ir_formats.h"
 #include "support/machine.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>

@@ -1,6 +1,6 @@
 #include "embed/container.h"
 
-#include "support/ir.h"
+#include "support/ir_formats.h"
 #include "support/machine.h"
 
 #include <llvm/Object/OffloadBinary.h>

@@ -2,7 +2,7 @@
 
 #include "portable/markers.h"
 #include "portable/portable_module.h"
-#include "support/ir.h"
+#include "support/ir_formats.h"
 #include "support/machine.h"
 
 #include <llvm/Object/ELFObjectFile.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "portable/interface.h"
-#include "support/settings.h"
+#include "support/image.h"
 
 namespace libtarget::codegen {
 

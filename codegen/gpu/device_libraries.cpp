@@ -3,7 +3,7 @@
 #include "portable/markers.h"
 #include "portable/maths.h"
 #include "support/ir.h"
-#include "support/recovery.h"
+#include "support/quiet_context.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Linker/Linker.h>

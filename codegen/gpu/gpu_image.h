@@ -1,6 +1,7 @@
 // The NVIDIA and AMD back ends.
 #pragma once
 
+#include "support/image.h"
 #include "support/settings.h"
 
 namespace libtarget::codegen {

@@ -5,6 +5,7 @@
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir.h"
+#include "support/ir_formats.h"
 
 #include <llvm/IR/AttributeMask.h>
 

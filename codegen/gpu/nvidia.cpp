@@ -3,9 +3,8 @@
 #include "portable/builtins.h"
 #include "portable/limits.h"
 #include "portable/markers.h"
-#include "support/ir.h"
 #include "support/memory_file.h"
-#include "support/recovery.h"
+#include "support/quiet_context.h"
 
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Support/Program.h>

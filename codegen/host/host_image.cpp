@@ -3,10 +3,13 @@
 #include "host/bfloat.h"
 #include "host/entry.h"
 #include "host/guards.h"
+#include "host/narrow_counters.h"
+#include "host/wide_indices.h"
 #include "portable/builtins.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir.h"
+#include "support/ir_formats.h"
 #include "support/linker.h"
 #include "support/machine.h"
 
@@ -132,7 +135,10 @@ Expected<Image> finish_host_image(Module &module, StringRef variant, const Setti
   if (variant == "x86-64-v4")
     for (Function &function : module)
       function.addFnAttr("prefer-vector-width", "512");
-  machine->optimize(module);
+  machine->optimize(module, [](FunctionPassManager &passes) {
+    passes.addPass(WidenIndices());
+    passes.addPass(HideNarrowCounters());
+  });
   if (settings.stop_at_ir)
     return Image{Image::Kind::Object, kHostTriple, variant.str(), to_text(module)};
 

@@ -1,6 +1,7 @@
 // The host back end.
 #pragma once
 
+#include "support/image.h"
 #include "support/settings.h"
 
 namespace libtarget::codegen {

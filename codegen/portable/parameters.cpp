@@ -3,6 +3,7 @@
 #include "portable/markers.h"
 #include "portable/split_structs.h"
 #include "support/ir.h"
+#include "support/ir_formats.h"
 
 namespace libtarget::codegen {
 namespace {

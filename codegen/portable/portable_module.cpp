@@ -6,7 +6,6 @@
 #include "portable/markers.h"
 #include "portable/parameters.h"
 #include "portable/signature.h"
-#include "support/ir.h"
 #include "support/machine.h"
 
 #include <llvm/Demangle/Demangle.h>

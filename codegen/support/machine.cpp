@@ -1,8 +1,6 @@
 #include "support/machine.h"
 
-#include "support/narrow_counters.h"
-#include "support/recovery.h"
-#include "support/wide_indices.h"
+#include "support/quiet_context.h"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -61,7 +59,7 @@ void Machine::adopt(Module &module) const {
   }
 }
 
-void Machine::run(Module &module, StringRef pipeline) const {
+void Machine::run(Module &module, StringRef pipeline, AddPasses before_vectorizer) const {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager call_graph;
@@ -69,11 +67,9 @@ void Machine::run(Module &module, StringRef pipeline) const {
   PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
   PassBuilder builder(machine_.get(), tuning);
-  if (triple().isX86())
-    builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, OptimizationLevel) {
-      passes.addPass(WidenIndices());
-      passes.addPass(HideNarrowCounters());
-    });
+  if (before_vectorizer)
+    builder.registerVectorizerStartEPCallback(
+        [&](FunctionPassManager &passes, OptimizationLevel) { before_vectorizer(passes); });
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graph);
   builder.registerFunctionAnalyses(functions);
@@ -84,9 +80,10 @@ void Machine::run(Module &module, StringRef pipeline) const {
   passes.run(module, modules);
 }
 
-void Machine::optimize(Module &module) const {
+void Machine::optimize(Module &module, AddPasses before_vectorizer) const {
   run(module,
-      machine_->getOptLevel() == CodeGenOptLevel::None ? "default<O0>,globaldce" : "default<O3>");
+      machine_->getOptLevel() == CodeGenOptLevel::None ? "default<O0>,globaldce" : "default<O3>",
+      before_vectorizer);
 }
 
 Expected<std::string> Machine::emit(Module &module) const {

@@ -12,6 +12,8 @@ inline constexpr const char *kAmdTriple = "amdgcn-amd-amdhsa";
 /// One processor's back end.
 class Machine {
 public:
+  using AddPasses = function_ref<void(FunctionPassManager &)>;
+
   static Expected<Machine> create(StringRef triple, StringRef processor, StringRef features = "",
                                   bool optimize = true);
 
@@ -21,9 +23,9 @@ public:
   /// Makes this the target of `module` and of each function in it.
   void adopt(Module &module) const;
   /// Runs passes, named as for `opt -passes`.
-  void run(Module &module, StringRef pipeline) const;
+  void run(Module &module, StringRef pipeline, AddPasses before_vectorizer = {}) const;
   /// The whole optimiser, or where that is turned off, only what the back end needs.
-  void optimize(Module &module) const;
+  void optimize(Module &module, AddPasses before_vectorizer = {}) const;
   /// An object file, or for NVIDIA, PTX.
   Expected<std::string> emit(Module &module) const;
 

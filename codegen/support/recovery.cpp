@@ -1,8 +1,6 @@
 #include "support/recovery.h"
 
 #include <llvm/Demangle/Demangle.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -94,27 +92,6 @@ ErrorHandlers::~ErrorHandlers() {
     if (struct sigaction now{};
         sigaction(signal, nullptr, &now) == 0 && now.sa_sigaction == on_crash)
       sigaction(signal, &process_actions[signal], nullptr);
-}
-
-QuietContext::QuietContext() { setDiagnosticHandlerCallBack(collect, this); }
-
-void QuietContext::collect(const DiagnosticInfo *diagnostic, void *self) {
-  auto &context = *static_cast<QuietContext *>(self);
-  const DiagnosticSeverity severity = diagnostic->getSeverity();
-  if (severity != DS_Error && severity != DS_Warning)
-    return;
-  std::string text;
-  raw_string_ostream stream(text);
-  DiagnosticPrinterRawOStream printer(stream);
-  diagnostic->print(printer);
-  if (severity == DS_Warning)
-    context.warn(StringRef(text).trim());
-  else if (context.error_.empty())
-    context.error_ = StringRef(text).trim();
-}
-
-Error QuietContext::take_error() {
-  return error_.empty() ? Error::success() : unsupported(std::exchange(error_, {}));
 }
 
 Error recover_from_fatal_errors(function_ref<Error()> work) {

@@ -1,4 +1,4 @@
-#include "support/wide_indices.h"
+#include "host/wide_indices.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 

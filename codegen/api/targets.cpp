@@ -1,4 +1,4 @@
-#include "support/settings.h"
+#include "api/targets.h"
 
 #include "support/machine.h"
 

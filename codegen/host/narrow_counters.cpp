@@ -1,4 +1,4 @@
-#include "support/narrow_counters.h"
+#include "host/narrow_counters.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 
