@@ -40,7 +40,7 @@ if(TGT_LIBDW)
   add_tool_library(heap check/heap.cpp check/signal_masks.cpp)
   add_tool_library(check check/checker.cpp check/contents.cpp check/findings.cpp
     check/guarded_memory.cpp check/host_objects.cpp check/inspection.cpp check/instruction.cpp
-    check/page_watch.cpp check/stack_variables.cpp check/storage_keeper.cpp)
+    check/page_watch.cpp check/poison.cpp check/stack_variables.cpp check/storage_keeper.cpp)
   target_link_libraries(tgt_check_library PRIVATE "${TGT_LIBDW}")
   # Its signal handlers may not call the loader, even to bind a function.
   target_link_options(tgt_check_library PRIVATE LINKER:-z,now)

@@ -34,22 +34,4 @@ struct EventKey {
 
 template <typename T> using EventTable = std::unordered_map<EventKey, T, EventKey::Hash>;
 
-/// Like "target update" or "copy to device".
-inline const char *action_of(const Event &event) {
-  switch (event.kind) {
-  case Event::Kind::kConstruct:
-    return name_of(event.construct_kind);
-  case Event::Kind::kAllocate:
-    return "allocate";
-  case Event::Kind::kFree:
-    return "free";
-  case Event::Kind::kCopy:
-    return std::array{"copy to device", "copy from device", "copy on device"}[event.direction];
-  case Event::Kind::kFill:
-    return "fill";
-  default:
-    return "kernel";
-  }
-}
-
 } // namespace libtarget::tools

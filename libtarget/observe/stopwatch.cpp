@@ -115,7 +115,7 @@ void Stopwatch::collect(Patience patience) {
 }
 
 void Stopwatch::on_fork(tgt_fork_phase phase) {
-  // The plugins are still locked, so the parent's events are left alone.
+  // The plugins are still locked, so the parent's events are leaked.
   if (phase == TGT_FORK_CHILD)
     new auto(std::exchange(pending_, {}));
   hold_across_fork(mutex_, phase);

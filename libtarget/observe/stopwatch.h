@@ -17,17 +17,22 @@ struct Interval {
 /// is known only later. Safe to use from any thread, and never destroyed.
 class Stopwatch {
 public:
-  /// These use the first two of the notes. `done(Interval)` is called with no lock held.
+  /// Which of an observer's notes holds what. The last is left to the observer.
+  enum Note : uint8_t { kStartTime, kStartEvent, kSpareNote };
+
+  static bool was_started(const Observer::Notes &notes) { return notes[kStartTime] != 0; }
   void start(const Event &event, Observer::Notes &notes) {
     if (event.stream) [[unlikely]]
-      notes[1] = reinterpret_cast<uintptr_t>(mark_start(event));
-    notes[0] = now();
+      notes[kStartEvent] = reinterpret_cast<uintptr_t>(mark_start(event));
+    notes[kStartTime] = now();
   }
+  /// `done(Interval)` is called with no lock held.
   template <typename Done> void stop(const Event &event, const Observer::Notes &notes, Done done) {
-    const auto start = static_cast<Nanoseconds>(notes[0]);
+    const auto start = static_cast<Nanoseconds>(notes[kStartTime]);
     const Interval on_host{start, now() - start};
-    if (notes[1] != 0) [[unlikely]]
-      defer(event, reinterpret_cast<tgt_plugin_event *>(notes[1]), on_host, std::move(done));
+    if (notes[kStartEvent] != 0) [[unlikely]]
+      defer(event, reinterpret_cast<tgt_plugin_event *>(notes[kStartEvent]), on_host,
+            std::move(done));
     else
       done(on_host);
     if (has_pending_.load(std::memory_order_relaxed)) [[unlikely]]

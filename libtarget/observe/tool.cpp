@@ -32,6 +32,23 @@ void at_process_end(std::function<void(int)> action) {
   }
 }
 
+const char *action_of(const Event &event) {
+  switch (event.kind) {
+  case Event::Kind::kConstruct:
+    return name_of(event.construct_kind);
+  case Event::Kind::kAllocate:
+    return "allocate";
+  case Event::Kind::kFree:
+    return "free";
+  case Event::Kind::kCopy:
+    return std::array{"copy to device", "copy from device", "copy on device"}[event.direction];
+  case Event::Kind::kFill:
+    return "fill";
+  default:
+    return "kernel";
+  }
+}
+
 std::string place_of(const Event &event) {
   std::string place = site_text(event.site);
   const Event &outer = event.construct ? *event.construct : event;

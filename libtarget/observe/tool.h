@@ -50,6 +50,9 @@ void start_once(const ToolHost &host, const Args &...args) {
 /// run constructs.
 void at_process_end(std::function<void(int)> action);
 
+/// Like "target update" or "copy to device".
+const char *action_of(const Event &event);
+
 /// The construct's "file:line". Without -g, a target region is known by its kernel's name.
 std::string place_of(const Event &event);
 

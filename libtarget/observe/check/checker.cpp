@@ -105,13 +105,10 @@ public:
     if (holds_lock)
       return false;
     const Turn turn(*this, false);
-    const auto guards = [&](const Storage &storage) {
-      return storage.memory &&
-             storage.memory->with_guards().contains({access.address, access.address + 1});
-    };
+    const auto guards = [&](const Storage &storage) { return storage.guards(access.address); };
     if (Storage *storage = storages_.find_live(guards)) {
       // Inside, it is a watch that has ended since.
-      if (!pages_of(storage->range).contains({access.address, access.address + 1}))
+      if (!holds(pages_of(storage->range), access.address))
         findings_.overrun(running_place(), *storage, access.address, access.is_write);
       return open_around(*storage->memory, access.address);
     }

@@ -1,6 +1,7 @@
 #include "observe/check/contents.h"
 
-#include "observe/check/guarded_memory.h"
+#include "observe/check/addresses.h"
+#include "observe/check/poison.h"
 
 #include <cstring>
 #include <string_view>

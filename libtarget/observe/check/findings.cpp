@@ -1,5 +1,6 @@
 #include "observe/check/findings.h"
 
+#include "observe/check/poison.h"
 #include "support/log.h"
 
 namespace libtarget::check {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "observe/check/page_watch.h"
 #include "observe/check/storage.h"
 
 #include <set>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "observe/check/page_watch.h"
+#include "observe/check/addresses.h"
 
 namespace libtarget::check {
 
@@ -32,13 +32,5 @@ private:
   bool is_retired_ = false;
   bool has_been_opened_ = false;
 };
-
-/// A word of it is a NaN as a float, and two are one as a double.
-void fill_with_poison(Range range);
-bool is_poison(Range range);
-/// The shortest range that holds all of `range` that is not poison.
-Range find_unlike_poison(Range range);
-/// From the first to the last aligned word of poison.
-Range find_poison(Range range);
 
 } // namespace libtarget::check

@@ -1,6 +1,6 @@
 #include "observe/check/host_objects.h"
 
-#include "observe/check/page_watch.h"
+#include "observe/check/addresses.h"
 #include "observe/check/stack_variables.h"
 #include "support/elf_file.h"
 
@@ -41,10 +41,7 @@ void read_layout(Bytes bytes, Layout &layout) {
         known = {symbol.st_size, std::string(name)};
     }
   }
-  for (size_t i = 0; i < file->header().e_phnum; ++i)
-    layout.segments.push_back(
-        read_at<Elf64_Phdr>(bytes, file->header().e_phoff + i * sizeof(Elf64_Phdr))
-            .value_or(Elf64_Phdr()));
+  layout.segments.assign(file->segments().begin(), file->segments().end());
 }
 
 /// Null outside all objects. Makes `address` one of the file's.
@@ -99,7 +96,7 @@ std::string HostObject::describe() const {
 
 HostObject HostObjects::find(uintptr_t address, bool tries_stack) const {
   // First, since a program may give a thread a stack from the heap.
-  if (stack_range().contains({address, address + 1})) {
+  if (holds(stack_range(), address)) {
     StackVariable variable = tries_stack ? find_stack_variable(address) : StackVariable();
     const bool is_exact = !variable.name.empty();
     return variable.range.empty() ? HostObject()

@@ -16,7 +16,7 @@ struct HostObject {
   std::string name;
   bool is_exact = true; ///< Otherwise it ends no later than `range`.
 
-  /// Like "the 80 bytes that were allocated for it".
+  /// Like "its heap allocation of 80 bytes".
   std::string describe() const;
 };
 
@@ -29,7 +29,7 @@ public:
   HeapBlock find_block(uintptr_t address) const {
     return heap_ ? heap_->find(address) : HeapBlock();
   }
-  /// Of the stacks, it knows the calling thread's. Those take microseconds.
+  /// With `tries_stack`, which takes microseconds, it also knows the calling thread's variables.
   HostObject find(uintptr_t address, bool tries_stack) const;
 
 private:

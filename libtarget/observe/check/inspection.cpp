@@ -1,5 +1,6 @@
 #include "observe/check/inspection.h"
 
+#include "observe/check/poison.h"
 #include "observe/tool.h"
 #include "support/source_location.h"
 
@@ -46,12 +47,11 @@ Range find_outer_frames(const Event &launch) {
   // The runtime leaves a page free between the event and the frames that called for the launch.
   const Range stack = stack_range();
   const auto event = reinterpret_cast<uintptr_t>(&launch);
-  if (!stack.contains({event, event + 1}))
+  if (!holds(stack, event))
     return {};
   // The system itself writes to a thread's descriptor, which may lie at the top.
   const uintptr_t self = pthread_self();
-  return {page_ceiling(event + 512),
-          stack.contains({self, self + 1}) ? page_floor(self) : stack.end};
+  return {page_ceiling(event + 512), holds(stack, self) ? page_floor(self) : stack.end};
 }
 
 } // namespace
@@ -96,7 +96,7 @@ void Inspection::watch(Storage &storage, bool is_thorough) {
 
   // The host may have changed one element, and a loop has to be followed as far as that.
   if (!stale.empty())
-    page_watch::add(pages_of({stale.begin, stale.begin + 1}), kReadWrite, kStepsForPage);
+    page_watch::add(page_of(stale.begin), kReadWrite, kStepsForPage);
   if (!unwritten.empty() && unwritten.begin != storage.range.begin)
     add_page(unwritten.begin, kStepsForPage);
   if (storage.memory && is_thorough) {
@@ -191,15 +191,14 @@ void Inspection::judge_host_access(const std::string &place, const Access &acces
   // Of several pointers into one object, the nearest below is likeliest to have been followed.
   const HostPointer *nearest = nullptr;
   for (const HostPointer &pointer : pointers_) {
-    if (pointer.reach.contains({access.address, access.address + 1}) &&
+    if (holds(pointer.reach, access.address) &&
         (!nearest || access.address - pointer.value < access.address - nearest->value))
       nearest = &pointer;
   }
   if (!nearest)
     return;
   const auto has_address = [&](const Storage &storage) {
-    return storage.device == device_ &&
-           storage.host_range().contains({access.address, access.address + 1});
+    return storage.device == device_ && holds(storage.host_range(), access.address);
   };
   const Storage *live = storages_.find_live(has_address);
   findings_.host_access(place, *nearest, live ? live : storages_.find_removed(has_address), !live,
@@ -221,7 +220,7 @@ void Inspection::find_pointers_in_arguments(const Event &launch) {
     const auto value = reinterpret_cast<uintptr_t>(item.base);
     if (!watch_pointer(value, name, std::nullopt) && item.is_data())
       findings_.unwatched_pointer(place_, name, storages_.find_removed([&](const Storage &storage) {
-        return storage.host_range().contains({value, value + 1});
+        return holds(storage.host_range(), value);
       }));
   }
   for (size_t i = 0; launch.launch->parameters && i < args.size(); ++i) {
@@ -247,21 +246,19 @@ bool Inspection::watch_pointer(uintptr_t value, std::string_view name,
   if (value < kNullPageEnd || value >= kUserAddressEnd || storages_.find(value) ||
       storages_.find(value - 1) || storages_.accessible.overlaps({value, value + 1}))
     return true;
-  const auto is_guarded_by = [&](const Storage &storage) {
-    return storage.memory && storage.memory->with_guards().contains({value, value + 1});
-  };
+  const auto is_guarded_by = [&](const Storage &storage) { return storage.guards(value); };
   if (!offset && (storages_.find_live(is_guarded_by) || storages_.find_removed(is_guarded_by)))
     return true;
 
   Range reach;
   int protection = kReadWrite;
-  if (outer_frames_.contains({value, value + 1})) {
+  if (holds(outer_frames_, value)) {
     reach = {value, outer_frames_.end};
   } else if (const HeapBlock block = host_.find_block(value); block.bytes != 0) {
     if (block.may_be_of_kernel)
       return true;
     reach = {block.begin, block.begin + block.bytes};
-  } else if (caller_.contains({value, value + 1}) || program_range().contains({value, value + 1})) {
+  } else if (holds(caller_, value) || holds(program_range(), value)) {
     protection = protection_of_global(value);
     if ((protection & PROT_EXEC) != 0 || protection == PROT_NONE)
       return true;

@@ -1,7 +1,7 @@
 #include "observe/check/page_watch.h"
+#include "observe/check/host_objects.h"
 
 #include <cpuid.h>
-#include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -46,8 +46,6 @@ struct ThreadState {
   Access load;    ///< Told once it is done, and the next instruction can be seen.
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState thread{};
-
-bool holds(Range range, uintptr_t address) { return address >= range.begin && address < range.end; }
 
 void protect(Range pages, int protection, bool is_closed) {
   auto *begin = reinterpret_cast<void *>(pages.begin);
@@ -108,8 +106,7 @@ bool let_through(Access access, ucontext_t &context) {
     listener->on_access(access);
   }
   if (!steps)
-    protect(is_exhausted ? range->pages : pages_of({access.address, access.address + 1}),
-            range->protection, false);
+    protect(is_exhausted ? range->pages : page_of(access.address), range->protection, false);
   return true;
 }
 
@@ -182,10 +179,7 @@ void listen(FaultListener &new_listener) {
     unsigned unused = 0;
     if (__get_cpuid_count(0xd, 9, &unused, &key_register_offset, &unused, &unused) != 0)
       key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
-    if (dl_find_object libc;
-        _dl_find_object(const_cast<char *>(gnu_get_libc_version()), &libc) == 0)
-      libc_code = {reinterpret_cast<uintptr_t>(libc.dlfo_map_start),
-                   reinterpret_cast<uintptr_t>(libc.dlfo_map_end)};
+    libc_code = loaded_range(gnu_get_libc_version());
   }
   take_signal(SIGSEGV, on_fault, earlier_fault_action);
   take_signal(SIGTRAP, on_trap, earlier_trap_action);

@@ -5,17 +5,12 @@
 /// opened for good at its first touch.
 #pragma once
 
-#include "mapping/map_list.h"
+#include "observe/check/addresses.h"
 #include "observe/check/instruction.h"
 
 #include <functional>
 
 namespace libtarget::check {
-
-constexpr uintptr_t kPageBytes = 4096;
-inline uintptr_t page_floor(uintptr_t address) { return address & ~(kPageBytes - 1); }
-inline uintptr_t page_ceiling(uintptr_t address) { return page_floor(address + kPageBytes - 1); }
-inline Range pages_of(Range range) { return {page_floor(range.begin), page_ceiling(range.end)}; }
 
 struct Access {
   uintptr_t address;

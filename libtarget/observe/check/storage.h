@@ -34,6 +34,8 @@ struct Storage {
   bool is_original_freed(const HostObjects &objects) const {
     return heap_serial != 0 && objects.find_block(host).serial != heap_serial;
   }
+  /// Whether the address lies in its own memory, or in the guards around that.
+  bool guards(uintptr_t address) const { return memory && holds(memory->with_guards(), address); }
   Range host_range() const { return {host, host + range.size()}; }
 };
 
@@ -55,8 +57,7 @@ struct Storages {
     const auto next = live.upper_bound(address);
     for (const auto each : {next == live.begin() ? live.end() : std::prev(next), next}) {
       if (each != live.end() &&
-          (each->second.memory ? pages_of(each->second.range) : each->second.range)
-              .contains({address, address + 1}))
+          holds(each->second.memory ? pages_of(each->second.range) : each->second.range, address))
         return &each->second;
     }
     return nullptr;

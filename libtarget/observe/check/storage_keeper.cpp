@@ -1,5 +1,6 @@
 #include "observe/check/storage_keeper.h"
 
+#include "observe/check/poison.h"
 #include "observe/tool.h"
 #include "support/log.h"
 #include "support/source_location.h"

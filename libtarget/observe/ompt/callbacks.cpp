@@ -11,6 +11,9 @@
 namespace libtarget::tools {
 namespace {
 
+/// Set if the tool has heard of the event's beginning, and so must hear of its end.
+constexpr size_t kHasBegunNote = Stopwatch::kSpareNote;
+
 struct Libomp {
   ompt_get_callback_t get_callback = nullptr;
   ompt_data_t *(*get_task_data)() = nullptr;
@@ -82,7 +85,7 @@ public:
     DeviceTrace *trace = find_trace(*event.device);
     if (!trace)
       return;
-    notes[2] = 1;
+    notes[kHasBegunNote] = 1;
     if (!event.construct)
       begin_region(event);
     region.operation_id = new_id();
@@ -93,12 +96,13 @@ public:
 
   void after(const Event &event, const Notes &notes) override {
     const bool takes_time = event.kind <= Event::Kind::kLaunch;
-    DeviceTrace *trace = !takes_time || notes[2] != 0 ? find_trace(*event.device) : nullptr;
+    DeviceTrace *trace =
+        !takes_time || notes[kHasBegunNote] != 0 ? find_trace(*event.device) : nullptr;
     if (!trace)
       return;
     if (!takes_time)
       return tell_instant(event, *trace);
-    if (notes[0] != 0)
+    if (Stopwatch::was_started(notes))
       record_work(event, notes, *trace);
     dispatch(event, *trace, ompt_scope_end);
   }

@@ -14,6 +14,8 @@
 namespace libtarget::tools {
 namespace {
 
+constexpr size_t kLineNote = Stopwatch::kSpareNote;
+
 /// A construct that some thread is in, or an event outside all constructs.
 struct Visit {
   const Event *event = nullptr;
@@ -34,14 +36,14 @@ public:
   void before(Event &event, Notes &notes) override {
     if (event.kind != Event::Kind::kAllocate) {
       const Lock lock(mutex_);
-      notes[2] = reinterpret_cast<uintptr_t>(begin(event));
+      notes[kLineNote] = reinterpret_cast<uintptr_t>(begin(event));
     }
     stopwatch_.start(event, notes);
   }
 
   void after(const Event &event, const Notes &notes) override {
-    auto *line = reinterpret_cast<Line *>(notes[2]);
-    if (notes[0] == 0) {
+    auto *line = reinterpret_cast<Line *>(notes[kLineNote]);
+    if (!Stopwatch::was_started(notes)) {
       const Lock lock(mutex_);
       note(event);
     } else if (event.stream) {

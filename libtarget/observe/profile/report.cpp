@@ -95,15 +95,16 @@ template <typename Rows, typename Format> std::string json_list(const Rows &rows
 } // namespace
 
 std::string format_profile(const Lines &lines, Nanoseconds run) {
-  std::array<Nanoseconds, 2> totals{};
+  Nanoseconds in_kernels = 0;
+  Nanoseconds in_copies = 0;
   for (const auto &[key, line] : lines) {
-    totals[0] += is_kernel(line) ? line.time : 0;
-    totals[1] += line.kind == Event::Kind::kCopy ? line.time : 0;
+    in_kernels += is_kernel(line) ? line.time : 0;
+    in_copies += line.kind == Event::Kind::kCopy ? line.time : 0;
   }
   const std::optional<int> rank = job_rank();
   std::string text = fmt::format("{}{} in kernels and {} in copies, in a run of {}\n",
-                                 rank ? fmt::format("rank {}: ", *rank) : "", time_text(totals[0]),
-                                 time_text(totals[1]), time_text(run));
+                                 rank ? fmt::format("rank {}: ", *rank) : "", time_text(in_kernels),
+                                 time_text(in_copies), time_text(run));
 
   constexpr const char *kKernelRow = "{:>9} {:>8} {:>9} {:>9}  {}";
   text += table(fmt::format(kKernelRow, "time", "calls", "mean", "data", "kernel"),

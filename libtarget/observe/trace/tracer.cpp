@@ -63,7 +63,7 @@ public:
       const Lock lock(mutex_);
       heads_by_key_.clear();
     }
-    const auto start = static_cast<Nanoseconds>(notes[0]);
+    const auto start = static_cast<Nanoseconds>(notes[Stopwatch::kStartTime]);
     if (start == 0 || (is_about_memory(event) && now() - start < kShortestAllocation))
       return;
     Lock lock(mutex_);
