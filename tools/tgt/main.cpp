@@ -12,21 +12,9 @@ constexpr std::pair<std::string_view, const char *> kCodegenCommands[] = {
     {"inspect", "Show the images, kernels and signatures in a file"},
 };
 
-int dispatch(int argc, char **argv) {
-  CLI::App app("Compiles and runs offloaded programs.", "tgt");
-  app.set_version_flag("--version", "libtarget " TGT_VERSION);
-  app.add_subcommand("info", "List the plugins and their devices");
-  FlagsRequest request;
-  CLI::App *flags = app.add_subcommand("flags", "Print clang 22's flags for OpenMP offloading");
-  flags->add_option("TARGET", request.targets, "Like host, sm_80 or gfx90a")
-      ->required()
-      ->delimiter(',');
-  flags->add_flag("--keep-ir", request.keep_ir, "Keep the IR that the simulated drivers run");
-  flags->add_flag("--fortran", request.is_fortran, "Print flang 22's instead");
-  std::vector<std::string> command;
+CLI::App *add_run(CLI::App &app, RunOptions &options) {
   CLI::App *run = app.add_subcommand("run", "Run an OpenMP program on libtarget");
   run->add_option("PROGRAM", "The program and its arguments, after --");
-  RunOptions options;
   const auto is_file = [](const std::string &name) {
     return name.empty() || name == "--" ? "it needs a file name" : "";
   };
@@ -41,6 +29,36 @@ int dispatch(int argc, char **argv) {
   run->add_flag("--bind-rank", options.bind_rank,
                 "Give each MPI rank one device, by its local rank");
   run->footer("In FILE, %r is the MPI rank and %p the process id.");
+  return run;
+}
+
+/// Those of `tgt run` end at "--", or at the first word that is neither an option nor its value.
+int count_own_arguments(int argc, char **argv) {
+  if (argc < 2 || argv[1] != std::string_view("run"))
+    return argc;
+  int count = 2;
+  for (bool is_value = false; count != argc; ++count) {
+    const std::string_view word = argv[count];
+    if (word == "--" || (!is_value && !word.starts_with('-')))
+      break;
+    is_value = word == "--json" || word == "--trace";
+  }
+  return count;
+}
+
+int dispatch(int argc, char **argv) {
+  CLI::App app("Compiles and runs offloaded programs.", "tgt");
+  app.set_version_flag("--version", "libtarget " TGT_VERSION);
+  app.add_subcommand("info", "List the plugins and their devices");
+  FlagsRequest request;
+  CLI::App *flags = app.add_subcommand("flags", "Print clang 22's flags for OpenMP offloading");
+  flags->add_option("TARGET", request.targets, "Like host, sm_80 or gfx90a")
+      ->required()
+      ->delimiter(',');
+  flags->add_flag("--keep-ir", request.keep_ir, "Keep the IR that the simulated drivers run");
+  flags->add_flag("--fortran", request.is_fortran, "Print flang 22's instead");
+  RunOptions options;
+  const CLI::App *run = add_run(app, options);
   for (const auto &[name, description] : kCodegenCommands) {
     if (argc > 1 && name == argv[1])
       return run_codegen_tool({argv + 1, argv + argc});
@@ -48,20 +66,11 @@ int dispatch(int argc, char **argv) {
   }
 
   // The program's own arguments must reach it untouched, so they are not parsed at all.
-  int own_count = argc;
-  if (argc > 1 && argv[1] == std::string_view("run")) {
-    char **program = argv + 2;
-    for (bool is_value = false; program != argv + argc; ++program) {
-      const std::string_view word = *program;
-      if (word == "--" || (!is_value && !word.starts_with('-')))
-        break;
-      is_value = word == "--json" || word == "--trace";
-    }
-    own_count = static_cast<int>(program - argv);
-    command.assign(program + (own_count < argc && *program == std::string_view("--") ? 1 : 0),
-                   argv + argc);
-  }
+  const int own_count = count_own_arguments(argc, argv);
   CLI11_PARSE(app, own_count, argv);
+  std::vector<std::string> command(argv + own_count, argv + argc);
+  if (!command.empty() && command.front() == "--")
+    command.erase(command.begin());
 
   if (app.got_subcommand("info"))
     return print_info();

@@ -4,12 +4,13 @@
 #include "support/output_file.h"
 #include "support/tool_protocol.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 #include <iostream>
 #include <sstream>
 
@@ -42,22 +43,31 @@ void prepend_to(const char *variable, const std::string &entry) {
   setenv(variable, (old && *old ? entry + ":" + old : entry).c_str(), 1);
 }
 
+/// The file that `execvp` will run.
 std::filesystem::path find_program(const std::string &name) {
   const char *path = std::getenv("PATH");
   std::istringstream folders(path && name.find('/') == std::string::npos ? path : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (const auto candidate = std::filesystem::path(folder) / name;
-        !access(candidate.c_str(), X_OK))
+        access(candidate.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(candidate))
       return candidate;
   }
   return name;
 }
 
+/// Mapped for good, since the process is about to be replaced; a program may have gigabytes of
+/// debug information. Empty if it cannot be read.
+Bytes map_file(const std::filesystem::path &path) {
+  std::error_code error;
+  const size_t size = std::filesystem::file_size(path, error);
+  const int file = error ? -1 : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const void *bytes = file < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  return bytes == MAP_FAILED ? Bytes() : Bytes(static_cast<const std::byte *>(bytes), size);
+}
+
 /// The loader searches a DT_RPATH before LD_LIBRARY_PATH.
 bool has_rpath(const std::filesystem::path &program) {
-  std::ostringstream contents;
-  contents << std::ifstream(program, std::ios::binary).rdbuf();
-  Result<ElfFile> file = ElfFile::parse(std::as_bytes(std::span(contents.view())));
+  Result<ElfFile> file = ElfFile::parse(map_file(program));
   return file.ok() && std::ranges::any_of(file->dynamic_entries(), [](const auto &entry) {
            return entry.value.d_tag == DT_RPATH;
          });
@@ -110,7 +120,7 @@ int run_program(const std::vector<std::string> &command, const RunOptions &optio
   // By a name that only our folder has, since LD_PRELOAD cannot hold a path with a space.
   if (has_rpath(find_program(command[0]))) {
     prepend_to("LD_LIBRARY_PATH", private_library_dir().parent_path());
-    prepend_to("LD_PRELOAD", "libtarget.so.0");
+    prepend_to("LD_PRELOAD", TGT_RUNTIME_SONAME);
   }
   if (const Status status = ask_for_tools(options); !status.ok())
     return complain(status.message());
