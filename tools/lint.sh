@@ -12,23 +12,19 @@ else
 fi
 matching() { printf '%s\n' "${files[@]}" | grep -E "$1" || true; }
 
+# A file that CMake does not compile itself has its flags in STEM.compile_flags.txt or else in
+# compile_flags.txt, beside it. OpenMP programs and plain C need neither.
 tidy() {
   local file=$1 check=(clang-tidy-22 --quiet --load build/tools/lint/tgt_lint_plugin.so)
+  local flags=${file%.*}.compile_flags.txt
+  [ -f "$flags" ] || flags=$(dirname "$file")/compile_flags.txt
   if grep -qF "\"file\": \"$PWD/$file\"" build/compile_commands.json; then
     "${check[@]}" -p build "$file"
-  elif [[ $file =~ ^(test/programs/|test/observe/|test/bench/|examples/openmp/|test/soak/regions|test/(gpu|pack)/openmp) ]]; then
-    "${check[@]}" "$file" -- -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE -Iinclude
-  elif [[ $file == libtarget/device_runtime/host/* ]]; then
-    "${check[@]}" "$file" -- -std=c++20
-  elif [[ $file == libtarget/device_runtime/* ]]; then
-    # One file shows nvptx.h to the checks.
-    local gpu=(--target=amdgcn-amd-amdhsa)
-    [[ $file != */kernel.cpp ]] || gpu=(--target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63)
-    "${check[@]}" "$file" -- "${gpu[@]}" -std=c++20 -nogpulib -nostdlibinc
-  elif [[ $file == test/gpu/regions.c ]]; then
-    "${check[@]}" "$file" -- --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding
+  elif [ -f "$flags" ]; then
+    "${check[@]}" "$file" -- "@$flags"
+  elif grep -qE '^ *#pragma omp|<omp\.h>' "$file"; then
+    "${check[@]}" "$file" -- -Iinclude -D_GNU_SOURCE -fopenmp -fopenmp-version=52 -fopenmp-extensions
   elif [[ $file == *.c ]]; then
-    # Kernels and the programs that tests compile by themselves.
     "${check[@]}" "$file" -- -Iinclude -D_GNU_SOURCE
   else
     echo "not built on this machine, so not checked: $file"

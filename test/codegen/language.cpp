@@ -46,7 +46,7 @@ TGT_KERNEL void use_maths(double *out, double x) {
 }
 
 TGT_KERNEL void use_function_pointers(float *values) {
-  static float (*const kFunctions[])(float) = {twice, sqrtf, expf};
+  static constexpr float (*kFunctions[])(float) = {twice, sqrtf, expf};
   const int64_t i = tgt_global_id(0);
   values[i] = kFunctions[i % 3](values[i]);
 }
