@@ -3,12 +3,12 @@
 #
 # Runs a case under the checker with its data on the heap, on the stack and in a global. It must
 # print the findings of its "// CASE: " comments and no others, and fail if one is an error. Its
-# corrected twin must be silent.
+# corrected twin must be silent. A comment "// CASE needs protection keys" skips it without them.
 set -u
 filecheck=$1 tgt=$2 source=$3 name=$4
 export CASE=$name OMP_TARGET_OFFLOAD=mandatory
 
-if ! grep -qw ospke /proc/cpuinfo; then
+if grep -q "// $name needs protection keys" "$source" && ! grep -qw ospke /proc/cpuinfo; then
   echo "skipped: without protection keys, the checker sees only the first touch of a page"
   exit 0
 fi

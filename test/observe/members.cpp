@@ -1,4 +1,5 @@
 // The mistake that only C++ can make. See check_case.sh.
+// members needs protection keys.
 #include <stdlib.h> // NOLINT(modernize-deprecated-headers): it is linked as C.
 
 namespace {

@@ -53,7 +53,7 @@ CHECKED(missing_to) {
   EXPECT_IF_RIGHT(sum == n);
 }
 
-CHECKED(short_to) {
+CHECKED(short_to) { // short_to needs protection keys.
   int sum = 0;
   const int sent = is_right ? n : n - 1;
 #pragma omp target data map(alloc : a[0 : n])
@@ -80,7 +80,7 @@ CHECKED(adding_to_from) {
   EXPECT_IF_RIGHT(a[n - 1] == 3);
 }
 
-CHECKED(read_past_end) {
+CHECKED(read_past_end) { // read_past_end needs protection keys.
   int sum = 0;
   const int end = is_right ? n - 1 : n;
 // read_past_end: error: {{.*}}mistakes.c:[[@LINE+1]]: {{.*}} reads outside 'a[0:n]'{{.*}} 6004, past
@@ -107,7 +107,7 @@ CHECKED(read_before_start) {
   EXPECT_IF_RIGHT(value == 1);
 }
 
-CHECKED(unmapped_pointer) {
+CHECKED(unmapped_pointer) { // unmapped_pointer needs protection keys.
 #pragma omp target data map(a[0 : n]) if (is_right)
 // unmapped_pointer: error: {{.*}}mistakes.c:[[@LINE+1]]: {{.*}} host memory through 'a', which is not
 #pragma omp target teams distribute parallel for
@@ -116,7 +116,7 @@ CHECKED(unmapped_pointer) {
   EXPECT(a[n - 1] == 2);
 }
 
-CHECKED(pointer_in_struct) {
+CHECKED(pointer_in_struct) { // pointer_in_struct needs protection keys.
   struct { int count; int *values; } vector = {n, a};
   int last = 0;
 #pragma omp target data map(to : vector)
@@ -167,7 +167,7 @@ CHECKED(garbage_comes_back) {
   EXPECT(a[m - 1] == 2);
 }
 
-CHECKED(stale_copy) {
+CHECKED(stale_copy) { // stale_copy needs protection keys.
   int sum = 0;
 #pragma omp target data map(to : a[0 : n])
   for (int round = 0; round < 4; ++round) {
@@ -212,7 +212,7 @@ CHECKED(device_pointer_after_unmapping) {
   EXPECT_IF_RIGHT(value == 1);
 }
 
-CHECKED(host_pointer_after_unmapping) {
+CHECKED(host_pointer_after_unmapping) { // host_pointer_after_unmapping needs protection keys.
 #pragma omp target enter data map(to : a[0 : n])
 #pragma omp target exit data map(release : a[0 : n]) if (!is_right)
 // host_pointer_after_unmapping: error: {{.*}}mistakes.c:[[@LINE+1]]: {{.*}} 'a', which was unmapped at
@@ -256,7 +256,7 @@ CHECKED(freed_before_unmapping) {
 int factor = 1;
 #pragma omp declare target enter(factor)
 
-CHECKED(stale_variable) {
+CHECKED(stale_variable) { // stale_variable needs protection keys.
   factor = 3;
 #pragma omp target update to(factor) if (is_right)
 // stale_variable: warning: {{.*}}mistakes.c:[[@LINE+1]]: the kernel reads a stale copy of 'factor
@@ -349,7 +349,7 @@ CHECKED(signals_are_blocked) {
 
 // Correct programs that look like mistakes.
 
-CHECKED(pointer_that_is_only_compared) {
+CHECKED(pointer_that_is_only_compared) { // pointer_that_is_only_compared needs protection keys.
   const uintptr_t address = (uintptr_t)a;
   int is_same = 0;
 #pragma omp target map(from : is_same)
@@ -367,7 +367,7 @@ CHECKED(host_memory_that_is_accessible) {
   EXPECT(a[0] == 2);
 }
 
-CHECKED(scratch_space) {
+CHECKED(scratch_space) { // scratch_space needs protection keys.
   int scratch[kCount];
 #pragma omp target map(a[0 : n]) map(alloc : scratch)
   {
@@ -391,7 +391,7 @@ CHECKED(host_changes_what_the_kernel_overwrites) {
   EXPECT(a[0] == 4);
 }
 
-CHECKED(bit_fields_and_padding) {
+CHECKED(bit_fields_and_padding) { // bit_fields_and_padding needs protection keys.
   struct { unsigned low : 3, high : 4; double value; } result;
 #pragma omp target map(to : a[0 : 1]) map(from : result)
   {
