@@ -98,6 +98,13 @@ Status copy_rows(Endpoint to, Endpoint from, size_t row_bytes, std::span<const A
 
 } // namespace
 
+Status check_extent(Endpoint start, size_t offset, size_t bytes) {
+  if (bytes > PTRDIFF_MAX || offset > PTRDIFF_MAX - bytes)
+    return fail(TGT_ERROR_INVALID_ARGUMENT, "a length or an offset is negative, or far too large");
+  return start.device ? start.device->allocations().check_range(start.address, offset + bytes)
+                      : Status();
+}
+
 Status copy_bytes(Endpoint to, Endpoint from, size_t bytes) {
   if (to.device && to.device == from.device)
     return Queue{to.device}.copy(TGT_COPY_ON_DEVICE, to.address, from.address, bytes);
@@ -116,18 +123,23 @@ Status check_rectangle(const Rectangle &side, size_t element_bytes,
   if (std::ranges::count(volume, 0) != 0)
     return {};
   size_t last_element = 0;
+  bool wraps = false;
+  const auto scale_and_add = [&](size_t &total, size_t factor, size_t term) {
+    wraps |= __builtin_mul_overflow(total, factor, &total);
+    wraps |= __builtin_add_overflow(total, term, &total);
+  };
   for (size_t i = 0; i < volume.size(); ++i) {
     // The outermost extent enters no address, and programs are careless with it.
     if (i != 0 && (side.offsets[i] > side.shape[i] || volume[i] > side.shape[i] - side.offsets[i]))
       return fail(TGT_ERROR_INVALID_ARGUMENT,
                   "{} elements at offset {} do not fit dimension {}, which has {}", volume[i],
                   side.offsets[i], i, side.shape[i]);
-    last_element = last_element * side.shape[i] + side.offsets[i] + volume[i] - 1;
+    scale_and_add(last_element, side.shape[i], side.offsets[i]);
+    scale_and_add(last_element, 1, volume[i] - 1);
   }
-  const Endpoint array = side.array;
-  return array.device ? array.device->allocations().check_range(array.address,
-                                                                (last_element + 1) * element_bytes)
-                      : Status();
+  size_t extent = last_element;
+  scale_and_add(extent, element_bytes, element_bytes);
+  return check_extent(side.array, 0, wraps ? SIZE_MAX : extent);
 }
 
 Status copy_rectangle(const Rectangle &to, const Rectangle &from, size_t element_bytes,

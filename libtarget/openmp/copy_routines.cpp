@@ -19,10 +19,7 @@ Result<Endpoint> find_endpoint(const void *address, int device_number, size_t of
     return endpoint;
   if (!address)
     return fail(TGT_ERROR_INVALID_ARGUMENT, "an address is null");
-  if (bytes > PTRDIFF_MAX || offset > PTRDIFF_MAX)
-    return fail(TGT_ERROR_INVALID_ARGUMENT, "a length or an offset is negative");
-  if (target)
-    TGT_TRY(target->device.allocations().check_range(address, offset + bytes));
+  TGT_TRY(check_extent(endpoint, offset, bytes));
   return endpoint + offset;
 }
 

@@ -1,4 +1,5 @@
 // The routines that allocate device memory, and that ask about and change what is mapped.
+#include "openmp/copies.h"
 #include "openmp/failure.h"
 #include "openmp/targets.h"
 
@@ -104,7 +105,9 @@ TGT_OMP_API int omp_target_associate_ptr(const void *host_address, const void *d
       return not_for_host();
     if (!host_address || !device_address || host + bytes <= host)
       return fail(TGT_ERROR_INVALID_ARGUMENT, "it needs two addresses and a size above 0");
-    TGT_TRY(target->device.allocations().check_range(device_address, device_offset + bytes));
+    const Endpoint storage{&target->device,
+                           static_cast<char *>(const_cast<void *>(device_address))};
+    TGT_TRY(check_extent(storage, device_offset, bytes));
     return target->table.associate({host, host + bytes},
                                    reinterpret_cast<uintptr_t>(device_address) + device_offset,
                                    Mapping::Owner::kProgram, nullptr);

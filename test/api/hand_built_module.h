@@ -2,10 +2,9 @@
 
 #include "checks.h"
 #include "image.h"
+#include "in_child.h"
 
 #include <libtarget/runtime.hpp>
-
-#include <functional>
 
 namespace libtarget::test {
 
@@ -65,13 +64,6 @@ template <typename T> tgt::Buffer<T> zeroed(size_t count, int device = 0) {
   tgt::blocking_stream(device).fill(buffer, 0);
   return buffer;
 }
-
-/// Runs `work` in a child process, and gives its exit status and what it wrote to stderr.
-struct ChildOutcome {
-  int status;
-  std::string errors;
-};
-ChildOutcome in_child(const std::function<bool()> &work);
 
 } // namespace libtarget::test
 
