@@ -29,7 +29,7 @@ void stop_program(const char *site, const Status &failure) {
   constinit static std::atomic<pid_t> stopping_process = 0;
   const bool is_first = stopping_process.exchange(getpid()) != getpid();
   if (is_first || is_stopping_thread) {
-    const bool lacks_debug_info = site_text(site).empty();
+    const bool lacks_debug_info = site && site_text(site).empty();
     log_line("error",
              at_site(site, failure.message()) +
                  (lacks_debug_info ? "\n  Build with -g to see variable names and lines." : ""));

@@ -6,6 +6,7 @@
 namespace libtarget::openmp {
 
 /// A construct has no way to return an error, so this prints it and ends the program with status 1.
+/// `site` is null where the compiler gives none, with or without -g.
 [[noreturn, gnu::cold]] void stop_program(const char *site, const Status &failure);
 
 /// libomp's destructor waits for the threads that run `nowait` constructs, and so for ever if one

@@ -67,8 +67,6 @@ class InfoPrinter final : public Observer {
       print_items(event);
     else if (event.kind == Event::Kind::kLaunch && is_asked(kLaunches))
       print(event.site, fmt::format("launching {} on {}", event.name, event.device->label()));
-    else if (event.kind == Event::Kind::kCopy)
-      say(event, kCopies, "copied", event.direction == TGT_COPY_TO_HOST ? "from" : "to");
   }
 
   void after(const Event &event, const Notes &) override {
@@ -77,6 +75,8 @@ class InfoPrinter final : public Observer {
       return say(event, kChanges, "mapped", "on");
     case Event::Kind::kFree:
       return say(event, kChanges, "unmapped", "from");
+    case Event::Kind::kCopy:
+      return say(event, kCopies, "copied", event.direction == TGT_COPY_TO_HOST ? "from" : "to");
     case Event::Kind::kMappingReused:
       return say(event, kReuse, "found", "already on");
     case Event::Kind::kMappingReleased:

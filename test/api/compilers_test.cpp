@@ -54,6 +54,7 @@ void __tgt_init_all_rtls();
 int __tgt_activate_record_replay();
 unsigned __llvmPushCallConfiguration(tgt_dim3, tgt_dim3, size_t, void *);
 unsigned __llvmPopCallConfiguration(tgt_dim3 *, tgt_dim3 *, size_t *, void **);
+unsigned llvmLaunchKernel(const void *, tgt_dim3, tgt_dim3, const void *, size_t, void *);
 int omp_target_is_present(const void *, int);
 }
 
@@ -259,6 +260,16 @@ TEST_CASE("the configurations of nested kernel calls come back in reverse") {
   CHECK(__llvmPopCallConfiguration(&groups, &group_size, &bytes, &given) == 0);
   CHECK((groups.z == 3 && group_size.y == 5 && bytes == 7 && given == &stream));
   CHECK(__llvmPopCallConfiguration(&groups, &group_size, &bytes, &given) != 0);
+}
+
+TEST_CASE("a failure that -g would not place does not ask for it") {
+  const ChildOutcome child = in_child([] {
+    const std::array<void *, 3> no_arguments{};
+    int stream = 0;
+    return llvmLaunchKernel(&region, {1, 1, 1}, {1, 1, 1}, &no_arguments, 0, &stream) == 0;
+  });
+  CHECK(child.status == 1);
+  CHECK(child.errors == "libtarget: error: a <<<...>>> launch cannot name a stream\n");
 }
 
 TEST_CASE("record and replay fail with a message") {
