@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,7 +29,7 @@ std::string hash_of(std::string_view text) {
 
 /// The cache holds code, so a set-uid program must not take its place from the environment.
 std::string cache_folder() {
-  if (settings().jit_cache_limit == 0 || getauxval(AT_SECURE) != 0)
+  if (settings().jit_cache_limit == 0 || settings().is_privileged)
     return {};
   if (!settings().jit_cache.empty())
     return settings().jit_cache;

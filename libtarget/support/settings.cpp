@@ -4,6 +4,7 @@
 #include "support/log.h"
 #include "support/setting_values.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@ struct Variable {
   const char *name;
   const char *valid_forms;
   bool (*read)(std::string_view value, Settings &settings);
+  bool is_path = false;
 };
 
 template <typename T>
@@ -65,6 +67,7 @@ template <std::string Settings::*Field> bool read_text(std::string_view value, S
   return true;
 }
 
+constexpr bool kIsPath = true;
 constexpr const char *kSizeForms = "a size like 4096, 0x1000, 64M or 1GiB";
 
 constexpr Variable kVariables[] = {
@@ -80,8 +83,8 @@ constexpr Variable kVariables[] = {
      [](std::string_view value, Settings &settings) {
        return store(settings.pool_limit, parse_bytes(value));
      }},
-    {"TGT_PLUGINS", "paths with colons between them", read_plugin_paths},
-    {"TGT_JIT_CACHE", "a folder", read_text<&Settings::jit_cache>},
+    {"TGT_PLUGINS", "paths with colons between them", read_plugin_paths, kIsPath},
+    {"TGT_JIT_CACHE", "a folder", read_text<&Settings::jit_cache>, kIsPath},
     {"TGT_JIT_CACHE_LIMIT", kSizeForms,
      [](std::string_view value, Settings &settings) {
        return store(settings.jit_cache_limit, parse_bytes(value));
@@ -89,8 +92,8 @@ constexpr Variable kVariables[] = {
     {"TGT_BIND_RANK", "on or off", read_switch<&Settings::binds_rank>},
     {"TGT_CHECK", "on or off", read_switch<&Settings::check>},
     {"TGT_PROFILE", "on or off", read_switch<&Settings::profile>},
-    {"TGT_PROFILE_JSON", "a file", read_text<&Settings::profile_json>},
-    {"TGT_TRACE", "a file", read_text<&Settings::trace>},
+    {"TGT_PROFILE_JSON", "a file", read_text<&Settings::profile_json>, kIsPath},
+    {"TGT_TRACE", "a file", read_text<&Settings::trace>, kIsPath},
     {"OMP_TARGET_OFFLOAD", "default, mandatory or disabled", read_offload_policy},
     {"LIBOMPTARGET_INFO", "a mask like 16 or 0x30, or all, on or off", read_info},
     {"LIBOMPTARGET_HEAP_SIZE", kSizeForms,
@@ -124,7 +127,13 @@ void read_variable(std::string_view name, std::string_view value, Settings &sett
   if (variable == std::end(kVariables)) {
     if (name.starts_with("TGT_") || name.starts_with("tgt_"))
       suggest_name(name, settings);
-  } else if (!trim(value).empty() && !variable->read(trim(value), settings)) {
+  } else if (trim(value).empty()) {
+    return;
+  } else if (variable->is_path && settings.is_privileged) {
+    settings.problems.push_back(fmt::format(
+        "ignoring {}: a program with more privileges than its user takes no path from them.",
+        name));
+  } else if (!variable->read(trim(value), settings)) {
     settings.problems.push_back(
         fmt::format("ignoring {}='{}': the value must be {}.", name, value, variable->valid_forms));
   }
@@ -132,8 +141,9 @@ void read_variable(std::string_view name, std::string_view value, Settings &sett
 
 } // namespace
 
-Settings Settings::read(const char *const *environment) {
+Settings Settings::read(const char *const *environment, bool is_privileged) {
   Settings settings;
+  settings.is_privileged = is_privileged;
   for (; environment && *environment; ++environment) {
     const std::string_view entry = *environment;
     if (const size_t equals = entry.find('='); equals != std::string_view::npos)
@@ -145,7 +155,7 @@ Settings Settings::read(const char *const *environment) {
 const Settings &settings() {
   constinit static Lazy<Settings> instance;
   return instance.get([] {
-    auto read = std::make_unique<Settings>(Settings::read(environ));
+    auto read = std::make_unique<Settings>(Settings::read(environ, getauxval(AT_SECURE) != 0));
     for (const std::string &problem : read->problems)
       warn_once(problem);
     return read;

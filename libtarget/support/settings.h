@@ -28,12 +28,14 @@ struct Settings {
   bool profile = false;
   std::string profile_json;
   std::string trace;
+  /// Set-uid or the like: whoever set the environment must not choose files to load or write.
+  bool is_privileged = false;
 
   /// One message for each variable that could not be read, and so kept its default.
   std::vector<std::string> problems;
 
   /// `environment` is a null-terminated array of "NAME=value".
-  static Settings read(const char *const *environment);
+  static Settings read(const char *const *environment, bool is_privileged = false);
 };
 
 /// The process's settings, read on first use. Prints their problems once.

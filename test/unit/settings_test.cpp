@@ -57,6 +57,19 @@ TEST_CASE("a bad value keeps the default and gets one message") {
   CHECK(read("TGT_HOST_DEVICES=").problems.empty());
 }
 
+TEST_CASE("a privileged program takes no path from its environment") {
+  const char *const environment[] = {"TGT_PLUGINS=a.so",        "TGT_JIT_CACHE=cache",
+                                     "TGT_PROFILE_JSON=b.json", "TGT_TRACE=c.json",
+                                     "TGT_HOST_DEVICES=3",      nullptr};
+  const Settings settings = Settings::read(environment, true);
+  CHECK(settings.plugin_paths.empty());
+  CHECK((settings.jit_cache + settings.profile_json + settings.trace).empty());
+  CHECK(settings.host_devices == 3);
+  REQUIRE(settings.problems.size() == 4);
+  CHECK_MENTIONS(settings.problems[0], "ignoring TGT_PLUGINS: a program with more privileges");
+  CHECK(Settings::read(environment, false).trace == "c.json");
+}
+
 TEST_CASE("a misspelt name gets a suggestion") {
   CHECK_MENTIONS(read("TGT_HOST_DEVICE=2").problems.at(0), "did you mean TGT_HOST_DEVICES?");
   CHECK_MENTIONS(read("tgt_pool_limit=2").problems.at(0), "did you mean TGT_POOL_LIMIT?");
