@@ -1,29 +1,28 @@
 #include "core/jit.h"
 
 #include "core/jit_cache.h"
-#include "support/loaded_object.h"
+#include "core/runtime_folder.h"
 
 #include <libtarget/codegen.h>
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/stat.h>
-
-#include <climits>
+#include <unistd.h>
 
 namespace libtarget {
 namespace {
 
-/// Beside this library, wherever the prefix has moved to; or else where the loader looks.
+/// Beside this library, or else where the loader finds it. Only loading it tells where that is.
 std::string codegen_path() {
-  const auto runtime = LoadedObject::containing(reinterpret_cast<const void *>(&codegen_path));
-  char resolved[PATH_MAX];
-  if (runtime && realpath(runtime->path().c_str(), resolved)) {
-    const std::string_view own = resolved;
-    std::string beside = fmt::format("{}/{}", own.substr(0, own.rfind('/')), TGT_CODEGEN_SONAME);
-    if (struct stat file{}; stat(beside.c_str(), &file) == 0)
-      return beside;
-  }
-  return TGT_CODEGEN_SONAME;
+  std::string beside = fmt::format("{}/{}", runtime_folder(), TGT_CODEGEN_SONAME);
+  if (!runtime_folder().empty() && access(beside.c_str(), F_OK) == 0)
+    return beside;
+  void *library = dlopen(TGT_CODEGEN_SONAME, RTLD_NOW | RTLD_LOCAL);
+  const link_map *loaded = nullptr;
+  return library && dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) == 0
+             ? loaded->l_name
+             : TGT_CODEGEN_SONAME;
 }
 
 /// Everything that the compiled image depends on. A rebuilt compiler makes the old entries stale.

@@ -1,10 +1,8 @@
 #include "core/tools.h"
 
-#include "support/loaded_object.h"
+#include "core/runtime_folder.h"
 
 #include <dlfcn.h>
-
-#include <climits>
 
 namespace libtarget {
 
@@ -15,11 +13,9 @@ ToolHost tool_host() {
 }
 
 Status start_tool(const char *library, const char *entry, const ToolHost &host) {
-  const auto runtime = LoadedObject::containing(reinterpret_cast<const void *>(&start_tool));
-  char resolved[PATH_MAX];
-  const std::string_view own =
-      runtime && realpath(runtime->path().c_str(), resolved) ? resolved : "";
-  const std::string path = fmt::format("{}/libtarget/{}", own.substr(0, own.rfind('/')), library);
+  if (runtime_folder().empty())
+    return fail(TGT_ERROR_SYSTEM, "cannot load a tool: libtarget.so has moved since it was loaded");
+  const std::string path = fmt::format("{}/libtarget/{}", runtime_folder(), library);
   void *handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void *function = handle ? dlsym(handle, entry) : nullptr;
   if (!function)

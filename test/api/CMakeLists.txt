@@ -17,3 +17,13 @@ foreach(suite compilers launch mapped memory module routines stream)
     LABELS api FAIL_REGULAR_EXPRESSION "test cases: +0 \\|"
     ENVIRONMENT "TGT_HOST_DEVICES=2;TGT_HOST_THREADS=3;TSAN_OPTIONS=die_after_fork=0")
 endforeach()
+
+if(TARGET tgt_observe_library)
+  add_executable(change_folder change_folder.c)
+  target_link_libraries(change_folder PRIVATE libtarget::runtime)
+  set_target_properties(change_folder PROPERTIES RUNTIME_OUTPUT_DIRECTORY . SKIP_BUILD_RPATH ON)
+  add_test(NAME api.tools_load_after_chdir COMMAND change_folder
+    WORKING_DIRECTORY $<TARGET_FILE_DIR:tgt_runtime>)
+  set_tests_properties(api.tools_load_after_chdir PROPERTIES
+    LABELS api ENVIRONMENT "LD_LIBRARY_PATH=.;TGT_PROFILE=1")
+endif()
