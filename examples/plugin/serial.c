@@ -58,7 +58,6 @@ static tgt_status count_devices(int32_t *count) {
 static tgt_status describe_device(int32_t index, tgt_device_properties *properties) {
   *properties = (tgt_device_properties){
       .size = sizeof *properties,
-      .plugin = "serial",
       .name = "One thread of the host",
       .architecture = "x86-64",
       .uid = "serial-0",

@@ -94,7 +94,7 @@ typedef enum tgt_fork_phase {
 typedef struct tgt_plugin {
   uint32_t size;
   uint32_t version; ///< TGT_PLUGIN_VERSION.
-  const char *name;
+  const char *name; ///< Of 1 to 15 characters. "host", "cuda" and "amd" are taken.
 
   /// The cause of this thread's latest failure.
   const char *(*last_error)(void);
@@ -104,6 +104,7 @@ typedef struct tgt_plugin {
   /// Having no device is a failure, whose message tells the user why. Gives the same answer each
   /// time.
   tgt_status (*count_devices)(int32_t *count);
+  /// The runtime fills in `plugin`. Of the limits, only `max_shared_bytes` may be 0.
   tgt_status (*describe_device)(int32_t index, tgt_device_properties *properties);
   /// Threads that race to a device may each open it; all but one close theirs at once.
   tgt_status (*open_device)(int32_t index, tgt_plugin_device **device);
@@ -176,7 +177,7 @@ typedef struct tgt_plugin {
   /// A compute stream for one caller, cheap enough to take for each construct. A copy to the host
   /// may land as late as `wait_stream`, and nothing else on the stream may use its target before.
   tgt_status (*borrow_stream)(tgt_plugin_device *device, tgt_plugin_stream **stream);
-  /// The stream has been waited for.
+  /// Required with `borrow_stream`. The stream has been waited for.
   void (*return_stream)(tgt_plugin_device *device, tgt_plugin_stream *stream);
   tgt_status (*copy_rows)(tgt_plugin_device *device, tgt_plugin_stream *stream,
                           const tgt_row_copy *rows);

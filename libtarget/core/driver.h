@@ -6,6 +6,12 @@
 
 namespace libtarget {
 
+/// The cause of the plugin's latest failure on this thread.
+inline const char *last_error_of(const tgt_plugin &table) {
+  const char *message = table.last_error();
+  return message && *message != '\0' ? message : "the plugin gives no reason";
+}
+
 /// An open device as its plugin sees it.
 struct Driver {
   const tgt_plugin *table = nullptr;
@@ -17,7 +23,11 @@ struct Driver {
     const tgt_status code = (table->*function)(device, args...);
     if (code == TGT_SUCCESS) [[likely]]
       return {};
-    return fail(code, "{}", table->last_error());
+    return failure(code);
+  }
+
+  [[gnu::cold, gnu::noinline]] Status failure(tgt_status code) const {
+    return {code, last_error_of(*table)};
   }
 };
 

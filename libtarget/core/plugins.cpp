@@ -11,11 +11,48 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace libtarget {
 namespace {
 
 using PluginList = std::vector<std::unique_ptr<Plugin>>;
+
+/// An older plugin's table is shorter; the functions that it does not know are null.
+tgt_plugin widen(const tgt_plugin &table) {
+  tgt_plugin whole{};
+  const size_t known = std::min<size_t>(table.size, sizeof whole);
+  std::memcpy(&whole, &table, known - known % sizeof(void *));
+  return whole;
+}
+
+Status check_name(std::string_view name) {
+  constexpr size_t kLongest = sizeof tgt_device_properties::plugin - 1;
+  if (name.empty() || name.size() > kLongest)
+    return fail(TGT_ERROR_UNSUPPORTED, "its name must have 1 to {} characters", kLongest);
+  if (name == "host" || name == "cuda" || name == "amd")
+    return fail(TGT_ERROR_UNSUPPORTED, "its name '{}' belongs to a plugin of libtarget's own",
+                name);
+  return {};
+}
+
+template <size_t Size> void end_with_zero(char (&text)[Size]) { text[Size - 1] = '\0'; }
+
+/// The first limit that is 0, if any. Grids are divided by some, and no launch fits the others.
+const char *find_missing_limit(const tgt_device_properties &device) {
+  const auto least = [](tgt_dim3 extent) { return std::min({extent.x, extent.y, extent.z}); };
+  const std::pair<const char *, uint32_t> limits[] = {
+      {"compute_units", device.compute_units},
+      {"warp_size", device.warp_size},
+      {"max_groups", least(device.max_groups)},
+      {"max_group_size", least(device.max_group_size)},
+      {"max_group_items", device.max_group_items}};
+  for (const auto &[field, limit] : limits) {
+    if (limit == 0)
+      return field;
+  }
+  return nullptr;
+}
 
 Result<const tgt_plugin *> load_table(const std::string &path) {
   void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -88,13 +125,12 @@ Status check_plugin_table(const tgt_plugin *table) {
     if (!is_set)
       return fail(TGT_ERROR_UNSUPPORTED, "its table lacks '{}'", field);
   }
-  return {};
+  if (const tgt_plugin whole = widen(*table); whole.borrow_stream && !whole.return_stream)
+    return fail(TGT_ERROR_UNSUPPORTED, "its table has 'borrow_stream', but lacks 'return_stream'");
+  return check_name(table->name);
 }
 
-Plugin::Plugin(const tgt_plugin &table) : name_(table.name) {
-  // An older plugin's table is shorter; the functions that it does not know stay null.
-  std::memcpy(&table_, &table, std::min<size_t>(table.size, sizeof table_));
-}
+Plugin::Plugin(const tgt_plugin &table) : table_(widen(table)), name_(table.name) {}
 
 Plugin::Plugin(std::string name, std::string problem) : name_(std::move(name)) {
   census_.publish(std::make_unique<Census>(Census{0, std::move(problem)}));
@@ -115,7 +151,7 @@ Plugin::Census &Plugin::census() {
     auto census = std::make_unique<Census>();
     int32_t count = 0;
     if (table_.count_devices(&count) != TGT_SUCCESS)
-      census->problem = table_.last_error();
+      census->problem = last_error_of(table_);
     else if (count <= 0)
       census->problem = "it found no device";
     else
@@ -131,7 +167,16 @@ Status Plugin::describe(int index, tgt_device_properties &properties) {
   properties = {.size = sizeof properties};
   index += census().first;
   if (const tgt_status code = table_.describe_device(index, &properties); code != TGT_SUCCESS)
-    return fail(code, "cannot query {} device {}: {}", name_, index, table_.last_error());
+    return fail(code, "cannot query {} device {}: {}", name_, index, last_error_of(table_));
+  if (const char *field = find_missing_limit(properties))
+    return fail(TGT_ERROR_UNSUPPORTED, "cannot use {} device {}: its plugin gives 0 as '{}'", name_,
+                index, field);
+  properties.size = sizeof properties;
+  std::strncpy(properties.plugin, name_.c_str(), sizeof properties.plugin - 1);
+  end_with_zero(properties.plugin);
+  end_with_zero(properties.name);
+  end_with_zero(properties.architecture);
+  end_with_zero(properties.uid);
   return {};
 }
 
@@ -145,7 +190,7 @@ Result<Device *> Plugin::open(int index) {
   index += census().first;
   Driver driver{&table_};
   if (const tgt_status code = table_.open_device(index, &driver.device); code != TGT_SUCCESS)
-    return fail(code, "cannot open {} device {}: {}", name_, index, table_.last_error());
+    return fail(code, "cannot open {} device {}: {}", name_, index, last_error_of(table_));
 
   bool is_ours = false;
   Device &device = get_enrolled(slot, LockRank::kDevice, [&] {

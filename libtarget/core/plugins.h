@@ -45,7 +45,7 @@ private:
 /// The host plugin, those that TGT_PLUGINS names, then CUDA and AMD.
 std::span<const std::unique_ptr<Plugin>> plugins();
 
-/// Checks that a table is of our version and has every required function.
+/// Checks that a loaded table is of our version, has every required function and a name of its own.
 Status check_plugin_table(const tgt_plugin *table);
 
 /// A device in the native API's numbering, which follows the order of the plugins.
