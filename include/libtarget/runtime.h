@@ -78,7 +78,8 @@ TGT_API tgt_status tgt_communication_stream_borrow(int device, tgt_communication
                                                    tgt_communication_stream *stream);
 
 /// Waits for the work enqueued so far. After queued work fails, the stream's events carry that
-/// failure until this call has returned it. A host device skips what follows; a GPU may not.
+/// failure until this call has returned it. Other calls that wait for the stream, like those that
+/// map, may return it too. Until one of them has, a host device skips what follows; a GPU may not.
 TGT_API tgt_status tgt_stream_wait(tgt_stream stream);
 
 // Events

@@ -14,6 +14,8 @@ struct StreamRecord {
 struct EventRecord {
   Device *device;
   tgt_plugin_event *event; ///< Null for the blocking stream, whose work is always complete.
+  const Status
+      *failure; ///< Owned; one from before the event that the plugin no longer has, or null.
 };
 
 /// The streams that the runtime lends, one for each device, kind and id.
@@ -50,13 +52,16 @@ Result<EventRecord> find_event(tgt_event event) {
 }
 
 Status wait_on_host(const EventRecord &record) {
-  return record.event ? record.device->driver().call(&tgt_plugin::wait_event, nullptr, record.event)
-                      : Status();
+  if (!record.event)
+    return {};
+  Status waited = record.device->driver().call(&tgt_plugin::wait_event, nullptr, record.event);
+  return record.failure ? record.failure->copy() : std::move(waited);
 }
 
 void release(const EventRecord &record) {
   if (record.event)
     record.device->driver().table->release_event(record.device->driver().device, record.event);
+  delete record.failure;
 }
 
 Status create_stream(int number, tgt_stream_kind kind, bool is_borrowed, tgt_stream &stream) {
@@ -148,7 +153,7 @@ tgt_status tgt_stream_destroy(tgt_stream stream) {
 tgt_status tgt_stream_wait(tgt_stream stream) {
   return guard(__func__, [&] {
     TGT_TRY_VALUE(queue, find_queue(stream));
-    return queue.wait();
+    return queue.stream ? queue.device->streams().wait(queue.stream) : Status();
   });
 }
 
@@ -156,9 +161,11 @@ tgt_status tgt_event_record(tgt_stream stream, tgt_event *event) {
   return guard(__func__, [&]() -> Status {
     TGT_TRY(require(event, "event"));
     TGT_TRY_VALUE(queue, find_queue(stream));
-    EventRecord record{queue.device, nullptr};
+    EventRecord record{queue.device, nullptr, nullptr};
     if (queue.stream)
       TGT_TRY(queue.device->driver().call(&tgt_plugin::record_event, queue.stream, &record.event));
+    if (Status kept = queue.device->streams().kept_failure(queue.stream); !kept.ok())
+      record.failure = new Status(std::move(kept));
     event->handle = events().add(record);
     if (event->handle != 0)
       return {};
@@ -189,8 +196,10 @@ tgt_status tgt_stream_wait_event(tgt_stream stream, tgt_event event) {
   return guard(__func__, [&] {
     TGT_TRY_VALUE(queue, find_queue(stream));
     TGT_TRY_VALUE(record, find_event(event));
-    if (!record.event || record.device != queue.device)
+    if (!record.event || !queue.stream || record.device != queue.device)
       return wait_on_host(record);
+    if (record.failure)
+      queue.device->streams().keep_failure(queue.stream, *record.failure);
     return queue.device->driver().call(&tgt_plugin::wait_event, queue.stream, record.event);
   });
 }

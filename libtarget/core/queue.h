@@ -38,8 +38,14 @@ struct Queue {
 
   Status fill(void *address, uint8_t value, size_t bytes) const;
 
+  /// A failure on a stream of the program's also stays for the program's own wait.
   Status wait() const {
-    return stream ? device->driver().call(&tgt_plugin::wait_stream, stream) : Status();
+    if (!stream)
+      return {};
+    Status waited = device->driver().call(&tgt_plugin::wait_stream, stream);
+    if (!waited.ok()) [[unlikely]]
+      device->streams().keep_failure(stream, waited);
+    return waited;
   }
 
   Event copy_event(tgt_copy_direction direction, const void *to, const void *from,

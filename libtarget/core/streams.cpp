@@ -2,6 +2,8 @@
 
 #include "support/log.h"
 
+#include <algorithm>
+
 namespace libtarget {
 namespace {
 
@@ -24,7 +26,7 @@ Result<tgt_plugin_stream *> Streams::create(tgt_stream_kind kind) {
 }
 
 Status Streams::destroy(tgt_plugin_stream *stream) {
-  Status outcome = driver_.call(&tgt_plugin::wait_stream, stream);
+  Status outcome = wait(stream);
   {
     const Lock lock(mutex_);
     std::erase(live_, stream);
@@ -48,6 +50,28 @@ void Streams::drain() {
     succeeded(driver_.call(&tgt_plugin::wait_event, nullptr, event));
     driver_.table->release_event(driver_.device, event);
   }
+}
+
+void Streams::keep_failure(tgt_plugin_stream *stream, const Status &failure) {
+  const Lock lock(mutex_);
+  if (std::ranges::find(live_, stream) != live_.end())
+    failures_.try_emplace(stream, failure.copy());
+  keeps_failures_ = !failures_.empty();
+}
+
+Status Streams::kept_failure(tgt_plugin_stream *stream) {
+  if (!keeps_failures_.load(std::memory_order_relaxed)) [[likely]]
+    return {};
+  const Lock lock(mutex_);
+  const auto found = failures_.find(stream);
+  return found != failures_.end() ? found->second.copy() : Status();
+}
+
+Status Streams::take_failure(tgt_plugin_stream *stream) {
+  const Lock lock(mutex_);
+  auto node = failures_.extract(stream);
+  keeps_failures_ = !failures_.empty();
+  return node ? std::move(node.mapped()) : Status();
 }
 
 } // namespace libtarget

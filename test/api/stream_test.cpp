@@ -79,6 +79,36 @@ TEST_CASE_FIXTURE(WithKernels, "a failure reaches the events and streams after i
   CHECK(read_back(data) == std::vector{1, 1});
 }
 
+TEST_CASE_FIXTURE(WithKernels, "a failure that a mapping call met stays until the stream's wait") {
+  const tgt::ComputeStream stream(0);
+  const tgt::ComputeStream follower(0);
+  const tgt::ComputeStream bystander(0);
+  const auto fail_before_mapping = [](tgt::StreamRef failing) {
+    static std::array<int, 2> data;
+    const tgt_arg range = TGT_VALUE_ARG(data);
+    const uint8_t direction = TGT_MAP_TO;
+    failing.launch(fail_in_group, two_groups, 1);
+    CHECK(tgt_map_enter(failing.get(), &range, &direction, 1) == TGT_ERROR_KERNEL_FAILED);
+  };
+  fail_before_mapping(stream);
+  const tgt::Event after = stream.record();
+  follower.wait_for(after);
+  CHECK(tgt_stream_wait(bystander.get()) == TGT_SUCCESS);
+  CHECK(tgt_event_wait(follower.record().get()) == TGT_ERROR_KERNEL_FAILED);
+  CHECK(tgt_stream_wait(follower.get()) == TGT_ERROR_KERNEL_FAILED);
+  CHECK_FAILS(tgt_stream_wait(stream.get()), TGT_ERROR_KERNEL_FAILED, "code 42");
+  CHECK(tgt_stream_wait(stream.get()) == TGT_SUCCESS);
+  CHECK(tgt_event_wait(stream.record().get()) == TGT_SUCCESS);
+  CHECK(after.is_complete());
+  CHECK_FAILS(tgt_event_wait(after.get()), TGT_ERROR_KERNEL_FAILED, "code 42");
+  CHECK(tgt_stream_wait_event(blocking.get(), after.get()) == TGT_ERROR_KERNEL_FAILED);
+
+  tgt_compute_stream never_awaited{};
+  tgt::check(tgt_compute_stream_create(0, &never_awaited));
+  fail_before_mapping(tgt::StreamRef(never_awaited.stream));
+  CHECK(tgt_stream_destroy(never_awaited.stream) == TGT_ERROR_KERNEL_FAILED);
+}
+
 TEST_CASE_FIXTURE(WithKernels, "threads may share a stream and wait for each other's events") {
   const tgt::ComputeStream shared(0);
   const auto calls = zeroed<Sighting>(3);
