@@ -156,10 +156,12 @@ typedef enum tgt_direction {
   TGT_MAP_TO = 1,   ///< Copied to the device when the mapping is made.
   TGT_MAP_FROM = 2, ///< Copied back when its last reference goes.
   TGT_MAP_TOFROM = 3,
-  TGT_MAP_NONE = 4, ///< In `tgt_launch_mapped`: a value or a device buffer, passed as it is.
+  TGT_MAP_NONE = 4, ///< Only in `tgt_launch_mapped`: a value or a device buffer, passed as it is.
 } tgt_direction;
 
 /// Each of `ranges` is a host address and a size; `directions` holds a tgt_direction for each.
+/// A range of size 0 is empty, not unknown, and maps nothing. In a launch, the kernel gets its
+/// device address if it lies in mapped data, and otherwise null.
 TGT_API tgt_status tgt_map_enter(tgt_stream stream, const tgt_arg *ranges,
                                  const uint8_t *directions, size_t count);
 TGT_API tgt_status tgt_map_exit(tgt_stream stream, const tgt_arg *ranges, const uint8_t *directions,

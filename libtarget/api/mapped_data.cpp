@@ -13,7 +13,7 @@ Status bad_direction(size_t index, uint8_t direction, const char *valid) {
               valid);
 }
 
-/// `parameters`, if any, name the ranges.
+/// `parameters` are those of a launch, and null for the other calls.
 Status make_list(std::span<const tgt_arg> ranges, const uint8_t *directions,
                  const tgt_parameter *parameters, uint64_t extra_flags, MapListStorage &list) {
   list.clear();
@@ -22,15 +22,20 @@ Status make_list(std::span<const tgt_arg> ranges, const uint8_t *directions,
     TGT_TRY(require(directions, "directions"));
   }
   for (size_t i = 0; i < ranges.size(); ++i) {
-    if (directions[i] > TGT_MAP_NONE)
-      return bad_direction(i, directions[i], "a tgt_direction");
+    if (directions[i] > (parameters ? TGT_MAP_NONE : TGT_MAP_TOFROM))
+      return bad_direction(i, directions[i],
+                           parameters ? "a tgt_direction"
+                                      : "a tgt_direction other than TGT_MAP_NONE");
     const bool is_mapped = directions[i] != TGT_MAP_NONE;
     if (!parameters && ranges[i].size == 0)
       continue;
     if (is_mapped && parameters && parameters[i].kind == TGT_PARAMETER_VALUE)
       return bad_direction(i, directions[i], "TGT_MAP_NONE, since the kernel takes a value there");
+    // An empty range maps nothing, and its host address would mean nothing to the kernel.
+    const uint64_t flags =
+        directions[i] | extra_flags | (ranges[i].size == 0 ? uint64_t{kMapNullIfAbsent} : 0);
     list.push_back({ranges[i].data, ranges[i].data, static_cast<int64_t>(ranges[i].size),
-                    is_mapped ? directions[i] | extra_flags : uint64_t{kMapLiteral},
+                    is_mapped ? flags : uint64_t{kMapLiteral},
                     parameters ? parameters[i].name : nullptr});
   }
   return {};

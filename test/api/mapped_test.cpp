@@ -48,6 +48,44 @@ TEST_CASE_FIXTURE(WithKernels, "data stays on the device between enter and exit"
   CHECK_FAILS(tgt_map_exit(stream.get(), &range, &kFrom, 1), TGT_ERROR_MAPPING, "is not mapped");
 }
 
+TEST_CASE("an empty range reaches the kernel as a device address or as null") {
+  static const void *seen = nullptr;
+  const tgt_host_kernel note_address = [](const tgt_call_frame *frame) {
+    seen = frame->args[0].data;
+    return 0;
+  };
+  const tgt_parameter parameter = {TGT_PARAMETER_BUFFER, 4, 0, "data"};
+  const tgt_kernel signature = {TGT_HANDLE_VERSION, 1, &parameter, "note_address"};
+  const tgt_kernel *kernel = nullptr;
+  tgt::check(tgt_kernel_wrap(0, reinterpret_cast<void *>(note_address), &signature, &kernel));
+  const tgt_stream stream = tgt_blocking_stream(0);
+  std::array data = {1, 2};
+  const auto address_in_kernel = [&] {
+    const tgt_grid grid = tgt_grid_1d(1, 1);
+    const tgt_arg empty = tgt_buffer_arg(&data[1], 0);
+    tgt::check(tgt_launch_mapped(stream, kernel, &grid, &empty, &kTo, 1));
+    return seen;
+  };
+  CHECK(address_in_kernel() == nullptr);
+
+  const tgt_arg whole = TGT_VALUE_ARG(data);
+  void *there = nullptr;
+  tgt::check(tgt_map_enter(stream, &whole, &kTo, 1));
+  tgt::check(tgt_map_get_address(0, &data[1], &there));
+  CHECK(address_in_kernel() == there);
+  tgt::check(tgt_map_exit(stream, &whole, &kTo, 1));
+  CHECK(address_in_kernel() == nullptr);
+  tgt::check(tgt_kernel_release(kernel));
+}
+
+TEST_CASE("TGT_MAP_NONE is for launches alone") {
+  const uint8_t none = TGT_MAP_NONE;
+  const tgt_arg range = TGT_VALUE_ARG(none);
+  for (const auto map : {tgt_map_enter, tgt_map_exit, tgt_map_update})
+    CHECK_FAILS(map(tgt_blocking_stream(0), &range, &none, 1), TGT_ERROR_INVALID_ARGUMENT,
+                "direction 0 is 4");
+}
+
 TEST_CASE_FIXTURE(WithKernels, "a conflict names the kernel's parameter") {
   std::array data = {1, 2};
   const tgt_arg half = tgt_buffer_arg(data.data(), sizeof(int));
