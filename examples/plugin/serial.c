@@ -44,6 +44,11 @@ static tgt_status report(Failure failure) {
               failure.code);
 }
 
+/// For a value that a later runtime has added to an enum.
+static tgt_status refuse(const char *what, unsigned value) {
+  return FAIL(TGT_ERROR_UNSUPPORTED, "the serial plugin does not know the %s %u", what, value);
+}
+
 static tgt_status check_allocated(const void *memory) {
   return memory ? TGT_SUCCESS : FAIL(TGT_ERROR_OUT_OF_MEMORY, "the host is out of memory");
 }
@@ -136,6 +141,8 @@ static tgt_status find_kernel(tgt_plugin_device *device, tgt_plugin_module *modu
 
 static tgt_status allocate(tgt_plugin_device *device, tgt_memory_kind kind, size_t bytes,
                            void **address) {
+  if (kind > TGT_MEMORY_MANAGED)
+    return refuse("memory kind", kind);
   *address = aligned_alloc(TGT_PLUGIN_ALLOCATION_ALIGNMENT, bytes);
   return check_allocated(*address);
 }
@@ -150,6 +157,8 @@ static pthread_mutex_t failures_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static tgt_status create_stream(tgt_plugin_device *device, tgt_stream_kind kind,
                                 tgt_plugin_stream **stream) {
+  if (kind > TGT_STREAM_COMMUNICATION)
+    return refuse("stream kind", kind);
   *stream = calloc(1, sizeof **stream);
   return check_allocated(*stream);
 }
@@ -179,6 +188,8 @@ static tgt_status finish(tgt_plugin_stream *stream, Failure failure) {
 
 static tgt_status copy(tgt_plugin_device *device, tgt_plugin_stream *stream,
                        tgt_copy_direction direction, void *to, const void *from, size_t bytes) {
+  if (direction > TGT_COPY_ON_DEVICE)
+    return refuse("direction", direction);
   memmove(to, from, bytes);
   return TGT_SUCCESS;
 }

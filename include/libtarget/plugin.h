@@ -5,6 +5,12 @@
 /// status and leaves the cause for `last_error`; TGT_ERROR_NO_DEVICE says that the driver has shut
 /// down or is out of a forked child's reach. The runtime has checked grids against the device's
 /// limits and arguments against their signature.
+///
+/// A later runtime may pass a kind, direction or convention that is not listed here: answer it with
+/// TGT_ERROR_UNSUPPORTED, and ignore a phase of `on_fork` that you do not know.
+///
+/// No function may call the runtime. `accepts_image`, `rank_image`, `record_event` and `on_fork`
+/// may run under a lock of the runtime's, and so must not call the dynamic loader either.
 #ifndef LIBTARGET_PLUGIN_H
 #define LIBTARGET_PLUGIN_H
 
@@ -57,8 +63,10 @@ typedef struct tgt_plugin_launch {
   tgt_plugin_kernel *kernel;
   const char *name; ///< For messages; lasts as long as the module.
   const tgt_grid *grid;
-  const tgt_arg *args;             ///< These and their values last only for the call.
-  const tgt_parameter *parameters; ///< One for each argument, with TGT_CALL_SIGNATURE.
+  const tgt_arg *args; ///< These and their values last only for the call.
+  /// With TGT_CALL_SIGNATURE, one for each argument, in the layout of handle version 1 whatever the
+  /// kernel's own version is.
+  const tgt_parameter *parameters;
   size_t arg_count;
 } tgt_plugin_launch;
 
@@ -66,6 +74,7 @@ typedef enum tgt_copy_direction {
   TGT_COPY_TO_DEVICE = 0,
   TGT_COPY_TO_HOST = 1,
   TGT_COPY_ON_DEVICE = 2,
+  TGT_COPY_DIRECTION_FORCE_32_BITS = 0x7fffffff,
 } tgt_copy_direction;
 
 /// Rows of equal length that start a pitch apart. No pitch is less than `row_bytes`.
@@ -83,12 +92,14 @@ typedef struct tgt_row_copy {
 typedef enum tgt_stream_kind {
   TGT_STREAM_COMPUTE = 0,
   TGT_STREAM_COMMUNICATION = 1,
+  TGT_STREAM_KIND_FORCE_32_BITS = 0x7fffffff,
 } tgt_stream_kind;
 
 typedef enum tgt_fork_phase {
   TGT_FORK_PREPARE = 0,
   TGT_FORK_PARENT = 1,
   TGT_FORK_CHILD = 2,
+  TGT_FORK_PHASE_FORCE_32_BITS = 0x7fffffff,
 } tgt_fork_phase;
 
 typedef struct tgt_plugin {
@@ -158,6 +169,7 @@ typedef struct tgt_plugin {
   /// Makes `stream` wait, or with a null stream the caller, who gets the event's failure.
   tgt_status (*wait_event)(tgt_plugin_device *device, tgt_plugin_stream *stream,
                            tgt_plugin_event *event);
+  /// Work that has failed is complete, and its failure is for `wait_event` to return.
   tgt_status (*query_event)(tgt_plugin_device *device, tgt_plugin_event *event, bool *complete);
   /// The event may still be pending, and streams may still wait for it.
   void (*release_event)(tgt_plugin_device *device, tgt_plugin_event *event);

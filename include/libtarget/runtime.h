@@ -1,7 +1,9 @@
 /// The native C API: devices, memory, streams, events, launches and mapped host data.
 ///
 /// Every function may be called from any thread, and from constructors and destructors. None ends
-/// the process: a failure is a status, and `tgt_error_message` says what caused it.
+/// the process: a failure is a status, and `tgt_error_message` says what caused it. After one,
+/// `tgt_alloc` and `tgt_kernel_wrap` give null, and the outputs of other calls mean nothing. No
+/// thread may destroy or release a stream, event or kernel while another's call is using it.
 #ifndef LIBTARGET_RUNTIME_H
 #define LIBTARGET_RUNTIME_H
 
@@ -92,6 +94,7 @@ typedef struct tgt_event {
 TGT_API tgt_status tgt_event_record(tgt_stream stream, tgt_event *event);
 /// Waits for the event, and returns the failure of the work before it, if any.
 TGT_API tgt_status tgt_event_wait(tgt_event event);
+/// Work that has failed is complete too, and its failure is for `tgt_event_wait` to return.
 TGT_API tgt_status tgt_event_is_complete(tgt_event event, bool *complete);
 /// Holds back later work on `stream` until `event` completes. Within one device, does not block.
 TGT_API tgt_status tgt_stream_wait_event(tgt_stream stream, tgt_event event);
@@ -102,7 +105,7 @@ TGT_API tgt_status tgt_event_release(tgt_event event);
 
 /// The memory is undefined and 256-byte aligned. Zero bytes give a null address.
 TGT_API tgt_status tgt_alloc(int device, tgt_memory_kind kind, size_t bytes, void **address);
-/// Waits for the work on the device's streams first, which may still use the memory.
+/// Waits for the work on the device's streams first, which may still use the memory. Takes null.
 TGT_API tgt_status tgt_free(int device, void *address);
 TGT_API tgt_status tgt_copy_to_device(tgt_stream stream, void *to, const void *from, size_t bytes);
 TGT_API tgt_status tgt_copy_to_host(tgt_stream stream, void *to, const void *from, size_t bytes);

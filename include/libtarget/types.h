@@ -1,11 +1,18 @@
 /// The types that the runtime API and the plugin ABI share.
 ///
 /// In all the headers, a struct whose first field is `size` may grow at its end: set that field to
-/// its `sizeof`, and zero the fields that you do not set.
+/// its `sizeof`, and zero the fields that you do not set. In an array of them, all have the same
+/// `size`, which is the stride. A call that fills one sets `size` to the bytes that it has filled.
+///
+/// Enums and flags grow too: treat an unknown status as a failure, and ignore an unknown flag.
 #ifndef LIBTARGET_TYPES_H
 #define LIBTARGET_TYPES_H
 
 #include <libtarget/kernel_abi.h>
+
+/// The release of these headers. Later ones of the same major version only add to them.
+#define TGT_VERSION_MAJOR 0
+#define TGT_VERSION_MINOR 1
 
 #define TGT_API TGT_EXTERN __attribute__((visibility("default")))
 
@@ -20,7 +27,8 @@ typedef enum tgt_status {
   TGT_ERROR_KERNEL_FAILED = 7,
   TGT_ERROR_MAPPING = 8, ///< A host range conflicts with what is mapped, or is missing from it.
   TGT_ERROR_UNSUPPORTED = 9,
-  TGT_ERROR_SYSTEM = 10, ///< The driver or the operating system refused.
+  TGT_ERROR_SYSTEM = 10,                 ///< The driver or the operating system refused.
+  TGT_STATUS_FORCE_32_BITS = 0x7fffffff, ///< Like its kin, never used: it keeps room for more.
 } tgt_status;
 
 /// The work-items of one launch. An axis that is not used has the extent 1.
@@ -35,6 +43,7 @@ typedef enum tgt_memory_kind {
   TGT_MEMORY_DEVICE = 0,  ///< For kernels and copies only.
   TGT_MEMORY_PINNED = 1,  ///< Host memory that the device reaches, and copies at full speed.
   TGT_MEMORY_MANAGED = 2, ///< One address for both sides; pages move to where they are used.
+  TGT_MEMORY_KIND_FORCE_32_BITS = 0x7fffffff,
 } tgt_memory_kind;
 
 typedef enum tgt_device_flag {
@@ -47,7 +56,7 @@ typedef enum tgt_device_flag {
 typedef struct tgt_device_properties {
   uint32_t size;
   uint32_t flags;        ///< tgt_device_flag bits.
-  char plugin[16];       ///< Like "host" or "cuda".
+  char plugin[16];       ///< Its plugin's name, like "host" or "cuda".
   char name[128];        ///< The product's name.
   char architecture[64]; ///< The best target for `tgt compile`, like "x86-64-v3" or "sm_80".
   char uid[64];          ///< Tells this device from the others of the machine.

@@ -66,6 +66,8 @@ const char *tgt_status_name(tgt_status status) {
     TGT_NAME(TGT_ERROR_MAPPING);
     TGT_NAME(TGT_ERROR_UNSUPPORTED);
     TGT_NAME(TGT_ERROR_SYSTEM);
+  case TGT_STATUS_FORCE_32_BITS:
+    break;
   }
 #undef TGT_NAME
   return "an unknown tgt_status";

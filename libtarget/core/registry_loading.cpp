@@ -110,6 +110,12 @@ Result<void *> Registry::resolve_global(Device &device, const void *address) {
   const Symbol symbol = *definition.symbol;
   if (symbol.kind != Symbol::Kind::kGlobal)
     return fail(TGT_ERROR_INVALID_HANDLE, "'{}' is a kernel, not a variable", symbol.name);
+  if (const uint32_t version = static_cast<const tgt_global *>(address)->version;
+      version != TGT_HANDLE_VERSION)
+    return fail(
+        version > TGT_HANDLE_VERSION ? TGT_ERROR_UNSUPPORTED : TGT_ERROR_INVALID_IMAGE,
+        "variable '{}': the handle has version {}; this libtarget's TGT_HANDLE_VERSION is {}",
+        symbol.name, version, TGT_HANDLE_VERSION);
   const ModulePtr module = modules_.at(definition.module->serial);
   TGT_TRY_VALUE(loaded, load(module, device, lock));
   lock.unlock();

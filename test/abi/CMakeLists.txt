@@ -17,6 +17,12 @@ foreach(object IN LISTS kept_objects)
   endforeach()
 endforeach()
 
+add_library(abi_headers OBJECT headers.cpp)
+target_link_libraries(abi_headers PRIVATE tgt_headers)
+target_compile_options(abi_headers PRIVATE -fshort-enums)
+target_compile_definitions(abi_headers PRIVATE
+  PROJECT_MAJOR=${PROJECT_VERSION_MAJOR} PROJECT_MINOR=${PROJECT_VERSION_MINOR})
+
 if(NOT TGT_BUILD_CODEGEN OR TGT_SANITIZE)
   return()
 endif()

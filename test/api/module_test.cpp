@@ -175,3 +175,18 @@ TEST_CASE("a handle that is not a sound kernel is refused by name") {
   CHECK_FAILS(tgt_launch(tgt_blocking_stream(0), nullptr, nullptr, nullptr, 0),
               TGT_ERROR_INVALID_HANDLE, "the kernel is null");
 }
+
+TEST_CASE("a variable's handle of another version is refused") {
+  for (const uint32_t version : {0, 99}) {
+    tgt_global other = counter;
+    other.version = version;
+    const HandBuiltModule module({test_image()}, std::vector<Entry>{{.kind = TGT_OFFLOAD_ENTRY_KIND,
+                                                                     .address = &other,
+                                                                     .name = other.name,
+                                                                     .size = other.size}});
+    void *address = nullptr;
+    CHECK_FAILS(tgt_global_get_address(0, &other, &address),
+                (version == 0 ? TGT_ERROR_INVALID_IMAGE : TGT_ERROR_UNSUPPORTED),
+                "has version " + std::to_string(version));
+  }
+}
