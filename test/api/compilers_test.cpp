@@ -51,6 +51,8 @@ void __tgt_target_data_end_mapper(void *, int64_t, DATA_PARAMETERS);
 void __tgt_target_data_update_mapper(void *, int64_t, DATA_PARAMETERS);
 void __tgt_register_requires(int64_t);
 void __tgt_init_all_rtls();
+void __tgt_push_mapper_component(void *, void *, void *, int64_t, uint64_t, const char *);
+void *omp_get_mapped_ptr(const void *, int);
 int __tgt_activate_record_replay();
 unsigned __llvmPushCallConfiguration(tgt_dim3, tgt_dim3, size_t, void *);
 unsigned __llvmPopCallConfiguration(tgt_dim3 *, tgt_dim3 *, size_t *, void **);
@@ -245,6 +247,43 @@ TEST_CASE("a region without an image runs on the host only if its data is there"
   CHECK(child.status == 1);
   CHECK_MENTIONS(child.errors, "and the binary has sm_20.\n  Running on the host instead.");
   CHECK_MENTIONS(child.errors, "its data is mapped on that device");
+}
+
+TEST_CASE("a mapper may follow a list of 100,000 nodes") {
+  struct Node {
+    Node *next;
+    size_t value;
+  };
+  // What a mapper would push that applied itself to `next`, as no compiler's does yet.
+  const auto mapper =
+      +[](void *handle, void *base, void *begin, int64_t size, uint64_t flags, const char *) {
+        constexpr uint64_t kPointerAndObject = 0x10;
+        __tgt_push_mapper_component(handle, base, begin, size, flags, nullptr);
+        for (auto *node = static_cast<Node *>(begin); node->next; node = node->next)
+          __tgt_push_mapper_component(handle, static_cast<void *>(&node->next), node->next, size,
+                                      flags | kPointerAndObject, nullptr);
+      };
+  const auto module = module_with("add_words");
+  std::vector<Node> nodes(100'000);
+  for (size_t i = 1; i < nodes.size(); ++i)
+    nodes[i - 1].next = &nodes[i];
+  const Items items{{nodes.data()}, {nodes.data()}, {sizeof(Node)}, {0x3}};
+  const auto map = [&](auto entry) {
+    entry(nullptr, 0, 1, &items.bases, &items.begins, &items.sizes, &items.flags, nullptr,
+          static_cast<const void *>(&mapper));
+  };
+
+  map(__tgt_target_data_begin_mapper);
+  size_t count = 0;
+  for (auto *node = static_cast<Node *>(omp_get_mapped_ptr(nodes.data(), 0)); node;
+       node = node->next)
+    node->value = ++count;
+  CHECK(count == nodes.size());
+  CHECK(nodes.back().value == 0);
+  map(__tgt_target_data_end_mapper);
+  CHECK(nodes.back().value == nodes.size());
+  CHECK(nodes[count - 2].next == &nodes.back());
+  CHECK(!omp_target_is_present(&nodes.back(), 0));
 }
 
 TEST_CASE("the configurations of nested kernel calls come back in reverse") {
