@@ -268,19 +268,18 @@ TEST_CASE("a mapper may follow a list of 100,000 nodes") {
   for (size_t i = 1; i < nodes.size(); ++i)
     nodes[i - 1].next = &nodes[i];
   const Items items{{nodes.data()}, {nodes.data()}, {sizeof(Node)}, {0x3}};
-  const auto map = [&](auto entry) {
-    entry(nullptr, 0, 1, &items.bases, &items.begins, &items.sizes, &items.flags, nullptr,
-          static_cast<const void *>(&mapper));
-  };
+  const auto *mappers = static_cast<const void *>(&mapper);
 
-  map(__tgt_target_data_begin_mapper);
+  __tgt_target_data_begin_mapper(nullptr, 0, 1, &items.bases, &items.begins, &items.sizes,
+                                 &items.flags, nullptr, mappers);
   size_t count = 0;
   for (auto *node = static_cast<Node *>(omp_get_mapped_ptr(nodes.data(), 0)); node;
        node = node->next)
     node->value = ++count;
   CHECK(count == nodes.size());
   CHECK(nodes.back().value == 0);
-  map(__tgt_target_data_end_mapper);
+  __tgt_target_data_end_mapper(nullptr, 0, 1, &items.bases, &items.begins, &items.sizes,
+                               &items.flags, nullptr, mappers);
   CHECK(nodes.back().value == nodes.size());
   CHECK(nodes[count - 2].next == &nodes.back());
   CHECK(!omp_target_is_present(&nodes.back(), 0));
