@@ -9,9 +9,6 @@ namespace libtarget::host {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20U;
-// Below this, waking a second thread takes longer than its half of the copy.
-constexpr size_t kParallelCopyBytes = size_t{4} << 20U;
-constexpr size_t kCopyUnit = size_t{64} << 10U;
 
 } // namespace
 
@@ -26,18 +23,5 @@ Result<void *> allocate_pages(size_t bytes) {
 }
 
 void release_pages(void *address, size_t bytes) { munmap(address, bytes); }
-
-void copy_bytes(Scheduler &scheduler, void *to, const void *from, size_t bytes) {
-  auto *target = static_cast<char *>(to);
-  const auto *source = static_cast<const char *>(from);
-  if (bytes < kParallelCopyBytes || (target < source + bytes && source < target + bytes)) {
-    std::memmove(to, from, bytes);
-    return;
-  }
-  scheduler.share((bytes + kCopyUnit - 1) / kCopyUnit, [&](uint64_t first, uint64_t last) {
-    const size_t offset = first * kCopyUnit;
-    std::memcpy(target + offset, source + offset, std::min(last * kCopyUnit, bytes) - offset);
-  });
-}
 
 } // namespace libtarget::host

@@ -1,5 +1,6 @@
 #include "host/plugin.h"
 
+#include "host/copy.h"
 #include "host/cpu.h"
 #include "host/memory.h"
 #include "host/module.h"

@@ -1,6 +1,6 @@
 #include "host/stream.h"
 
-#include "host/memory.h"
+#include "host/copy.h"
 
 #include <cstring>
 

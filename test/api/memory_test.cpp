@@ -1,5 +1,8 @@
 #include "hand_built_module.h"
 
+#include <sys/mman.h>
+
+#include <cstring>
 #include <numeric>
 #include <optional>
 
@@ -46,6 +49,31 @@ TEST_CASE("data of every kind and size comes back as it went") {
     }
   }
   CHECK(!tgt::Buffer<int>(0, 0).data());
+}
+
+TEST_CASE("a copy larger than the caches arrives in untouched, shared and written pages alike") {
+  constexpr size_t kBytes = (size_t{33} << 20U) + 77;
+  constexpr size_t kMargin = 4099;
+  std::vector<uint32_t> values(kBytes / sizeof(uint32_t) + 2);
+  std::iota(values.begin(), values.end(), 1);
+  const tgt::Buffer<uint32_t> buffer(0, values.size());
+  const tgt::StreamRef stream = tgt::blocking_stream(0);
+  stream.copy(buffer, values);
+
+  const std::vector<char> zeros(kBytes + 2 * kMargin);
+  for (const bool is_read_first : {false, true}) {
+    auto *pages = static_cast<char *>(
+        mmap(nullptr, zeros.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (is_read_first)
+      CHECK(std::memcmp(pages, zeros.data(), zeros.size()) == 0);
+    for (const size_t offset : {1, 0}) {
+      tgt::check(tgt_copy_to_host(stream.get(), pages + kMargin, buffer.data() + offset, kBytes));
+      CHECK(std::memcmp(pages + kMargin, &values[offset], kBytes) == 0);
+    }
+    CHECK(std::memcmp(pages, zeros.data(), kMargin) == 0);
+    CHECK(std::memcmp(pages + kMargin + kBytes, zeros.data(), kMargin) == 0);
+    munmap(pages, zeros.size());
+  }
 }
 
 TEST_CASE("a copy past the end of an allocation is refused, and changes nothing") {
