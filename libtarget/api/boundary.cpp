@@ -20,6 +20,10 @@ tgt_status report_exhausted_heap() {
   return TGT_ERROR_OUT_OF_MEMORY;
 }
 
+Status null_parameter(const char *parameter) {
+  return fail(TGT_ERROR_INVALID_ARGUMENT, "'{}' is null", parameter);
+}
+
 Status detail::check_other_size(const uint32_t *size, uint32_t first_size, uint32_t own_size,
                                 bool is_input, const char *parameter) {
   constexpr uint32_t kImplausibleSize = 4096;

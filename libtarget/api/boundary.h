@@ -22,8 +22,9 @@ template <typename Body> tgt_status guard(const char *function, Body body) {
   }
 }
 
+[[gnu::cold]] Status null_parameter(const char *parameter);
 inline Status require(const void *pointer, const char *parameter) {
-  return pointer ? Status() : fail(TGT_ERROR_INVALID_ARGUMENT, "'{}' is null", parameter);
+  return pointer ? Status() : null_parameter(parameter);
 }
 
 /// The size that each struct was first released with, which programs may pass for ever.

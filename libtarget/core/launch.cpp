@@ -12,6 +12,13 @@ bool is_within(tgt_dim3 extent, tgt_dim3 limit) {
   return extent.x <= limit.x && extent.y <= limit.y && extent.z <= limit.z;
 }
 
+[[gnu::always_inline]] inline bool fits(const tgt_grid &grid, const tgt_device_properties &limits) {
+  const uint64_t items = uint64_t{grid.group_size.x} * grid.group_size.y * grid.group_size.z;
+  return items != 0 && items <= limits.max_group_items &&
+         is_within(grid.group_size, limits.max_group_size) &&
+         is_within(grid.groups, limits.max_groups) && grid.shared_bytes <= limits.max_shared_bytes;
+}
+
 std::string to_text(tgt_dim3 extent) {
   return fmt::format("{} x {} x {}", extent.x, extent.y, extent.z);
 }
@@ -58,7 +65,7 @@ std::string describe(const tgt_parameter &parameter) {
 
 bool has_fitting_size(const tgt_parameter &parameter, tgt_arg arg) {
   return parameter.kind == TGT_PARAMETER_VALUE ? arg.size == parameter.size
-                                               : arg.size == 0 || arg.size >= parameter.size;
+                                               : arg.size >= parameter.size || arg.size == 0;
 }
 
 size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
@@ -66,18 +73,16 @@ size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
 }
 
 bool fits(const tgt_parameter &parameter, tgt_arg arg) {
-  if (misalignment(parameter, arg) != 0)
+  if (misalignment(parameter, arg) != 0) [[unlikely]]
     return false;
-  // Nearly every argument is settled by these first tests.
-  if (arg.data && (arg.size == parameter.size ||
-                   (arg.size > parameter.size && parameter.kind == TGT_PARAMETER_BUFFER)))
-      [[likely]]
-    return true;
-  return arg.size == 0 && has_fitting_size(parameter, arg);
+  if (!arg.data) [[unlikely]]
+    return arg.size == 0 && has_fitting_size(parameter, arg);
+  return has_fitting_size(parameter, arg);
 }
 
-[[gnu::cold]] Status refuse_argument(const Kernel &kernel, size_t index, tgt_arg arg) {
-  const tgt_parameter &parameter = kernel.signature->parameters[index];
+[[gnu::cold]] Status refuse_argument(const Kernel &kernel, const tgt_parameter &parameter,
+                                     tgt_arg arg) {
+  const ptrdiff_t index = &parameter - kernel.signature->parameters;
   std::string need;
   if (!has_fitting_size(parameter, arg))
     need = fmt::format("needs {}{}, but has {}",
@@ -133,22 +138,21 @@ Status check_signature(const tgt_kernel &signature, tgt_status if_unsound) {
   return {};
 }
 
+Status check_grid(const Device &device, const Kernel &kernel, const tgt_grid &grid) {
+  return fits(grid, device.properties()) ? Status() : refuse_grid(device, kernel, grid);
+}
+
 Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
                     std::span<const tgt_arg> args) {
-  const tgt_device_properties &limits = device.properties();
-  const uint64_t items = uint64_t{grid.group_size.x} * grid.group_size.y * grid.group_size.z;
-  if (items == 0 || items > limits.max_group_items ||
-      !is_within(grid.group_size, limits.max_group_size) ||
-      !is_within(grid.groups, limits.max_groups) || grid.shared_bytes > limits.max_shared_bytes)
-      [[unlikely]]
+  if (!fits(grid, device.properties())) [[unlikely]]
     return refuse_grid(device, kernel, grid);
-
   if (args.size() != kernel.signature->parameter_count) [[unlikely]]
     return refuse_count(kernel, args.size());
   const tgt_parameter *parameter = kernel.signature->parameters;
   for (const tgt_arg &arg : args) {
-    if (!fits(*parameter++, arg)) [[unlikely]]
-      return refuse_argument(kernel, &arg - args.data(), arg);
+    if (!fits(*parameter, arg)) [[unlikely]]
+      return refuse_argument(kernel, *parameter, arg);
+    ++parameter;
   }
   return {};
 }

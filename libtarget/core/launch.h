@@ -38,14 +38,17 @@ inline Status launch_words(Queue queue, const Kernel &kernel, tgt_calling_conven
 /// Refuses a signature that launches could not be checked against.
 Status check_signature(const tgt_kernel &signature, tgt_status if_unsound);
 
-/// Refuses arguments that do not fit the kernel's signature, and grids beyond the device's limits.
+/// Refuses a grid beyond the device's limits.
+Status check_grid(const Device &device, const Kernel &kernel, const tgt_grid &grid);
+
+/// Also refuses arguments that do not fit the kernel's signature.
 Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
                     std::span<const tgt_arg> args);
 
 /// Launches what `check_launch` has passed.
 inline Status launch_checked(Queue queue, const Kernel &kernel, const tgt_grid &grid,
                              std::span<const tgt_arg> args) {
-  if (grid.groups.x == 0 || grid.groups.y == 0 || grid.groups.z == 0) [[unlikely]]
+  if (std::min({grid.groups.x, grid.groups.y, grid.groups.z}) == 0) [[unlikely]]
     return {};
   return submit_launch(queue,
                        {sizeof(tgt_plugin_launch), TGT_CALL_SIGNATURE, kernel.handle, kernel.name,

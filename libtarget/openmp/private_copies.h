@@ -20,7 +20,7 @@ inline void release_private_copies(Device &device, Workspace &workspace) {
 /// among them.
 template <typename Launch>
 Status with_arguments(Queue queue, const Region &region, const MapList items,
-                      bool has_leading_environment, Workspace &workspace, Launch launch) {
+                      bool has_leading_environment, Workspace &workspace, const Launch &launch) {
   workspace.args.resize(items.count + 1);
   tgt_arg *const first = workspace.args.data();
   tgt_arg *next = first;

@@ -8,10 +8,17 @@
 #include <string>
 #include <utility>
 
+// Otherwise a class with a destructor is returned through memory.
+#if __has_cpp_attribute(clang::trivial_abi)
+#define TGT_IN_REGISTERS [[clang::trivial_abi]]
+#else
+#define TGT_IN_REGISTERS
+#endif
+
 namespace libtarget {
 
 /// Success, which costs one null pointer, or a status with the message that a user will read.
-class [[nodiscard]] Status {
+class [[nodiscard]] TGT_IN_REGISTERS Status {
 public:
   Status() = default;
   Status(tgt_status code, std::string message);
@@ -53,7 +60,7 @@ inline Status first_failure(Status earlier, Status later) {
 }
 
 /// A value, or the failure that stands in its place.
-template <typename T> class [[nodiscard]] Result {
+template <typename T> class [[nodiscard]] TGT_IN_REGISTERS Result {
 public:
   Result(T value) : value_(std::move(value)) {}
   Result(Status failure) : status_(std::move(failure)) { assert(!status_.ok()); }

@@ -1,7 +1,5 @@
 #include "host/kernel_call.h"
 
-#include "support/call_with_words.h"
-
 #include <alloca.h>
 
 #include <cstring>
@@ -18,20 +16,6 @@ struct GroupFailure {
   std::atomic<int32_t> code = 0;
   tgt_dim3 group{};
 };
-
-tgt_call_frame first_frame(const tgt_plugin_launch &launch) {
-  return {.size = sizeof(tgt_call_frame),
-          .arg_count = static_cast<uint32_t>(launch.arg_count),
-          .args = launch.args,
-          .groups = launch.grid->groups,
-          .group_size = launch.grid->group_size,
-          .shared_bytes = launch.grid->shared_bytes};
-}
-
-Status failed(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group) {
-  return fail(TGT_ERROR_KERNEL_FAILED, "kernel '{}' failed with code {} in group ({}, {}, {})",
-              launch.name, code, group.x, group.y, group.z);
-}
 
 void advance(tgt_dim3 &id, tgt_dim3 groups) {
   if (++id.x < groups.x)
@@ -69,7 +53,14 @@ void run_groups(const tgt_plugin_launch &launch, uint64_t first, uint64_t last,
   }
 }
 
-[[gnu::noinline]] Status run_grid(Scheduler &scheduler, const tgt_plugin_launch &launch) {
+} // namespace
+
+Status group_failure(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group) {
+  return fail(TGT_ERROR_KERNEL_FAILED, "kernel '{}' failed with code {} in group ({}, {}, {})",
+              launch.name, code, group.x, group.y, group.z);
+}
+
+Status run_grid(Scheduler &scheduler, const tgt_plugin_launch &launch) {
   GroupFailure failure;
   const auto run = [&](uint64_t first, uint64_t last) { run_groups(launch, first, last, failure); };
   const tgt_dim3 groups = launch.grid->groups;
@@ -77,32 +68,14 @@ void run_groups(const tgt_plugin_launch &launch, uint64_t first, uint64_t last,
     run(0, 1);
   else
     scheduler.share(uint64_t{groups.x} * groups.y * groups.z, run);
-  return failure.code == 0 ? Status() : failed(launch, failure.code, failure.group);
+  return failure.code == 0 ? Status() : group_failure(launch, failure.code, failure.group);
 }
 
-[[gnu::noinline]] void call_with_word_pointers(const tgt_plugin_launch &launch) {
+void call_with_word_pointers(const tgt_plugin_launch &launch) {
   auto *words = static_cast<const void **>(alloca((launch.arg_count + 1) * sizeof(void *)));
   for (size_t i = 0; i < launch.arg_count; ++i)
     words[i] = &launch.args[i].data;
   reinterpret_cast<void (*)(const void **)>(launch.kernel)(words);
-}
-
-} // namespace
-
-Status run_kernel(Scheduler &scheduler, const tgt_plugin_launch &launch) {
-  if (launch.convention == TGT_CALL_WORDS) {
-    libtarget_call_with_words(launch.kernel, launch.args, launch.arg_count);
-    return {};
-  }
-  if (launch.convention == TGT_CALL_WORD_POINTERS) {
-    call_with_word_pointers(launch);
-    return {};
-  }
-  if (!is_single_call(launch) || launch.grid->shared_bytes != 0)
-    return run_grid(scheduler, launch);
-  const tgt_call_frame frame = first_frame(launch);
-  const int32_t code = reinterpret_cast<tgt_host_kernel>(launch.kernel)(&frame);
-  return code == 0 ? Status() : failed(launch, code, frame.group_id);
 }
 
 void SavedLaunch::save(const tgt_plugin_launch &launch) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/scheduler.h"
+#include "support/call_with_words.h"
 #include "support/status.h"
 
 namespace libtarget::host {
@@ -12,8 +13,36 @@ inline bool is_single_call(const tgt_plugin_launch &launch) {
   return launch.convention != TGT_CALL_SIGNATURE || (groups.x | groups.y | groups.z) == 1;
 }
 
+inline tgt_call_frame first_frame(const tgt_plugin_launch &launch) {
+  return {.size = sizeof(tgt_call_frame),
+          .arg_count = static_cast<uint32_t>(launch.arg_count),
+          .args = launch.args,
+          .groups = launch.grid->groups,
+          .group_size = launch.grid->group_size,
+          .shared_bytes = launch.grid->shared_bytes};
+}
+
+[[gnu::cold]] Status group_failure(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group);
+Status run_grid(Scheduler &scheduler, const tgt_plugin_launch &launch);
+void call_with_word_pointers(const tgt_plugin_launch &launch);
+
 /// The grid has at least one group. After a group fails, those not yet begun are skipped.
-Status run_kernel(Scheduler &scheduler, const tgt_plugin_launch &launch);
+[[gnu::always_inline]] inline Status run_kernel(Scheduler &scheduler,
+                                                const tgt_plugin_launch &launch) {
+  if (launch.convention == TGT_CALL_WORDS) {
+    libtarget_call_with_words(launch.kernel, launch.args, launch.arg_count);
+    return {};
+  }
+  if (launch.convention == TGT_CALL_WORD_POINTERS) {
+    call_with_word_pointers(launch);
+    return {};
+  }
+  if (!is_single_call(launch) || launch.grid->shared_bytes != 0)
+    return run_grid(scheduler, launch);
+  const tgt_call_frame frame = first_frame(launch);
+  const int32_t code = reinterpret_cast<tgt_host_kernel>(launch.kernel)(&frame);
+  return code == 0 ? Status() : group_failure(launch, code, {});
+}
 
 /// A launch whose arguments outlive the call that brought them. Reusing one allocates nothing.
 class SavedLaunch {
