@@ -126,9 +126,9 @@ tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const 
     for (size_t i = 0; i < arg_count; ++i)
       workspace->args[i] = {region.device_address(i), args[i].size};
     Status launched = launch_checked(queue, *found, *grid, workspace->args);
-    if (spare.queue().stream) [[unlikely]]
+    if (queue.stream && (spare.queue().stream || !region.data_outlasts())) [[unlikely]]
       launched = finish(queue, std::move(launched));
     Status left = region.exit(launched.ok());
-    return launched.ok() ? std::move(left) : std::move(launched);
+    return first_failure(std::move(launched), std::move(left));
   });
 }

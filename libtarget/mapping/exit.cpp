@@ -66,7 +66,7 @@ private:
       drop_reference(*holder, item.flags & kMapHold);
 
     const Range range = item.range();
-    mapping = item.size == 0 ? index.match_pointer(range.begin) : index.first_overlap(range);
+    mapping = index.find(item);
     // Releasing what is not mapped does nothing (OpenMP 5.2, 5.8.3).
     if (!mapping)
       return item.has(kMapPresent) && !ledger_.is_unified()
@@ -137,8 +137,9 @@ private:
   }
 
   void remove_leaving() {
-    for (const Plan::Touch &touch : plan_.touches) {
-      if (touch.is_new_or_leaving)
+    // Addresses mostly rise, and the last of a leaf leaves no gap to close.
+    for (size_t i = plan_.touches.size(); i-- != 0;) {
+      if (const Plan::Touch &touch = plan_.touches[i]; touch.is_new_or_leaving)
         ledger_.remove(*touch.mapping);
     }
   }

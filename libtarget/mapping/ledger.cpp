@@ -21,6 +21,19 @@ void Ledger::revoke_each_lease() {
   leased_.clear();
 }
 
+void Ledger::list_each_deferred() {
+  for (Mapping *mapping : deferred_->placed) {
+    if (mapping && !mapping->is_listed)
+      list(*mapping);
+  }
+  deferred_ = nullptr;
+}
+
+void Ledger::discard_shelved(Mapping &mapping) {
+  device_.pool().restock(mapping.block);
+  recycle(mapping);
+}
+
 void Ledger::park(Parking &parking, Parking::Rest rest) {
   parking.is_taken = true;
   parking.rest = std::move(rest);
@@ -63,6 +76,7 @@ Workspace &Ledger::lend_workspace(const void *thread) {
 void Ledger::take_back(Workspace &workspace) {
   const Lock lock(mutex_);
   // A thread that was cancelled inside a kernel has left its region open.
+  list_deferred();
   if (workspace.lease == Lease::kPinning)
     workspace.lease = Lease::kIdle;
   workspace.has_counted_holds = workspace.is_in_use = false;
@@ -78,8 +92,7 @@ void Ledger::abandon(Workspace &workspace) {
   if (!std::exchange(workspace.has_counted_holds, false))
     return;
   for (Mapping *mapping : workspace.placed) {
-    if (!mapping || --mapping->holds != 0 || mapping->references != 0 ||
-        mapping->owner != Mapping::Owner::kReferences)
+    if (!mapping || --mapping->holds != 0 || !mapping->depends_on_holds())
       continue;
     // Its storage stays allocated: a GPU's driver cannot be called in the child.
     remove(*mapping);
@@ -93,6 +106,7 @@ void Ledger::on_fork(tgt_fork_phase phase) {
     while (plans_in_flight_ != 0)
       wait_or_end_parked(lock);
     revoke_leases();
+    list_deferred();
     lock.release();
     return;
   }

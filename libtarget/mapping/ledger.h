@@ -9,8 +9,7 @@ namespace libtarget {
 inline Status finish(Queue queue, Status submitted) {
   if (!queue.stream)
     return submitted;
-  Status waited = queue.wait();
-  return submitted.ok() ? std::move(waited) : std::move(submitted);
+  return first_failure(std::move(submitted), queue.wait());
 }
 
 /// The state of one device's mapping table, and the rules for sharing it between threads.
@@ -21,12 +20,21 @@ public:
   explicit Ledger(Device &device) : device_(device) {}
 
   Device &device() const { return device_; }
-  const RangeIndex &index() const { return index_; }
-  /// Changes whenever a mapping is made or removed.
-  uint64_t generation() const { return generation_; }
+  const RangeIndex &index() {
+    list_deferred();
+    return index_;
+  }
+  /// Changes whenever the answer to a lookup may.
+  uint64_t generation() {
+    list_deferred();
+    return generation_;
+  }
   /// Whether data that is not mapped is used where it is.
   bool is_unified() const { return is_unified_; }
-  void set_unified() { is_unified_ = true; }
+  void set_unified() {
+    is_unified_ = true;
+    ++generation_;
+  }
 
   Mutex &mutex() { return mutex_; }
   Lock lock() { return Lock(mutex_); }
@@ -64,19 +72,18 @@ public:
     return {};
   }
 
+  /// A mapping that is not yet in the index.
+  Mapping &make(Range host) { return *new (mappings_.take()) Mapping{.host = host}; }
   Mapping &insert(Range host) {
-    auto *mapping = new (mappings_.take()) Mapping;
-    mapping->host = host;
-    list(*mapping);
-    return *mapping;
-  }
-  void list(Mapping &mapping) {
-    index_.insert(mapping);
-    ++generation_;
+    Mapping &mapping = make(host);
+    list(mapping);
+    return mapping;
   }
   /// Takes the mapping out of the index; `recycle` frees it.
   void unlist(Mapping &mapping) {
+    list_deferred();
     index_.erase(mapping);
+    mapping.is_listed = false;
     ++generation_;
   }
   void recycle(Mapping &mapping) {
@@ -88,9 +95,21 @@ public:
     recycle(mapping);
   }
 
+  /// The new mappings among the workspace's `placed` go into the index only when somebody reads
+  /// that. Mostly their region has ended by then, and has called `cancel_listing`.
+  void defer_listing(Workspace &workspace) { deferred_ = &workspace; }
+  void cancel_listing(const Workspace &workspace) {
+    if (deferred_ == &workspace)
+      deferred_ = nullptr;
+  }
+
   /// Small mappings that have left the index but keep their storage, for their region's next run.
   using Shelf = std::array<Mapping *, 64>;
   Shelf &shelf() { return shelf_; }
+  Mapping *&shelf_place(const MapList &items, size_t i) {
+    return shelf_[items.serial(i) % shelf_.size()];
+  }
+  void discard_shelved(Mapping &mapping);
 
   /// Needs the lock, but not `begin_change`.
   void grant_lease(Workspace &workspace) {
@@ -117,6 +136,17 @@ private:
     return status;
   }
 
+  void list(Mapping &mapping) {
+    index_.insert(mapping);
+    mapping.is_listed = true;
+    ++generation_;
+  }
+  void list_deferred() {
+    if (deferred_) [[unlikely]]
+      list_each_deferred();
+  }
+  void list_each_deferred();
+
   void park(Parking &parking, Parking::Rest rest);
   void end_parked(Parking &parking, Lock &lock);
   /// A parked plan has no thread, and its owner may get none while all of them wait here.
@@ -132,6 +162,7 @@ private:
   Device &device_;
   RangeIndex index_;
   uint64_t generation_ = 1;
+  Workspace *deferred_ = nullptr; ///< Null while any thread has a lease.
   bool is_unified_ = false;
 
   // Threads with a lease read what is above, so what others write all the time keeps its distance.

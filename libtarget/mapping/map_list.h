@@ -49,6 +49,7 @@ struct Range {
   size_t size() const { return end - begin; }
   bool empty() const { return begin >= end; }
   bool contains(Range other) const { return begin <= other.begin && other.end <= end; }
+  bool overlaps(Range other) const { return begin < other.end && other.begin < end; }
   Range intersection(Range other) const {
     return {std::max(begin, other.begin), std::min(end, other.end)};
   }
@@ -99,6 +100,8 @@ struct MapList {
   MapItem operator[](size_t i) const {
     return {bases[i], begins[i], sizes[i], flags[i], names ? names[i] : nullptr};
   }
+  /// Counts on from one construct to its neighbour, whose flags a compiler lays right behind.
+  size_t serial(size_t i) const { return reinterpret_cast<uintptr_t>(flags) / sizeof *flags + i; }
 };
 
 /// The arrays of a list that no compiler made.
@@ -119,6 +122,7 @@ public:
     flags_.push_back(item.flags);
     names_.push_back(item.name);
   }
+  void lengthen(size_t index, int64_t bytes) { sizes_[index] += bytes; }
   size_t size() const { return bases_.size(); }
   MapList view() {
     return {size(), bases_.data(), begins_.data(), sizes_.data(), flags_.data(), names_.data()};

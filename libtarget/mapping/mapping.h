@@ -38,6 +38,7 @@ struct Mapping {
   bool is_busy = false;
   /// The construct that holds the lock made it, and it has no storage yet.
   bool is_planned = false;
+  bool is_listed = false; ///< In the index.
   uint16_t alignment = 0;
 
   Range in_flight; ///< Covers the bytes that its users are copying.
@@ -49,6 +50,14 @@ struct Mapping {
 
   /// Also right for an address outside the range, as the start of an array may be.
   uintptr_t translate(uintptr_t host_address) const { return host_address - host.begin + device; }
+
+  /// Whether it goes with its last hold.
+  bool depends_on_holds() const { return references == 0 && owner == Owner::kReferences; }
+
+  /// Whether a pointer may refer to it (OpenMP 5.2, 5.8.6).
+  bool extends_to(uintptr_t address) const {
+    return std::min(host.begin, origin) <= address && address < std::max(host.end, origin);
+  }
 
   bool is_attached(uintptr_t pointer, uintptr_t device_value) const {
     if (!attachments)

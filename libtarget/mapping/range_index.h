@@ -39,6 +39,11 @@ public:
     return above != &highest_ && address != 0 && address >= above->origin ? above : nullptr;
   }
 
+  /// An item without bytes is a pointer.
+  Mapping *find(const MapItem &item) const {
+    return item.size == 0 ? match_pointer(item.range().begin) : first_overlap(item.range());
+  }
+
   void insert(Mapping &mapping) {
     const uintptr_t key = key_of(mapping.host.begin);
     if (Node &leaf = leaf_for(key); leaf.count < kFanOut) [[likely]]

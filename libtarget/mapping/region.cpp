@@ -6,34 +6,27 @@ namespace {
 constexpr uint64_t kNeedsACloserLook =
     kMapAlways | kMapLookup | kMapPrivate | kMapAttach | kMapLiteral | kMapPointerAndObject;
 
-Mapping *look_up(const RangeIndex &index, const MapItem &item) {
-  return item.size == 0 ? index.match_pointer(item.range().begin)
-                        : index.first_overlap(item.range());
-}
-
 } // namespace
 
 bool Region::find_resident() {
   if (Observer::any()) [[unlikely]]
     return false;
+  const uint64_t generation = ledger_.generation();
   // A copy, which no store below can be thought to change.
   const MapList items = construct_.items;
   workspace_.placed.resize(items.count);
-  // A compiler lays the constructs' flags end to end, so neighbours get different memos.
-  const size_t first_memo = reinterpret_cast<uintptr_t>(items.flags) / sizeof *items.flags;
-  const uint64_t generation = ledger_.generation();
   Workspace &workspace = workspace_;
 
   for (size_t i = 0; i < items.count; ++i) {
     const uint64_t flags = items.flags[i];
-    Workspace::Memo &memo = workspace.memos[(first_memo + i) % workspace.memos.size()];
+    Workspace::Memo &memo = workspace.memo_of(items, i);
     // With nothing new, kMapAttach attaches nothing.
     if (flags == kMapAttach) {
       workspace.placed[i] = nullptr;
     } else if (memo.begin == items.begins[i] && memo.size == items.sizes[i] &&
                memo.generation == generation && (flags & kNeedsACloserLook) == 0) {
       workspace.placed[i] = memo.mapping;
-      if (memo.mapping->is_busy)
+      if (!memo.mapping || memo.mapping->is_busy)
         return false;
     } else if (!find_resident_item(i, memo)) {
       return false;
@@ -50,16 +43,12 @@ inline bool Region::find_resident_item(size_t index, Workspace::Memo &memo) {
   if (!item.is_data() && !item.is_capture())
     return true;
 
-  const bool is_known =
-      memo.begin == item.begin && memo.size == item.size && memo.generation == ledger_.generation();
-  Mapping *mapping = is_known ? memo.mapping : look_up(ledger_.index(), item);
+  Mapping *mapping = look_up(item, memo, ledger_.generation());
   const bool is_resident =
       mapping ? !mapping->is_busy && (item.size == 0 || mapping->host.contains(item.range()))
               : !item.has(kMapPresent | kMapClose) && (item.size == 0 || ledger_.is_unified());
   if (!is_resident || item.size < 0)
     return false;
-  if (mapping)
-    memo = {item.begin, item.size, ledger_.generation(), mapping};
   workspace_.placed[index] = mapping;
   return !item.has(kMapPointerAndObject) || is_attached(item, mapping);
 }
@@ -73,10 +62,30 @@ bool Region::is_attached(const MapItem &item, const Mapping *pointee) {
                                                               pointee->translate(item.origin())));
 }
 
+bool Region::data_outlasts() {
+  const auto all_outlast = [&] {
+    return std::ranges::all_of(workspace_.placed, [](const Mapping *mapping) {
+      return !mapping || !mapping->depends_on_holds();
+    });
+  };
+  if (!try_replace(workspace_.lease, Lease::kPinning, Lease::kReading)) {
+    const Lock lock = ledger_.lock();
+    return all_outlast();
+  }
+  const bool outlasts = all_outlast();
+  workspace_.lease.store(Lease::kPinning, std::memory_order_release);
+  return outlasts;
+}
+
+Status Region::lock_and_enter() {
+  Lock lock = ledger_.lock();
+  return enter_and_change(lock);
+}
+
 Status Region::enter_without_lease() {
   Lock lock = ledger_.lock();
   if (ledger_.is_forking() || !find_resident())
-    return enter_and_change(std::move(lock));
+    return enter_and_change(lock);
   ledger_.grant_lease(workspace_);
   return {};
 }

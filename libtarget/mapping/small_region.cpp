@@ -10,14 +10,26 @@ constexpr size_t kMostItems = 32;
 constexpr size_t kMostBytes = 4096;
 
 bool is_small_and_unshared(const Mapping &mapping, const MemoryPool &pool) {
-  return mapping.holds == 1 && mapping.references == 0 && !mapping.attachments &&
-         mapping.host.size() <= kMostBytes && mapping.host.begin >= kNullPageEnd &&
-         pool.is_small(mapping.block);
+  return mapping.holds == 1 && !mapping.attachments && mapping.host.size() <= kMostBytes &&
+         mapping.host.begin >= kNullPageEnd && pool.is_small(mapping.block);
+}
+
+/// Whether one of the mappings that the region has made, which no lookup finds, passes the test.
+template <typename Test> bool any_new(std::span<Mapping *const> placed, Test test) {
+  for (const Mapping *mapping : placed) {
+    if (mapping && !mapping->is_listed && test(*mapping))
+      return true;
+  }
+  return false;
+}
+
+bool meets_new(std::span<Mapping *const> placed, Range range) {
+  return any_new(placed, [&](const Mapping &each) { return each.host.overlaps(range); });
 }
 
 } // namespace
 
-bool Region::may_be_small() const {
+inline bool Region::may_be_small() const {
   return construct_.items.count <= kMostItems && !construct_.stream && !ledger_.is_unified() &&
          ledger_.device().is_addressable() && !Observer::any();
 }
@@ -34,30 +46,22 @@ Mapping *Region::make_small_mapping(const MapItem &item) {
   if (block.address == 0)
     return nullptr;
 
-  Mapping &mapping = ledger_.insert(range);
+  Mapping &mapping = ledger_.make(range);
   mapping.device = block.address + padding;
   mapping.origin = origin;
   mapping.block = block;
   return &mapping;
 }
 
-inline Mapping *&Region::shelf_place(size_t index) {
-  // A compiler lays the constructs' flags end to end, so neighbours get different places.
-  const auto flag = reinterpret_cast<uintptr_t>(construct_.items.flags + index);
-  return ledger_.shelf()[flag / sizeof(uint64_t) % ledger_.shelf().size()];
-}
-
-[[gnu::always_inline]] inline Mapping *Region::map_small_item(const MapItem &item, size_t index) {
+[[gnu::always_inline]] inline Mapping *Region::map_small_item(const MapItem &item,
+                                                              Mapping *&shelf_place) {
   const Range range = item.range();
-  Mapping *&place = shelf_place(index);
-  Mapping *mapping = place;
+  Mapping *mapping = shelf_place;
   if (mapping && mapping->host.begin == range.begin && mapping->host.end == range.end &&
-      mapping->origin == reinterpret_cast<uintptr_t>(item.base)) {
-    place = nullptr;
-    ledger_.list(*mapping);
-  } else if (mapping = make_small_mapping(item); !mapping) {
+      mapping->origin == reinterpret_cast<uintptr_t>(item.base))
+    shelf_place = nullptr;
+  else if (mapping = make_small_mapping(item); !mapping)
     return nullptr;
-  }
   mapping->name = item.name;
   mapping->site = construct_.site;
   if (item.has(kMapTo))
@@ -66,98 +70,120 @@ inline Mapping *&Region::shelf_place(size_t index) {
 }
 
 [[gnu::always_inline]] inline void Region::shelve(Mapping &mapping, size_t index) {
-  ledger_.unlist(mapping);
-  if (Mapping *older = std::exchange(shelf_place(index), &mapping)) {
-    ledger_.device().pool().restock(older->block);
-    ledger_.recycle(*older);
-  }
+  if (Mapping *older = std::exchange(ledger_.shelf_place(construct_.items, index), &mapping))
+    ledger_.discard_shelved(*older);
 }
 
-bool Region::enter_small() {
+[[gnu::always_inline]] inline bool Region::place_small_data(size_t &placed_count,
+                                                            bool &has_pointers) {
+  const uint64_t generation = ledger_.generation();
   const MapList items = construct_.items;
-  const RangeIndex &index = ledger_.index();
   workspace_.placed.resize(items.count);
   Mapping **const placed = workspace_.placed.data();
-
-  // A mapping that this call made is told by having no count yet.
-  const auto is_new = [](const Mapping &mapping) {
-    return mapping.holds + mapping.references + mapping.users == 0 &&
-           mapping.owner == Mapping::Owner::kReferences;
-  };
-  const auto give_up = [&](size_t placed_count) {
-    for (size_t i = 0; i < placed_count; ++i) {
-      if (placed[i] && is_new(*placed[i]))
-        shelve(*placed[i], i);
-    }
-    return false;
-  };
-
-  bool has_pointers = false;
-  for (size_t i = 0; i < items.count; ++i) {
+  for (size_t &i = placed_count; i < items.count; ++i) {
     const MapItem item = items[i];
     placed[i] = nullptr;
     if (item.has(kMapAlways | kMapLookup | kMapPointerAndObject | kMapPresent))
-      return give_up(i);
+      return false;
     if (!item.is_data() || item.size == 0) {
       has_pointers |= item.is_data() || item.has(kMapAttach);
       continue;
     }
-    Mapping *mapping = index.first_overlap(item.range());
-    if (mapping && (mapping->is_busy || item.size < 0 || !mapping->host.contains(item.range()) ||
-                    is_new(*mapping)))
-      return give_up(i);
-    placed[i] = mapping ? mapping : map_small_item(item, i);
+    Mapping *mapping = look_up(item, workspace_.memo_of(items, i), generation);
+    if (mapping ? mapping->is_busy || item.size < 0 || !mapping->host.contains(item.range())
+                : meets_new({placed, i}, item.range()))
+      return false;
+    placed[i] = mapping ? mapping : map_small_item(item, ledger_.shelf_place(items, i));
     if (!placed[i])
-      return give_up(i);
+      return false;
   }
+  return true;
+}
 
-  for (size_t i = 0; has_pointers && i < items.count; ++i) {
+bool Region::place_small_pointers() {
+  const MapList items = construct_.items;
+  const RangeIndex &index = ledger_.index();
+  for (size_t i = 0; i < items.count; ++i) {
     const MapItem item = items[i];
-    if (item.has(kMapAttach) && (item.has(kMapPrivate) || index.containing(item.pointer_range())))
-      return give_up(items.count);
+    if (item.has(kMapAttach) && (item.has(kMapPrivate) || index.containing(item.pointer_range()) ||
+                                 meets_new(workspace_.placed, item.pointer_range())))
+      return false;
     if (!item.is_data() || item.size != 0)
       continue;
-    Mapping *mapping = index.match_pointer(item.range().begin);
-    if (mapping && (mapping->is_busy || is_new(*mapping)))
-      return give_up(items.count);
-    placed[i] = mapping;
+    const uintptr_t address = item.range().begin;
+    Mapping *mapping = index.match_pointer(address);
+    if ((mapping && mapping->is_busy) ||
+        any_new(workspace_.placed, [&](const Mapping &each) { return each.extends_to(address); }))
+      return false;
+    workspace_.placed[i] = mapping;
   }
+  return true;
+}
 
+inline bool Region::enter_small() {
+  size_t placed_count = 0;
+  bool has_pointers = false;
+  if (!place_small_data(placed_count, has_pointers) || (has_pointers && !place_small_pointers())) {
+    for (size_t i = 0; i < placed_count; ++i) {
+      if (Mapping *mapping = workspace_.placed[i]; mapping && !mapping->is_listed)
+        shelve(*mapping, i);
+    }
+    return false;
+  }
   for (Mapping *mapping : workspace_.placed) {
     if (mapping)
       ++mapping->holds;
   }
   workspace_.has_counted_holds = true;
+  ledger_.defer_listing(workspace_);
   return true;
 }
 
-bool Region::exit_small(bool copies_back) {
+inline bool Region::exit_small(bool copies_back) {
   const MapList items = construct_.items;
   Mapping **const placed = workspace_.placed.data();
   if (workspace_.placed.size() != items.count)
     return false;
   for (size_t i = 0; i < items.count; ++i) {
     const Mapping *mapping = placed[i];
-    if (mapping && (mapping->users != 0 || (items.flags[i] & kMapAlways) != 0 ||
-                    (mapping->references == 0 && mapping->owner == Mapping::Owner::kReferences &&
-                     !is_small_and_unshared(*mapping, ledger_.device().pool()))))
+    if (mapping && mapping->is_listed &&
+        (mapping->users != 0 || (items.flags[i] & kMapAlways) != 0 ||
+         (mapping->depends_on_holds() &&
+          !is_small_and_unshared(*mapping, ledger_.device().pool()))))
       return false;
   }
 
+  ledger_.cancel_listing(workspace_);
   for (size_t i = 0; i < items.count; ++i) {
     Mapping *mapping = placed[i];
-    if (!mapping || --mapping->holds != 0 || mapping->references != 0 ||
-        mapping->owner != Mapping::Owner::kReferences)
+    if (!mapping || --mapping->holds != 0 || !mapping->depends_on_holds())
       continue;
-    const MapItem item = items[i];
-    const Range range = item.range().intersection(mapping->host);
-    if (copies_back && item.has(kMapFrom) && item.is_data() && !range.empty())
-      std::memcpy(reinterpret_cast<void *>(range.begin),
-                  reinterpret_cast<void *>(mapping->translate(range.begin)), range.size());
+    if (const MapItem item = items[i]; copies_back && item.has(kMapFrom) && item.is_data()) {
+      if (const Range range = item.range().intersection(mapping->host); !range.empty())
+        std::memcpy(reinterpret_cast<void *>(range.begin),
+                    reinterpret_cast<void *>(mapping->translate(range.begin)), range.size());
+    }
+    if (mapping->is_listed)
+      ledger_.unlist(*mapping);
     shelve(*mapping, i);
   }
   workspace_.has_counted_holds = false;
   return true;
+}
+
+Status Region::enter_and_change(Lock &lock) {
+  ledger_.begin_change(lock);
+  if (may_be_small() && enter_small())
+    return {};
+  return enter_construct(ledger_, workspace_, construct_, Scope::kRegion, lock);
+}
+
+Status Region::exit_and_change(bool copies_back) {
+  Lock lock = ledger_.lock();
+  ledger_.begin_change(lock);
+  if (may_be_small() && exit_small(copies_back))
+    return {};
+  return exit_region(ledger_, workspace_, construct_, copies_back, lock);
 }
 
 } // namespace libtarget

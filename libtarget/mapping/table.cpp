@@ -139,10 +139,8 @@ void MappingTable::clear() {
 void MappingTable::trim() {
   Lock lock = ledger_.lock();
   for (Mapping *&place : ledger_.shelf()) {
-    if (Mapping *mapping = std::exchange(place, nullptr)) {
-      device().pool().restock(mapping->block);
-      ledger_.recycle(*mapping);
-    }
+    if (Mapping *mapping = std::exchange(place, nullptr))
+      ledger_.discard_shelved(*mapping);
   }
   lock.unlock();
   device().pool().trim();

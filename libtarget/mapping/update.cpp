@@ -4,13 +4,12 @@
 namespace libtarget {
 namespace {
 
-Status plan_update(const Ledger &ledger, const MapItem &item, const char *site, Plan &plan) {
+Status plan_update(Ledger &ledger, const MapItem &item, const char *site, Plan &plan) {
   if (!item.is_data() || !item.has(kMapTo | kMapFrom | kMapPresent))
     return {};
   TGT_TRY(check_size(item));
   const Range range = item.range();
-  Mapping *mapping = item.size == 0 ? ledger.index().match_pointer(range.begin)
-                                    : ledger.index().first_overlap(range);
+  Mapping *mapping = ledger.index().find(item);
   if (!mapping)
     return item.has(kMapPresent) && !ledger.is_unified() ? absence_failure(item, ledger.device())
                                                          : Status();

@@ -32,7 +32,7 @@ struct alignas(64) Workspace {
     kPinning,
   };
 
-  /// The mapping that holds an item, good while no mapping has been made or removed.
+  /// The mapping that holds an item, or null if it needs a new one. Good for one generation.
   struct Memo {
     const void *begin;
     int64_t size;
@@ -56,6 +56,8 @@ struct alignas(64) Workspace {
   Ledger *ledger = nullptr;
   const void *thread = nullptr;
   Workspace *nested = nullptr; ///< For a construct that runs inside this one's kernel.
+
+  Memo &memo_of(const MapList &items, size_t i) { return memos[items.serial(i) % memos.size()]; }
 
   static constexpr size_t kMostItemsKept = size_t{1} << 16U;
   /// Gives back the memory of a very large construct.

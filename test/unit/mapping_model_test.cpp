@@ -123,12 +123,16 @@ private:
       std::vector<MappingModel::StoragePtr> held;
       if (!agree(region.enter(), model_.enter(items, &held)))
         return;
+      // A region's new mappings enter the index only if somebody looks there.
+      const bool is_watched = pick(2) == 0;
       for (size_t i = 0; i < items.size(); ++i) {
-        if (held[i] && held[i] == model_.storage_at(items[i].first))
+        if (!held[i] || held[i] != model_.storage_at(items[i].first))
+          continue;
+        if (is_watched)
           REQUIRE(region.device_address(i) == table_.find(&cells_[items[i].first]));
+        write_device(items[i].first, region.device_address(i));
       }
-      write_somewhere();
-      for (size_t steps = pick(3); steps != 0; --steps)
+      for (size_t steps = is_watched ? pick(4) : 0; steps != 0; --steps)
         step(depth);
       REQUIRE(region.exit(true).ok());
       model_.exit_region(items, held);
@@ -136,9 +140,17 @@ private:
     }
   }
 
-  uintptr_t *on_device(size_t cell) {
-    void *address = table_.find(&cells_[cell]);
-    return static_cast<uintptr_t *>(address && stream_ ? FakeDevice::reveal(address) : address);
+  uintptr_t *reach(void *device_address) const {
+    return static_cast<uintptr_t *>(device_address && stream_ ? FakeDevice::reveal(device_address)
+                                                              : device_address);
+  }
+
+  void write_device(size_t cell, void *device_address) {
+    if (!device_address || model_.is_attached[cell])
+      return;
+    uintptr_t &there = *reach(device_address);
+    REQUIRE(there == model_.device[cell].value_or(there));
+    model_.device[cell] = there = random_();
   }
 
   void write_host(size_t cell) {
@@ -148,13 +160,13 @@ private:
 
   void write_somewhere() {
     write_host(pick(kCells));
-    if (const size_t cell = pick(kCells); on_device(cell) && !model_.is_attached[cell])
-      model_.device[cell] = *on_device(cell) = random_();
+    const size_t cell = pick(kCells);
+    write_device(cell, table_.find(&cells_[cell]));
   }
 
   void compare() {
     for (size_t cell = 0; cell < kCells; ++cell) {
-      const uintptr_t *there = on_device(cell);
+      const uintptr_t *there = reach(table_.find(&cells_[cell]));
       const bool is_same = (there != nullptr) == (model_.storage_at(cell) != nullptr) &&
                            cells_[cell] == model_.host[cell].value_or(cells_[cell]) &&
                            (!there || *there == model_.device[cell].value_or(*there));

@@ -133,6 +133,40 @@ TEST_CASE("threads that map one array lose no update, whichever path they take")
   check_with(large);
 }
 
+TEST_CASE("a small region's data is present for whoever asks while it runs, and only then") {
+  MappingTable &table = host_table();
+  int value = 1;
+  const Clauses clauses{item(value, kMapTo | kMapFrom)};
+  const auto bump = [](const Region &region) { ++*static_cast<int *>(region.device_address(0)); };
+  for (int round = 0; round < 3; ++round) {
+    REQUIRE(run_region(table, clauses, bump));
+    CHECK(!table.find(&value));
+    REQUIRE(run_region(table, clauses, [&](const Region &region) {
+      bump(region);
+      std::thread([&] { CHECK(run_region(table, clauses, bump)); }).join();
+      CHECK(value == 2 + 3 * round);
+    }));
+  }
+  CHECK(value == 10);
+}
+
+TEST_CASE("a region tells whether its data would outlast the regions that hold it") {
+  MappingTable &table = host_table();
+  int value = 0;
+  const Clauses clauses{item(value, kMapTo)};
+  const auto expect = [&](bool outlasts) {
+    // The second time, it has a lease.
+    for (int round = 0; round < 2; ++round)
+      run_region(table, clauses,
+                 [&](Region &region) { CHECK(region.data_outlasts() == outlasts); });
+  };
+  expect(false);
+  run_region(table, clauses, [&](const Region &) { expect(false); });
+  REQUIRE(table.enter(clauses).ok());
+  expect(true);
+  REQUIRE(table.exit(clauses).ok());
+}
+
 TEST_CASE("a construct's items come and go together") {
   MappingTable &table = host_table();
   std::array<int, 2000> first{};
