@@ -6,17 +6,67 @@ namespace libtarget::openmp {
 namespace {
 
 /// What a mapper's `handle` points at.
-struct MapperCall {
-  MapListStorage &list;
-  MapItem item;
-  size_t first_component;
+class MapperCall {
+public:
+  /// With `maps_whole`, the array that the mapper lists first is sure to be one mapping.
+  MapperCall(MapListStorage &list, const MapItem &item, bool maps_whole)
+      : list_(list), item_(item), first_component_(list.size()), maps_whole_(maps_whole) {}
+
+  size_t component_count() const { return list_.size() - first_component_; }
+
+  void push(MapItem component) {
+    // A mapper passes on the map type but not the modifiers, which hold for all that it maps; and
+    // it marks the array that it was given as implicit, whether or not that is so.
+    constexpr uint64_t kInherited = kMapAlways | kMapDelete | kMapHold | kMapClose | kMapImplicit;
+    component.flags &= ~(kMapImplicit | kMapParameter | kMapReturn);
+    component.flags |= item_.flags & kInherited;
+    if (!component.name)
+      component.name = item_.name;
+    if (component.is_data() && item_.range().contains(component.range())) {
+      component.flags |= item_.flags & kMapPresent;
+      if (fold(component))
+        return;
+    }
+    list_.push_back(component);
+  }
+
+private:
+  /// The elements of an array that is listed already matter only for what they copy, and neighbours
+  /// copy as one. That leaves a third of the items of a typical deep copy.
+  bool fold(const MapItem &part) {
+    if (component_count() == 0) {
+      has_whole_ = maps_whole_ && part.size == item_.size;
+      return false;
+    }
+    if (!has_whole_ || part.size <= 0 || part.has(kMapPointerAndObject))
+      return false;
+    if (!part.has(kMapTo | kMapFrom))
+      return true;
+    if (last_copied_ != 0) {
+      const MapItem last = list_.view()[last_copied_];
+      if (last.range().end == part.range().begin && last.name == part.name &&
+          ((last.flags ^ part.flags) & ~kMapMemberOf) == 0) {
+        list_.lengthen(last_copied_, part.size);
+        return true;
+      }
+    }
+    last_copied_ = list_.size();
+    return false;
+  }
+
+  MapListStorage &list_;
+  const MapItem item_;
+  const size_t first_component_;
+  const bool maps_whole_;
+  bool has_whole_ = false;
+  size_t last_copied_ = 0;
 };
 
-void run_mapper(Mapper mapper, const MapItem &item, MapListStorage &list) {
+void run_mapper(Mapper mapper, const MapItem &item, bool maps_whole, MapListStorage &list) {
   // A mapper would loop for ever on a negative size; the table refuses it by name.
   if (item.size < 0)
     return list.push_back(item);
-  MapperCall call{list, item, list.size()};
+  MapperCall call(list, item, maps_whole);
   mapper(&call, item.base, item.begin, item.size, item.flags, item.name);
 }
 
@@ -31,8 +81,9 @@ MapList expand_mappers(const MapList &items, const Mapper *mappers, MapListStora
     expanded.push_back(item);
   }
   for (size_t i = 0; i < items.count; ++i) {
-    if (mappers[i] && items[i].is_data())
-      run_mapper(mappers[i], items[i], expanded);
+    // An item without `to` may be that of an `exit data`, whose elements were entered one by one.
+    if (const MapItem item = items[i]; mappers[i] && item.is_data())
+      run_mapper(mappers[i], item, item.has(kMapTo) && !item.has(kMapImplicit), expanded);
   }
   return expanded.view();
 }
@@ -43,7 +94,7 @@ Result<MapList> expand_motion(const MapList &items, const Mapper *mappers, Mappi
   for (size_t i = 0; i < items.count; ++i) {
     const Mapper mapper = mappers ? mappers[i] : nullptr;
     const auto add = [&](const MapItem &item) {
-      mapper ? run_mapper(mapper, item, expanded) : expanded.push_back(item);
+      mapper ? run_mapper(mapper, item, false, expanded) : expanded.push_back(item);
     };
     if (items[i].has(kMapNonContiguous))
       TGT_TRY(for_each_run(items, i, table, add));
@@ -59,20 +110,10 @@ using namespace libtarget;
 using namespace libtarget::openmp;
 
 TGT_OMP_API int64_t __tgt_mapper_num_components(void *handle) {
-  const auto &call = *static_cast<MapperCall *>(handle);
-  return static_cast<int64_t>(call.list.size() - call.first_component);
+  return static_cast<int64_t>(static_cast<MapperCall *>(handle)->component_count());
 }
 
 TGT_OMP_API void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
                                              uint64_t flags, const char *name) {
-  auto &call = *static_cast<MapperCall *>(handle);
-  // A mapper passes on the map type but not the modifiers, which hold for all that it maps; and it
-  // marks the array that it was given as implicit, whether or not that is so.
-  constexpr uint64_t kInherited = kMapAlways | kMapDelete | kMapHold | kMapClose | kMapImplicit;
-  MapItem component{base, begin, size, flags & ~(kMapImplicit | kMapParameter | kMapReturn),
-                    name ? name : call.item.name};
-  component.flags |= call.item.flags & kInherited;
-  if (component.is_data() && call.item.range().contains(component.range()))
-    component.flags |= call.item.flags & kMapPresent;
-  call.list.push_back(component);
+  static_cast<MapperCall *>(handle)->push({base, begin, size, flags, name});
 }

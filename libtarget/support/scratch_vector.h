@@ -49,7 +49,10 @@ public:
 
 private:
   [[gnu::cold, gnu::noinline]] void grow(size_t size) {
-    const size_t capacity = 2 * size + 8;
+    // Room that stays unused takes no page, while each copy to a new place faults its pages in.
+    constexpr size_t kMovedWithoutCopy = size_t{256} << 10U;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
+    const size_t capacity = size * (size * sizeof(T) < kMovedWithoutCopy ? 16 : 2);
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
     void *grown = std::realloc(data(), capacity * sizeof(T));
     if (!grown)

@@ -13,10 +13,15 @@ typedef struct {
   int ignored[100];
   int kept;
 } Partial;
+typedef struct {
+  int in, out, scratch;
+} Gauge;
 
 #pragma omp declare mapper(Row row) map(row, row.data[0 : row.length])
 #pragma omp declare mapper(Table table) map(table, table.rows[0 : table.length])
 #pragma omp declare mapper(only_kept : Partial partial) map(partial.kept)
+#pragma omp declare mapper(Gauge gauge) map(to : gauge.in) map(from : gauge.out)                   \
+    map(alloc : gauge.scratch)
 
 CASE(an_array_is_unmapped_after_each_kind_of_construct) {
   int data[2] = {0};
@@ -86,6 +91,15 @@ CASE(mappers_nest_32_deep) {
     *((Row *)link)->data += (uintptr_t)link != host_row;
   }
   EXPECT(data == 2 && row.data == &data && !omp_target_is_present(&data, 0));
+}
+
+CASE(each_member_of_each_element_moves_its_own_way) {
+  Gauge gauges[3] = {{1, 0, 7}, {2, 0, 7}, {3, 0, 7}};
+#pragma omp target map(tofrom : gauges[0 : 3])
+  for (int i = 0; i < 3; ++i)
+    gauges[i] = (Gauge){-1, gauges[i].in * 10, -1};
+  for (int i = 0; i < 3; ++i)
+    EXPECT(gauges[i].in == i + 1 && gauges[i].out == 10 * (i + 1) && gauges[i].scratch == 7);
 }
 
 CASE(rows_may_share_their_data) {
