@@ -1,7 +1,6 @@
 // The calls of libomp that must know of flang's teams. Outside those, each is libomp's own.
 #include "openmp/flang_region.h"
 #include "openmp/flang_team.h"
-#include "openmp/host_teams.h"
 
 namespace libtarget::openmp::flang {
 namespace {
@@ -80,15 +79,8 @@ void end_ordered(const Location *location, int32_t thread) {
 } // namespace
 
 void add_imports(std::vector<tgt_import> &imports, bool has_ordered_loops) {
-  if (!found_libomp.peek()) {
-    auto found = std::make_unique<Libomp>();
-    if (!found->fork.call || !found->teams_thread_limit.call)
-      return;
-    found_libomp.publish(std::move(found));
-  }
-  const auto replace = [&]<typename Function>(const Libomp::Entry<Function> &old, Function *ours) {
-    imports.push_back(make_import(old.name, ours));
-  };
+  if (!libomp::find_all(found_libomp))
+    return;
   // The second name is for code that declares the routine itself.
   const auto answer = [&](const char *name, const char *external_name, int (*ours)()) {
     imports.insert(imports.end(), {make_import(name, ours), make_import(external_name, ours)});
@@ -100,23 +92,23 @@ void add_imports(std::vector<tgt_import> &imports, bool has_ordered_loops) {
   answer("omp_get_level", "omp_get_level_", level);
   answer("omp_get_active_level", "omp_get_active_level_", active_level);
   answer("omp_in_parallel", "omp_in_parallel_", is_in_parallel);
-  replace(host().ancestor_number, ancestor_number);
-  replace(host().ancestor_count, ancestor_count);
+  host().ancestor_number.replace(ancestor_number, imports);
+  host().ancestor_count.replace(ancestor_count, imports);
   imports.push_back(make_import(
       "omp_get_ancestor_thread_num_", +[](const int *at) { return ancestor_number(*at); }));
   imports.push_back(
       make_import("omp_get_team_size_", +[](const int *at) { return ancestor_count(*at); }));
 
-  replace(host().reduce, reduce<&Libomp::reduce>);
-  replace(host().reduce_nowait, reduce<&Libomp::reduce_nowait>);
-  replace(host().end_reduce, end_reduce<&Libomp::end_reduce>);
-  replace(host().end_reduce_nowait, end_reduce<&Libomp::end_reduce_nowait>);
+  host().reduce.replace(reduce<&Libomp::reduce>, imports);
+  host().reduce_nowait.replace(reduce<&Libomp::reduce_nowait>, imports);
+  host().end_reduce.replace(end_reduce<&Libomp::end_reduce>, imports);
+  host().end_reduce_nowait.replace(end_reduce<&Libomp::end_reduce_nowait>, imports);
   if (!has_ordered_loops)
     return;
   counts_arrivals = true;
-  replace(host().barrier, barrier);
-  replace(host().ordered, ordered);
-  replace(host().end_ordered, end_ordered);
+  host().barrier.replace(barrier, imports);
+  host().ordered.replace(ordered, imports);
+  host().end_ordered.replace(end_ordered, imports);
 }
 
 } // namespace libtarget::openmp::flang

@@ -1,8 +1,7 @@
 /// Where a thread stands in one of flang's regions. libomp knows nothing of these teams.
 #pragma once
 
-#include "openmp/libomp.h"
-#include "support/lazy.h"
+#include "openmp/libomp_entry.h"
 #include "support/mutex.h"
 
 #include <climits>
@@ -15,11 +14,7 @@ struct Libomp {
   using Body = void(int32_t *thread, int32_t *number, void *argument);
   using Fork = void(const Location *, int32_t count, Body *, ...);
   using Reduce = int32_t(const Location *, int32_t, int32_t, size_t, void *, void *, void *);
-
-  template <typename Function> struct Entry {
-    const char *name;
-    Function *call = libomp::find<Function>(name);
-  };
+  template <typename Function> using Entry = libomp::Entry<Function>;
 
   Entry<int32_t(const Location *)> thread{"__kmpc_global_thread_num"};
   Entry<Fork> fork{"__kmpc_fork_call"};
@@ -48,7 +43,6 @@ struct Libomp {
   Entry<int()> max_active_levels{"omp_get_max_active_levels"};
   Entry<void(int)> set_max_active_levels{"omp_set_max_active_levels"};
   Entry<int()> max_teams{"omp_get_max_teams"};
-  // The youngest of them all, so a libomp that has it has the others.
   Entry<int()> teams_thread_limit{"omp_get_teams_thread_limit"};
 };
 

@@ -1,13 +1,11 @@
 #include "openmp/host_teams.h"
 
-#include "openmp/flang_region.h"
-#include "openmp/libomp.h"
+#include "openmp/libomp_entry.h"
 #include "openmp/parallel_account.h"
 #include "openmp/parallel_arguments.h"
 #include "openmp/static_schedule.h"
 #include "openmp/teams_shortcuts.h"
 #include "support/btree_map.h"
-#include "support/lazy.h"
 #include "support/thread_exit.h"
 
 #include <alloca.h>
@@ -27,42 +25,37 @@ constexpr int32_t kDistributeChunked = 91;
 constexpr int32_t kDistribute = 92;
 constexpr int32_t kModifierBits = 0x60000000;
 
-/// With a function of libomp's, the name that images import it by.
-template <typename Function> struct Original {
-  const char *name;
-  Function *call = libomp::find<Function>(name);
-};
+using libomp::Entry;
 
 template <typename T, typename Step = std::make_signed_t<T>>
 using StartLoop = void(const Location *, int32_t thread, int32_t schedule, int32_t *is_last,
                        T *lower, T *upper, Step *stride, Step step, Step chunk);
 
 struct Libomp {
-  template <typename... More> using Call = Original<void(const Location *, int32_t, More...)>;
+  template <typename... More> using Call = Entry<void(const Location *, int32_t, More...)>;
   using Reduce = int32_t(const Location *, int32_t, int32_t, size_t, void *, void *, void *);
 
-  Original<Fork> fork_teams{"__kmpc_fork_teams"};
-  Original<Fork> fork_call{"__kmpc_fork_call"};
+  Entry<Fork> fork_teams{"__kmpc_fork_teams"};
+  Entry<Fork> fork_call{"__kmpc_fork_call"};
   Call<int32_t, int32_t> push_teams{"__kmpc_push_num_teams"};
   Call<int32_t> push_threads{"__kmpc_push_num_threads"};
-  Original<Reduce> reduce{"__kmpc_reduce_nowait"};
-  std::tuple<Original<StartLoop<int32_t>>, Original<StartLoop<uint32_t>>,
-             Original<StartLoop<int64_t>>, Original<StartLoop<uint64_t>>>
+  Entry<Reduce> reduce{"__kmpc_reduce_nowait"};
+  std::tuple<Entry<StartLoop<int32_t>>, Entry<StartLoop<uint32_t>>, Entry<StartLoop<int64_t>>,
+             Entry<StartLoop<uint64_t>>>
       start_loop{{"__kmpc_for_static_init_4"},
                  {"__kmpc_for_static_init_4u"},
                  {"__kmpc_for_static_init_8"},
                  {"__kmpc_for_static_init_8u"}};
-  Original<int32_t(const Location *)> thread{"__kmpc_global_thread_num"};
-  Original<int(int command, int modifier, void *)> control_tool{"omp_control_tool"};
-  Original<int()> thread_number{"omp_get_thread_num"};
-  Original<int()> thread_count{"omp_get_num_threads"};
-  Original<int()> level{"omp_get_level"};
-  Original<int()> team_count{"omp_get_num_teams"};
-  Original<int()> max_threads{"omp_get_max_threads"};
-  Original<int()> processors{"omp_get_num_procs"};
-  Original<int()> max_teams{"omp_get_max_teams"};
-  // The youngest of them all, so a libomp that has it has the others.
-  Original<int()> teams_thread_limit{"omp_get_teams_thread_limit"};
+  Entry<int32_t(const Location *)> thread{"__kmpc_global_thread_num"};
+  Entry<int(int command, int modifier, void *)> control_tool{"omp_control_tool"};
+  Entry<int()> thread_number{"omp_get_thread_num"};
+  Entry<int()> thread_count{"omp_get_num_threads"};
+  Entry<int()> level{"omp_get_level"};
+  Entry<int()> team_count{"omp_get_num_teams"};
+  Entry<int()> max_threads{"omp_get_max_threads"};
+  Entry<int()> processors{"omp_get_num_procs"};
+  Entry<int()> max_teams{"omp_get_max_teams"};
+  Entry<int()> teams_thread_limit{"omp_get_teams_thread_limit"};
 };
 
 constinit Lazy<Libomp> originals;
@@ -169,7 +162,7 @@ void start_loop(const Location *location, int32_t thread, int32_t schedule, int3
   const bool is_plain = step == 1 && *lower <= *upper && iterations != 0;
   const auto share = is_plain ? share_of(kind, iterations, chunk) : std::nullopt;
   if (!share)
-    return std::get<Original<StartLoop<T>>>(original().start_loop)
+    return std::get<Entry<StartLoop<T>>>(original().start_loop)
         .call(location, thread, is_distributed && mine && mine->is_team ? kStatic : schedule,
               is_last, lower, upper, stride, step, chunk);
 
@@ -239,35 +232,22 @@ void fork_call(const Location *location, int32_t count, void *body, ...) {
 
 } // namespace
 
-void add_teams_imports(const Image &image, std::vector<tgt_import> &imports) {
-  const ImageNeeds needs(image);
-  if (needs.include("__kmpc_target_init", "__kmpc_parallel_60"))
-    return flang::add_imports(imports, needs.include("__kmpc_ordered"));
+void add_teams_imports(const ImageNeeds &needs, std::vector<tgt_import> &imports) {
   const TeamsShortcuts shortcuts = teams_shortcuts_for(needs);
-  if (shortcuts == TeamsShortcuts::kNone)
+  if (shortcuts == TeamsShortcuts::kNone || !libomp::find_all(originals))
     return;
-  if (!originals.peek()) {
-    auto found = std::make_unique<Libomp>();
-    if (!found->fork_teams.call || !found->teams_thread_limit.call)
-      return;
-    originals.publish(std::move(found));
-  }
-
-  const auto replace = [&]<typename Function>(const Original<Function> &old, Function *ours) {
-    imports.push_back(make_import(old.name, ours));
-  };
   const Libomp &libomp = original();
-  replace(libomp.fork_teams, fork_teams);
-  replace(libomp.push_teams, push_teams);
-  replace(std::get<0>(libomp.start_loop), start_loop<int32_t>);
-  replace(std::get<1>(libomp.start_loop), start_loop<uint32_t>);
-  replace(std::get<2>(libomp.start_loop), start_loop<int64_t>);
-  replace(std::get<3>(libomp.start_loop), start_loop<uint64_t>);
+  libomp.fork_teams.replace(fork_teams, imports);
+  libomp.push_teams.replace(push_teams, imports);
+  std::get<0>(libomp.start_loop).replace(start_loop<int32_t>, imports);
+  std::get<1>(libomp.start_loop).replace(start_loop<uint32_t>, imports);
+  std::get<2>(libomp.start_loop).replace(start_loop<int64_t>, imports);
+  std::get<3>(libomp.start_loop).replace(start_loop<uint64_t>, imports);
   if (shortcuts != TeamsShortcuts::kThreads)
     return;
-  replace(libomp.fork_call, fork_call);
-  replace(libomp.push_threads, push_threads);
-  replace(libomp.reduce, reduce);
+  libomp.fork_call.replace(fork_call, imports);
+  libomp.push_threads.replace(push_threads, imports);
+  libomp.reduce.replace(reduce, imports);
 }
 
 } // namespace libtarget::openmp

@@ -5,15 +5,11 @@
 /// libomp's threads, except for those that are over sooner without them.
 #pragma once
 
-#include "support/image.h"
+#include "openmp/image_needs.h"
 
 namespace libtarget::openmp {
 
 /// Adds nothing for an image that has no teams, or that could tell the difference.
-void add_teams_imports(const Image &image, std::vector<tgt_import> &imports);
-
-template <typename Function> tgt_import make_import(const char *name, Function *function) {
-  return {name, reinterpret_cast<void (*)()>(function)};
-}
+void add_teams_imports(const ImageNeeds &needs, std::vector<tgt_import> &imports);
 
 } // namespace libtarget::openmp

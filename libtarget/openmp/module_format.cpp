@@ -4,6 +4,7 @@
 #include "openmp/flang_region.h"
 #include "openmp/gpu_environment.h"
 #include "openmp/host_teams.h"
+#include "openmp/libomp_entry.h"
 #include "openmp/targets.h"
 
 namespace libtarget::openmp {
@@ -78,8 +79,12 @@ class OffloadFormat final : public ModuleFormat {
         make_import("omp_is_initial_device", is_initial_device),
         make_import("omp_is_initial_device_", is_initial_device),
         make_import("__llvm_omp_indirect_call_lookup", routines.indirect_call_lookup)};
-    if (!is_gpu(device))
-      add_teams_imports(image, imports);
+    if (is_gpu(device))
+      return imports;
+    if (const ImageNeeds needs(image); needs.include("__kmpc_target_init", "__kmpc_parallel_60"))
+      flang::add_imports(imports, needs.include("__kmpc_ordered"));
+    else
+      add_teams_imports(needs, imports);
     return imports;
   }
 

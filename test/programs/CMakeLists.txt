@@ -21,9 +21,9 @@ file(CREATE_LINK "${resources}/include/omp.h" "${CMAKE_CURRENT_BINARY_DIR}/inclu
 set(flags_for_19 -nogpulib -isystem "${CMAKE_CURRENT_BINARY_DIR}/include")
 set(link_flags_for_19 -nogpulib -Qunused-arguments "-L${resources}/../..")
 
-# build_program(OUTPUT CLANG_VERSION SOURCE [COMPILE flag...] [LINK flag...])
+# build_program(OUTPUT CLANG_VERSION SOURCE [COMPILE flag...] [LINK flag...] [NEEDS file...])
 function(build_program output version source)
-  cmake_parse_arguments(PARSE_ARGV 3 extra "PLAIN" "" "COMPILE;LINK")
+  cmake_parse_arguments(PARSE_ARGV 3 extra "PLAIN" "" "COMPILE;LINK;NEEDS")
   set(command "${TGT_CLANG_${version}}")
   if(source MATCHES "\\.cpp$")
     list(APPEND command --driver-mode=g++)
@@ -35,7 +35,7 @@ function(build_program output version source)
     COMMAND ${command} ${flags} ${flags_for_${version}} ${extra_COMPILE}
       -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${output}.o"
     COMMAND ${command} ${link_flags_for_${version}} ${extra_LINK} "${output}.o" -o "${output}"
-    DEPENDS "${source}" cases.h on_device.h library.h
+    DEPENDS "${source}" cases.h on_device.h library.h ${extra_NEEDS}
     COMMENT "Building ${source} with clang ${version}" VERBATIM)
   set_property(DIRECTORY APPEND PROPERTY programs "${output}")
 endfunction()
@@ -89,6 +89,10 @@ add_cases(22 errors_without_debug_info.c)
 add_cases(22 interop.c)
 add_cases(22 teams_with_cancel.c)
 add_cases(22 teams_with_tasks.c)
+set(loops "${CMAKE_CURRENT_BINARY_DIR}/libloops.so")
+build_program("${loops}" 22 teams_across_libraries.c COMPILE -fPIC -DIS_THE_LIBRARY LINK -shared)
+add_cases(22 teams_across_libraries.c NEEDS "${loops}"
+  LINK "-L${CMAKE_CURRENT_BINARY_DIR}" -lloops "-Wl,-rpath,${CMAKE_CURRENT_BINARY_DIR}")
 
 get_directory_property(programs programs)
 add_custom_target(test_programs ALL DEPENDS ${programs})
