@@ -78,7 +78,7 @@ std::vector<std::string> search_folders(const std::string &chosen, ArrayRef<cons
     return {chosen};
   std::vector<std::string> folders;
   for (const char *variable : variables)
-    if (const char *folder = std::getenv(variable))
+    if (const char *folder = secure_getenv(variable))
       folders.emplace_back(folder);
   append_range(folders, usual);
   return folders;

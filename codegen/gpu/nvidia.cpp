@@ -83,7 +83,8 @@ private:
 
 std::string find_ptxas(const Settings &settings) {
   std::string path = find_file(toolkit_folders(settings), {"bin/ptxas"});
-  if (!path.empty() || !settings.cuda_path.empty())
+  // A set-uid program is given no PATH here, and must run nothing from it.
+  if (!path.empty() || !settings.cuda_path.empty() || !secure_getenv("PATH"))
     return path;
   const ErrorOr<std::string> on_path = sys::findProgramByName("ptxas");
   return on_path ? *on_path : "";

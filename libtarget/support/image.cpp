@@ -131,7 +131,9 @@ std::optional<CubinTarget> read_cubin_target(Bytes bytes) {
   return CubinTarget{header->e_flags & 0xffU, (header->e_flags & 0x800U) != 0};
 }
 
-bool is_offload_binary(Bytes bytes) { return as_text(bytes).starts_with("\x10\xff\x10\xad"); }
+static bool is_offload_binary(Bytes bytes) {
+  return as_text(bytes).starts_with("\x10\xff\x10\xad");
+}
 
 bool Image::is_bitcode() const { return as_text(bytes).starts_with("BC\xc0\xde"); }
 

@@ -37,7 +37,6 @@ struct CubinTarget {
 /// Nothing if `bytes` are no cubin.
 std::optional<CubinTarget> read_cubin_target(Bytes bytes);
 
-bool is_offload_binary(Bytes bytes);
 /// Whether `bytes` start like an ELF file, bitcode or an offload binary.
 bool has_image_magic(Bytes bytes);
 
