@@ -174,7 +174,8 @@ TGT_API tgt_status tgt_map_update(tgt_stream stream, const tgt_arg *ranges,
                                   const uint8_t *directions, size_t count);
 TGT_API tgt_status tgt_map_get_address(int device, const void *host_address, void **address);
 /// Maps the arguments that are host ranges, launches with their device addresses, and unmaps them.
-/// If all were mapped already, it blocks no more than `tgt_launch` does.
+/// If all were entered before, it blocks no more than `tgt_launch` does, and holds none of them
+/// when it returns: exit them on this stream, or after waiting for it.
 TGT_API tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel,
                                      const tgt_grid *grid, const tgt_arg *args,
                                      const uint8_t *directions, size_t arg_count);

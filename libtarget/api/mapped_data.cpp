@@ -121,11 +121,15 @@ tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const 
     if (Observer::any()) [[unlikely]]
       span.emplace(construct.event(ConstructKind::kTarget, *queue.device));
     Region region(table, *workspace, construct);
-    TGT_TRY(region.enter());
+    // Once the region is entered, nothing may keep it from its exit.
     workspace->args.resize(arg_count);
+    workspace->plan.touches.reserve(arg_count);
+    workspace->plan.transfers.reserve(arg_count);
+    TGT_TRY(region.enter());
     for (size_t i = 0; i < arg_count; ++i)
       workspace->args[i] = {region.device_address(i), args[i].size};
-    Status launched = launch_checked(queue, *found, *grid, workspace->args);
+    Status launched =
+        unless_heap_is_full([&] { return launch_checked(queue, *found, *grid, workspace->args); });
     if (queue.stream && (spare.queue().stream || !region.data_outlasts())) [[unlikely]]
       launched = finish(queue, std::move(launched));
     Status left = region.exit(launched.ok());

@@ -43,14 +43,15 @@ public:
     return refill_and_take(size_class, level_of(alignment));
   }
 
-  /// The device has finished with the block.
-  void release(Block block) {
+  /// The device has finished with the block. It is lost if the heap has no room to list it.
+  void release(Block block) try {
     if (!is_small(block)) [[unlikely]]
       return release_large(block);
     Lock lock(mutex_);
     put_small(block.address, class_of(block.capacity));
     if (free_small_bytes_ > sweep_threshold_) [[unlikely]]
       shrink(limits_.kept_bytes, lock);
+  } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): callers are past undoing.
   }
 
   /// These two never call the driver. The first gives an empty block if none fits; the second
@@ -58,9 +59,10 @@ public:
   Block take_in_stock(size_t bytes, size_t alignment) {
     return bytes <= largest_small_ ? take_small(class_of(bytes), level_of(alignment)) : Block();
   }
-  [[gnu::always_inline]] void restock(Block block) {
+  [[gnu::always_inline]] void restock(Block block) try {
     const std::lock_guard lock(mutex_);
     put_small(block.address, class_of(block.capacity));
+  } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): as in `release`.
   }
   bool is_small(Block block) const { return block.capacity <= largest_small_; }
 

@@ -15,9 +15,10 @@ public:
     for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
       plan_.clear();
       Placement placement(ledger_, workspace_, construct_, scope_);
-      Status planned = placement.place_all();
-      if (planned.ok())
-        planned = plan_items();
+      Status planned = unless_heap_is_full([&] {
+        TGT_TRY(placement.place_all());
+        return plan_items();
+      });
       if (planned.ok() && !plan_.must_wait()) [[likely]]
         break;
       discard_new_mappings();

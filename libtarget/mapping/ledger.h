@@ -62,7 +62,7 @@ public:
     ++plans_in_flight_;
     lock.unlock();
     const Queue queue{&device_, stream};
-    Status started = step.start(queue);
+    Status started = unless_heap_is_full([&] { return step.start(queue); });
     if (!workspace.parking || !started.ok() || !plan.has_copies()) [[likely]]
       return conclude(step, plan, finish(queue, std::move(started)), lock);
     lock.lock();

@@ -38,10 +38,8 @@ Status tolerate_extension(const char *action, const MapItem &item, const Mapping
   if (mapping.is_busy)
     return {};
   const Status failure = extension_failure(action, item, mapping);
-  const std::string place = site_text(site);
-  warn_once(fmt::format("{} beyond a mapping at {}", action, place),
-            fmt::format("{}{}{}\n  Going on with the part that is mapped.", place,
-                        place.empty() ? "" : ": ", failure.message()));
+  warn_once(fmt::format("{} beyond a mapping at {}", action, site_text(site)),
+            at_site(site, failure.message()) + "\n  Going on with the part that is mapped.");
   return {};
 }
 

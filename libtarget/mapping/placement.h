@@ -67,6 +67,8 @@ private:
   }
 
   Mapping &plan_mapping(const MapItem &item, Range range) {
+    // A full heap must not leave a mapping in the index that the plan knows nothing of.
+    workspace_.plan.touches.reserve(workspace_.plan.touches.size() + 1);
     Mapping &mapping = ledger_.insert(range);
     mapping.origin = item.origin();
     mapping.alignment = alignment_to_keep(mapping.origin, range.begin);

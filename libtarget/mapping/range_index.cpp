@@ -8,6 +8,8 @@ RangeIndex::RangeIndex() : root_(make_node()) {
 }
 
 void RangeIndex::insert_and_split(uintptr_t key, Mapping &mapping) {
+  // A split that stopped halfway would leave no tree.
+  nodes_.reserve(height_ + 2);
   Node *right = insert_below(*root_, height_, key, &mapping);
   if (!right)
     return;

@@ -31,10 +31,14 @@ public:
   T pop_back() { return begin_[--size_]; }
   void clear() { size_ = 0; }
 
-  /// New elements are undefined.
-  void resize(size_t size) {
+  void reserve(size_t size) {
     if (size > capacity_) [[unlikely]]
       grow(size);
+  }
+
+  /// New elements are undefined.
+  void resize(size_t size) {
+    reserve(size);
     size_ = size;
   }
 

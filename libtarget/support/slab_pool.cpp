@@ -32,13 +32,14 @@ void SlabPool::add_slab() {
   constexpr size_t kSlabsOnSmallPages = 3;
   constexpr int kCollapse = 25; // MADV_COLLAPSE, from Linux 6.1.
   madvise(bytes, kSlabBytes, slab_count_++ < kSlabsOnSmallPages ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-  if (full_) {
-    madvise(full_, kSlabBytes, MADV_HUGEPAGE);
-    madvise(full_, kSlabBytes, kCollapse);
+  if (Slab *filled = open_ ? open_ : full_) {
+    madvise(filled, kSlabBytes, MADV_HUGEPAGE);
+    madvise(filled, kSlabBytes, kCollapse);
   }
   const size_t capacity = (kSlabBytes - sizeof(Slab)) / object_bytes_;
-  open_ = new (bytes)
+  Slab *alone = new (bytes)
       Slab{.untouched = bytes + sizeof(Slab), .vacancies = capacity, .capacity = capacity};
+  move(*alone, alone, open_);
 }
 
 void SlabPool::remove_slab(Slab &slab) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -39,6 +40,14 @@ public:
       move(slab, full_, open_);
     else if (slab.vacancies == slab.capacity && (slab.previous || slab.next)) [[unlikely]]
       remove_slab(slab);
+  }
+
+  /// After this, taking that many objects, which are few, cannot fail.
+  void reserve(size_t count) {
+    for (const Slab *slab = open_; slab && count != 0; slab = slab->next)
+      count -= std::min(count, slab->vacancies);
+    if (count != 0)
+      add_slab();
   }
 
   size_t slab_count() const { return slab_count_; }

@@ -5,6 +5,7 @@
 #include <libtarget/types.h>
 
 #include <cassert>
+#include <new>
 #include <string>
 #include <utility>
 
@@ -57,6 +58,15 @@ template <typename... Args>
 
 inline Status first_failure(Status earlier, Status later) {
   return earlier.ok() ? std::move(later) : std::move(earlier);
+}
+
+/// For work after which something must be cleaned up, whatever becomes of it.
+template <typename Work> Status unless_heap_is_full(Work work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc &) {
+    return fail(TGT_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+  }
 }
 
 /// A value, or the failure that stands in its place.

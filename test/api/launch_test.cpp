@@ -1,9 +1,9 @@
 #include "allocation_counter.h"
 #include "hand_built_module.h"
+#include "manual_runner.h"
 #include "offload_binary.h"
 
 #include <algorithm>
-#include <deque>
 #include <filesystem>
 #include <mutex>
 #include <thread>
@@ -15,27 +15,6 @@ namespace {
 bool operator==(tgt_dim3 one, tgt_dim3 other) {
   return one.x == other.x && one.y == other.y && one.z == other.z;
 }
-
-/// Lends device 0 a runner that keeps its tasks until it is told to run them.
-struct ManualRunner {
-  explicit ManualRunner(uint32_t concurrency) {
-    const tgt_task_runner runner{
-        sizeof runner, concurrency, this, [](void *self, void (*task)(void *), void *argument) {
-          static_cast<ManualRunner *>(self)->tasks.emplace_back(task, argument);
-        }};
-    tgt::check(tgt_device_set_task_runner(0, &runner));
-  }
-  ~ManualRunner() {
-    tgt_device_set_task_runner(0, nullptr);
-    run_tasks();
-  }
-  void run_tasks() {
-    for (; !tasks.empty(); tasks.pop_front())
-      tasks.front().first(tasks.front().second);
-  }
-
-  std::deque<std::pair<void (*)(void *), void *>> tasks;
-};
 
 std::vector<Sighting> sightings(tgt::StreamRef stream, const tgt_grid &grid) {
   const auto buffer = zeroed<Sighting>(size_t{grid.groups.x} * grid.groups.y * grid.groups.z);

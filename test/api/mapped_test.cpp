@@ -1,5 +1,6 @@
 #include "allocation_counter.h"
 #include "hand_built_module.h"
+#include "manual_runner.h"
 
 using namespace libtarget::test;
 
@@ -84,6 +85,28 @@ TEST_CASE("TGT_MAP_NONE is for launches alone") {
   for (const auto map : {tgt_map_enter, tgt_map_exit, tgt_map_update})
     CHECK_FAILS(map(tgt_blocking_stream(0), &range, &none, 1), TGT_ERROR_INVALID_ARGUMENT,
                 "direction 0 is 4");
+}
+
+TEST_CASE_FIXTURE(WithKernels, "a launch on data that only another launch holds ends its kernel") {
+  // The first word lets the holder's kernel go; the next two are the other kernel's.
+  std::array<int, 3> data{};
+  const tgt_grid one_group = tgt_grid_1d(1, 1);
+  const tgt_arg whole = TGT_VALUE_ARG(data);
+  std::thread holder(
+      [&] { tgt_launch_mapped(blocking.get(), &await_flag, &one_group, &whole, &kTo, 1); });
+  void *there = nullptr;
+  while (tgt_map_get_address(0, data.data(), &there) != TGT_SUCCESS)
+    std::this_thread::yield();
+
+  // With a runner that starts nothing, the kernel runs only if somebody waits for it.
+  const ManualRunner idle(2);
+  const tgt::ComputeStream stream(0);
+  CHECK(append(stream.get(), reinterpret_cast<std::array<int, 2> &>(data[1]), kTo, 7) ==
+        TGT_SUCCESS);
+  auto *words = static_cast<int *>(there);
+  CHECK((words[1] == 7 && words[2] == 7));
+  std::atomic_ref<int>(words[0]).store(1);
+  holder.join();
 }
 
 TEST_CASE_FIXTURE(WithKernels, "a conflict names the kernel's parameter") {

@@ -1,14 +1,18 @@
 #include "allocation_counter.h"
 
 #include <atomic>
+#include <cstdint>
 
 namespace {
 
 constinit std::atomic<size_t> count = 0;
+constinit std::atomic<size_t> refused = SIZE_MAX;
 
 } // namespace
 
 size_t libtarget::test::heap_allocations() { return count; }
+void libtarget::test::fail_allocation_after(size_t successes) { refused = count + successes; }
+bool libtarget::test::has_failed_allocation() { return count > refused; }
 
 #ifdef TGT_SANITIZED
 
@@ -28,24 +32,18 @@ void *__libc_calloc(size_t, size_t);
 void *__libc_realloc(void *, size_t);
 void *__libc_memalign(size_t, size_t);
 
-void *malloc(size_t size) noexcept {
-  ++count;
-  return __libc_malloc(size);
-}
+void *malloc(size_t size) noexcept { return count++ == refused ? nullptr : __libc_malloc(size); }
 
 void *calloc(size_t nmemb, size_t size) noexcept {
-  ++count;
-  return __libc_calloc(nmemb, size);
+  return count++ == refused ? nullptr : __libc_calloc(nmemb, size);
 }
 
 void *realloc(void *ptr, size_t size) noexcept {
-  ++count;
-  return __libc_realloc(ptr, size);
+  return count++ == refused ? nullptr : __libc_realloc(ptr, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size) noexcept {
-  ++count;
-  return __libc_memalign(alignment, size);
+  return count++ == refused ? nullptr : __libc_memalign(alignment, size);
 }
 }
 #pragma GCC visibility pop
