@@ -96,11 +96,16 @@ public:
   }
 
   /// The new mappings among the workspace's `placed` go into the index only when somebody reads
-  /// that. Mostly their region has ended by then, and has called `cancel_listing`.
+  /// that, which mostly nobody does. Their region must end with one of the next two calls, since
+  /// `placed` means nothing afterwards.
   void defer_listing(Workspace &workspace) { deferred_ = &workspace; }
   void cancel_listing(const Workspace &workspace) {
     if (deferred_ == &workspace)
       deferred_ = nullptr;
+  }
+  void list_deferred() {
+    if (deferred_) [[unlikely]]
+      list_each_deferred();
   }
 
   /// Small mappings that have left the index but keep their storage, for their region's next run.
@@ -140,10 +145,6 @@ private:
     index_.insert(mapping);
     mapping.is_listed = true;
     ++generation_;
-  }
-  void list_deferred() {
-    if (deferred_) [[unlikely]]
-      list_each_deferred();
   }
   void list_each_deferred();
 

@@ -183,6 +183,7 @@ Status Region::exit_and_change(bool copies_back) {
   ledger_.begin_change(lock);
   if (may_be_small() && exit_small(copies_back))
     return {};
+  ledger_.list_deferred();
   return exit_region(ledger_, workspace_, construct_, copies_back, lock);
 }
 

@@ -23,17 +23,6 @@ std::vector<uintptr_t> dynamic_values(const ElfW(Dyn) * entry, ElfW(Sxword) tag)
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::vector<std::string_view> needed_libraries(const ElfW(Dyn) * dynamic, uintptr_t base) {
-  std::vector<std::string_view> names;
-  for (uintptr_t strings : dynamic_values(dynamic, DT_STRTAB)) {
-    // The loader relocates this entry unless the dynamic segment is read-only.
-    strings += strings < base ? base : 0;
-    for (const uintptr_t name : dynamic_values(dynamic, DT_NEEDED))
-      names.push_back(file_name(reinterpret_cast<const char *>(strings + name)));
-  }
-  return names;
-}
-
 const ElfW(Dyn) * dynamic_segment(const dl_phdr_info &object) {
   for (const ElfW(Phdr) &segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
     if (segment.p_type == PT_DYNAMIC)
@@ -62,8 +51,12 @@ struct StartupObjects {
       return;
     const ElfW(Dyn) *dynamic = dynamic_segment(object);
     members.insert(dynamic);
-    for (const std::string_view name : needed_libraries(dynamic, object.dlpi_addr))
-      needed.insert(name);
+    for (uintptr_t strings : dynamic_values(dynamic, DT_STRTAB)) {
+      // The loader relocates this entry unless the dynamic segment is read-only.
+      strings += strings < object.dlpi_addr ? object.dlpi_addr : 0;
+      for (const uintptr_t name : dynamic_values(dynamic, DT_NEEDED))
+        needed.insert(file_name(reinterpret_cast<const char *>(strings + name)));
+    }
   }
 };
 
@@ -107,11 +100,6 @@ bool LoadedObject::is_still_loaded() const {
 bool LoadedObject::is_permanent() const {
   constinit static Lazy<StartupObjects> startup;
   return path_.empty() || startup.get().members.contains(map_->l_ld);
-}
-
-bool LoadedObject::needs_library(std::string_view prefix) const {
-  return std::ranges::any_of(needed_libraries(map_->l_ld, map_->l_addr),
-                             [&](std::string_view name) { return name.starts_with(prefix); });
 }
 
 bool LoadedObject::has_destructor_functions() const {

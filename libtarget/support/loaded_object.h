@@ -23,8 +23,6 @@ public:
 
   /// Whether it is the program or a library that the program needs, which never go away.
   bool is_permanent() const;
-  /// Whether it was linked with a library whose file name starts so.
-  bool needs_library(std::string_view prefix) const;
   /// Whether it has destructor functions, some of which `dlclose` runs after its exit handlers.
   bool has_destructor_functions() const;
   /// The data that is constant once relocated.

@@ -38,7 +38,7 @@ public:
       hold_scope(depth - 1);
     else
       region(depth - 1);
-    compare();
+    sometimes_compare();
   }
 
 private:
@@ -56,7 +56,7 @@ private:
       item.first = is_whole ? pick(kCells / 4) * 4 : pick(kCells);
       item.last = std::min(kCells, item.first + (is_whole ? 4 : pick(7)));
       item.flags = types[pick(types.size())];
-      for (const uint64_t modifier : {kMapAlways, kMapPresent, kMapImplicit})
+      for (const uint64_t modifier : {kMapAlways, kMapPresent, kMapImplicit, kMapClose})
         item.flags |= pick(10) == 0 ? modifier & modifiers : 0;
       if (item.first == item.last)
         item.flags &= ~kMapPresent;
@@ -113,7 +113,7 @@ private:
 
   void region(int depth) {
     const Items items = random_items({0, kMapTo, kMapFrom, kMapTo | kMapFrom},
-                                     kMapAlways | kMapPresent | kMapImplicit, true);
+                                     kMapAlways | kMapPresent | kMapImplicit | kMapClose, true);
     MapListStorage list;
     const Construct target = construct(items, list);
     // Twice, since the second time takes the lease and the remembered lookups.
@@ -136,7 +136,7 @@ private:
         step(depth);
       REQUIRE(region.exit(true).ok());
       model_.exit_region(items, held);
-      compare();
+      sometimes_compare();
     }
   }
 
@@ -164,6 +164,15 @@ private:
     write_device(cell, table_.find(&cells_[cell]));
   }
 
+  /// Looking at the table after every step would settle all that it had put off.
+  void sometimes_compare() {
+    if (pick(2) == 0)
+      compare();
+    // A copy back may have replaced them, and attaching reads them.
+    for (size_t pointer = 0; pointer < kPointers; ++pointer)
+      write_host(pointer);
+  }
+
   void compare() {
     for (size_t cell = 0; cell < kCells; ++cell) {
       const uintptr_t *there = reach(table_.find(&cells_[cell]));
@@ -173,9 +182,6 @@ private:
       if (!is_same)
         FAIL("cell ", cell, " differs; ", doctest::String(table_.describe().c_str()));
     }
-    // A copy back may have replaced them, and attaching reads them.
-    for (size_t pointer = 0; pointer < kPointers; ++pointer)
-      write_host(pointer);
   }
 
   MappingTable &table_;

@@ -150,6 +150,26 @@ TEST_CASE("a small region's data is present for whoever asks while it runs, and 
   CHECK(value == 10);
 }
 
+TEST_CASE("a small region that ends by a plan leaves nothing for later constructs to list") {
+  MappingTable &table = host_table();
+  std::array<int, 4> values{};
+  const auto nothing = [](const Region &) {};
+  const Clauses first{item(values[0], kMapTo), item(values[1], kMapTo), item(values[2], kMapTo)};
+  REQUIRE(run_region(table, first, nothing));
+  const Clauses held{item(values[3], kMapTo | kMapHold)};
+  REQUIRE(table.enter(held).ok());
+  // The empty `close` item keeps the region from a lease, and yet it makes no mapping.
+  const Clauses shared{item(values[3], kMapTo), {&table, &table, 0, kMapClose}};
+  REQUIRE(run_region(table, shared, nothing));
+  std::array<int, 3> others{};
+  const Clauses later{item(others[0], 0), item(others[1], 0), item(others[2], 0)};
+  REQUIRE(table.enter(later).ok());
+  REQUIRE(table.exit(later).ok());
+  REQUIRE(table.exit(held).ok());
+  for (const int &value : values)
+    CHECK(!table.find(&value));
+}
+
 TEST_CASE("a region tells whether its data would outlast the regions that hold it") {
   MappingTable &table = host_table();
   int value = 0;
