@@ -15,7 +15,7 @@ bool may_be_other_openmp_code(std::string_view name) {
     return false;
   const auto *function = libomp::find<const char>(std::string(name).c_str());
   const std::optional<LoadedObject> library = LoadedObject::containing(function);
-  return !library || library->needs_library("libomp.so");
+  return !library || library->reaches("__kmpc_fork_call");
 }
 
 bool needs_a_league(const ImageNeeds &needs) {

@@ -102,6 +102,16 @@ bool LoadedObject::is_permanent() const {
   return path_.empty() || startup.get().members.contains(map_->l_ld);
 }
 
+bool LoadedObject::reaches(const char *symbol) const {
+  void *handle = dlopen(path_.empty() ? nullptr : path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle)
+    return false;
+  const bool is_found = dlsym(handle, symbol) != nullptr;
+  dlclose(handle);
+  dlerror(); // Or the program's next call would report our miss.
+  return is_found;
+}
+
 bool LoadedObject::has_destructor_functions() const {
   // The compiler's own entry, which runs the exit handlers, is always there.
   const std::vector<uintptr_t> sizes = dynamic_values(map_->l_ld, DT_FINI_ARRAYSZ);

@@ -23,6 +23,8 @@ public:
 
   /// Whether it is the program or a library that the program needs, which never go away.
   bool is_permanent() const;
+  /// Whether it, or any library beneath it, defines the symbol. Calls the dynamic loader.
+  bool reaches(const char *symbol) const;
   /// Whether it has destructor functions, some of which `dlclose` runs after its exit handlers.
   bool has_destructor_functions() const;
   /// The data that is constant once relocated.

@@ -89,10 +89,13 @@ add_cases(22 errors_without_debug_info.c)
 add_cases(22 interop.c)
 add_cases(22 teams_with_cancel.c)
 add_cases(22 teams_with_tasks.c)
-set(loops "${CMAKE_CURRENT_BINARY_DIR}/libloops.so")
-build_program("${loops}" 22 teams_across_libraries.c COMPILE -fPIC -DIS_THE_LIBRARY LINK -shared)
-add_cases(22 teams_across_libraries.c NEEDS "${loops}"
-  LINK "-L${CMAKE_CURRENT_BINARY_DIR}" -lloops "-Wl,-rpath,${CMAKE_CURRENT_BINARY_DIR}")
+set(here "${CMAKE_CURRENT_BINARY_DIR}")
+build_program("${here}/libloop.so" 22 teams_across_libraries.c
+  COMPILE -fPIC -DWITH_THE_LOOP LINK -shared)
+build_program("${here}/libbetween.so" 22 teams_across_libraries.c PLAIN NEEDS "${here}/libloop.so"
+  COMPILE -fPIC -DWITHOUT_OPENMP LINK -shared "${here}/libloop.so")
+add_cases(22 teams_across_libraries.c NEEDS "${here}/libbetween.so"
+  LINK "-L${here}" -lbetween "-Wl,-rpath,${here}")
 
 get_directory_property(programs programs)
 add_custom_target(test_programs ALL DEPENDS ${programs})

@@ -1,9 +1,12 @@
-// A team whose loop is in a shared library, which is this file again.
-#pragma omp begin declare target
+// A team whose loop is two shared libraries away. This file is each of them too.
 void count_once(int *counts, int length);
-#pragma omp end declare target
+void pass_on(int *counts, int length);
 
-#ifdef IS_THE_LIBRARY
+#if defined(WITHOUT_OPENMP)
+
+void pass_on(int *counts, int length) { count_once(counts, length); }
+
+#elif defined(WITH_THE_LOOP)
 
 void count_once(int *counts, int length) {
 #pragma omp distribute parallel for
@@ -18,7 +21,7 @@ void count_once(int *counts, int length) {
 CASE(the_loop_finds_its_team) {
   int counts[100] = {0};
 #pragma omp target teams map(counts)
-  count_once(counts, 100);
+  pass_on(counts, 100);
   for (int i = 0; i < 100; ++i)
     EXPECT(counts[i] == 1);
 }
