@@ -38,7 +38,8 @@ private:
       has_whole_ = maps_whole_ && part.size == item_.size;
       return false;
     }
-    if (!has_whole_ || part.size <= 0 || part.has(kMapPointerAndObject))
+    if (!has_whole_ || part.size <= 0 ||
+        part.has(kMapPointerAndObject | (~item_.flags & (kMapHold | kMapPresent))))
       return false;
     if (!part.has(kMapTo | kMapFrom))
       return true;
