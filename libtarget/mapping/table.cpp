@@ -4,6 +4,8 @@
 #include "mapping/steps.h"
 #include "support/source_location.h"
 
+#include <malloc.h>
+
 namespace libtarget {
 
 constinit std::array<Lazy<MappingTable>, kMaxDevices> MappingTable::tables_;
@@ -144,6 +146,8 @@ void MappingTable::trim() {
   }
   lock.unlock();
   device().pool().trim();
+  // The records of attached pointers are small, and `free` keeps the pages of such blocks.
+  malloc_trim(0);
 }
 
 void MappingTable::use_unified_memory() {

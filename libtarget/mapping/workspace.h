@@ -59,8 +59,8 @@ struct alignas(64) Workspace {
 
   Memo &memo_of(const MapList &items, size_t i) { return memos[items.serial(i) % memos.size()]; }
 
-  static constexpr size_t kMostItemsKept = size_t{1} << 16U;
-  /// Gives back the memory of a very large construct.
+  static constexpr size_t kMostItemsKept = 4096;
+  /// Gives back the memory of a large construct.
   void shrink();
 };
 

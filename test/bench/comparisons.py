@@ -105,8 +105,8 @@ def growth(programs: Programs) -> list[Series]:
     def modules(count: int, each: int) -> float:
         return programs.figure("libtarget", programs.modules(), programs.image(each), count, each)
 
-    def footprint(runtime: str, *count: int) -> float:
-        return programs.figure(runtime, programs.openmp("footprint"), *count)
+    def footprint(runtime: str, *arguments: int | str) -> float:
+        return programs.figure(runtime, programs.openmp("footprint"), *arguments)
 
     def ours(case: str) -> Callable[[int], float]:
         return partial(overhead, programs, "libtarget", case)
@@ -117,6 +117,8 @@ def growth(programs: Programs) -> list[Series]:
         Series("mapper_rows", "ns", many, ours("deep_copy"), 3),
         Series("bookkeeping", "bytes", sorted([*many, 20_000, 60_000]),
                partial(footprint, "libtarget"), most=200),
+        Series("row_bookkeeping", "bytes", sorted([*many, 20_000, 60_000]),
+               lambda count: footprint("libtarget", count, "rows"), most=200),
         Series("modules", "ns", [10, 100, 1000], lambda count: modules(count, 1), 3),
         Series("kernels", "ns", [100, 1000, 10_000], partial(modules, 1), 3),
         Series("peak_memory", "KB", [1], lambda _: footprint("libtarget") / 1000, most=6000),

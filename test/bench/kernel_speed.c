@@ -10,6 +10,7 @@
 #include <libtarget/runtime.h>
 
 #include <string.h>
+#include <sys/mman.h>
 
 TGT_DECLARE_KERNEL(empty);
 TGT_DECLARE_KERNEL(triad);
@@ -18,7 +19,7 @@ TGT_DECLARE_KERNEL(tiled_matmul);
 TGT_DECLARE_KERNEL(tree_sum);
 
 enum { kLength = 1 << 22, kLeastSamples = 5, kMostSamples = 101, kBuffers = 3 };
-static float out[kLength], a[kLength], b[kLength];
+static _Alignas(4096) float out[kLength], a[kLength], b[kLength];
 static float *const buffers[kBuffers] = {out, a, b};
 
 static void empty_loop(int n) {
@@ -185,6 +186,9 @@ static double time_pocl(const Case *work, const char *path) {
 }
 
 int main(int argc, char **argv) {
+  // libtarget asks for huge pages, so the OpenMP loops get them too.
+  for (int i = 0; i < kBuffers; ++i)
+    madvise(buffers[i], sizeof out, MADV_HUGEPAGE);
   for (int i = 0; i < kLength; ++i)
     a[i] = (float)(i % 7), b[i] = (float)(i % 11);
   for (const Case *work = cases; argc == 3 && work != cases + sizeof cases / sizeof *cases;
