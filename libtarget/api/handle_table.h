@@ -8,9 +8,11 @@
 
 namespace libtarget::api {
 
-/// Gives values 63-bit handles that are never 0, and can tell a stale handle from a live one.
-/// Looking one up takes no lock.
-template <typename T> class HandleTable final : public ForkParticipant {
+enum class HandleKind : uint8_t { kStream, kEvent };
+
+/// Gives values 63-bit handles that are never 0, and can tell a live handle from one that is stale
+/// or of the other kind. Looking one up takes no lock.
+template <typename T, HandleKind Kind> class HandleTable final : public ForkParticipant {
 public:
   /// 0 if the table is full.
   uint64_t add(const T &value) {
@@ -21,8 +23,9 @@ public:
     free_.pop_back();
     Slot &slot = *slot_at(index);
     slot.value = value;
-    slot.uses = slot.uses % INT32_MAX + 1;
-    slot.handle.store(uint64_t{slot.uses} << 32U | index, std::memory_order_release);
+    slot.uses = slot.uses % kMostUses + 1;
+    slot.handle.store(uint64_t{slot.uses} << 33U | static_cast<uint64_t>(Kind) << 32U | index,
+                      std::memory_order_release);
     return slot.handle;
   }
 
@@ -49,6 +52,8 @@ public:
   static constexpr uint32_t kCapacity = kChunkSlots * 1024;
 
 private:
+  static constexpr uint32_t kMostUses = (1U << 30U) - 1;
+
   struct Slot {
     std::atomic<uint64_t> handle = 0;
     uint32_t uses = 0;

@@ -6,9 +6,10 @@ using namespace libtarget::api;
 
 namespace {
 
-Status check_range(Queue queue, const void *address, size_t bytes, const char *parameter) {
+Status check_range(Queue queue, const void *address, size_t bytes, const char *parameter,
+                   bool is_on_device) {
   TGT_TRY(require(address, parameter));
-  return queue.device->allocations().check_range(address, bytes).within(parameter);
+  return queue.device->allocations().check_range(address, bytes, is_on_device).within(parameter);
 }
 
 Status copy(tgt_stream stream, tgt_copy_direction direction, void *to, const void *from,
@@ -16,8 +17,8 @@ Status copy(tgt_stream stream, tgt_copy_direction direction, void *to, const voi
   TGT_TRY_VALUE(queue, find_queue(stream));
   if (bytes == 0)
     return {};
-  TGT_TRY(check_range(queue, to, bytes, "to"));
-  TGT_TRY(check_range(queue, from, bytes, "from"));
+  TGT_TRY(check_range(queue, to, bytes, "to", direction != TGT_COPY_TO_HOST));
+  TGT_TRY(check_range(queue, from, bytes, "from", direction != TGT_COPY_TO_DEVICE));
   return queue.copy(direction, to, from, bytes);
 }
 
@@ -66,7 +67,7 @@ tgt_status tgt_fill(tgt_stream stream, void *address, uint8_t value, size_t byte
     TGT_TRY_VALUE(queue, find_queue(stream));
     if (bytes == 0)
       return {};
-    TGT_TRY(check_range(queue, address, bytes, "address"));
+    TGT_TRY(check_range(queue, address, bytes, "address", true));
     return queue.fill(address, value, bytes);
   });
 }

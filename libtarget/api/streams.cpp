@@ -31,18 +31,24 @@ template <typename T> T &shared() {
   return get_enrolled(instance, LockRank::kHandles);
 }
 
-HandleTable<StreamRecord> &streams() { return shared<HandleTable<StreamRecord>>(); }
-HandleTable<EventRecord> &events() { return shared<HandleTable<EventRecord>>(); }
+using StreamTable = HandleTable<StreamRecord, HandleKind::kStream>;
+using EventTable = HandleTable<EventRecord, HandleKind::kEvent>;
+
+StreamTable &streams() { return shared<StreamTable>(); }
+EventTable &events() { return shared<EventTable>(); }
 
 Status bad_handle(const char *what, uint64_t handle, const char *fate) {
-  return handle == 0
-             ? fail(TGT_ERROR_INVALID_HANDLE, "the {} is null", what)
-             : fail(TGT_ERROR_INVALID_HANDLE, "the {} has been {}, or was never made", what, fate);
+  if (handle == 0)
+    return fail(TGT_ERROR_INVALID_HANDLE, "the {} is null", what);
+  if (const bool is_event = events().find(handle); is_event || streams().find(handle))
+    return fail(TGT_ERROR_INVALID_HANDLE, "the {} has the handle of {}", what,
+                is_event ? "an event" : "a stream");
+  return fail(TGT_ERROR_INVALID_HANDLE, "the {} has been {}, or was never made", what, fate);
 }
 
 Status too_many(const char *what) {
   return fail(TGT_ERROR_OUT_OF_MEMORY, "a process can have at most {} {} at once",
-              HandleTable<EventRecord>::kCapacity, what);
+              EventTable::kCapacity, what);
 }
 
 Result<EventRecord> find_event(tgt_event event) {

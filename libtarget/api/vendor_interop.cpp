@@ -32,5 +32,8 @@ tgt_status tgt_kernel_wrap(int device, void *function, const tgt_kernel *signatu
 }
 
 tgt_status tgt_kernel_release(const tgt_kernel *kernel) {
-  return guard(__func__, [&] { return release_wrapped_kernel(kernel); });
+  return guard(__func__, [&] {
+    return kernel ? release_wrapped_kernel(kernel)
+                  : fail(TGT_ERROR_INVALID_HANDLE, "the kernel is null");
+  });
 }

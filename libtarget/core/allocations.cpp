@@ -1,5 +1,12 @@
 #include "core/allocations.h"
 
+#include "core/device.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
 #include <optional>
 
 namespace libtarget {
@@ -7,6 +14,11 @@ namespace {
 
 // What CUDA and HIP promise, and so what programs assume.
 constexpr size_t kAlignment = 256;
+
+bool is_unmapped(uintptr_t address) {
+  const uintptr_t page = address - address % getpagesize();
+  return msync(reinterpret_cast<void *>(page), 1, MS_ASYNC) != 0 && errno == ENOMEM;
+}
 
 } // namespace
 
@@ -45,6 +57,8 @@ Status Allocations::release(void *address) {
                 address);
   const Allocation allocation = found->second;
   live_.erase(found);
+  if (allocation.kind == TGT_MEMORY_DEVICE)
+    freed_[free_count_++ % freed_.size()] = allocation.block;
   lock.unlock();
   std::optional<Span> span;
   if (Observer::any()) [[unlikely]]
@@ -60,19 +74,37 @@ Status Allocations::release(void *address) {
   return {};
 }
 
-Status Allocations::check_range(const void *address, size_t bytes) {
-  const Lock lock(mutex_);
-  auto found = live_.upper_bound(reinterpret_cast<uintptr_t>(address));
-  if (found == live_.begin())
-    return {};
-  const auto &[start, allocation] = *--found;
-  const size_t offset = reinterpret_cast<uintptr_t>(address) - start;
-  if (offset >= allocation.block.capacity ||
-      (offset <= allocation.bytes && bytes <= allocation.bytes - offset))
+Status Allocations::check_range(const void *address, size_t bytes, bool is_on_device) {
+  const auto first = reinterpret_cast<uintptr_t>(address);
+  Lock lock(mutex_);
+  auto found = live_.upper_bound(first);
+  found = found == live_.begin() ? live_.end() : std::prev(found);
+  if (found == live_.end() || first - found->first >= found->second.block.capacity)
+    return is_on_device && bytes != 0 ? check_unfreed(first, bytes, lock) : Status();
+  const auto &[start, allocation] = *found;
+  const size_t offset = first - start;
+  if (offset <= allocation.bytes && bytes <= allocation.bytes - offset)
     return {};
   return fail(TGT_ERROR_INVALID_ARGUMENT,
-              "{} at offset {} run past the end of the {} allocated at {:#x}", format_bytes(bytes),
-              offset, format_bytes(allocation.bytes), start);
+              "{} at offset {} run past the end of the {} allocated at {:#x}",
+              format_exact_bytes(bytes), offset, format_exact_bytes(allocation.bytes), start);
+}
+
+Status Allocations::check_unfreed(uintptr_t address, size_t bytes, Lock &lock) {
+  const std::span suspects(freed_.data(), std::min(free_count_, freed_.size()));
+  const auto holds_range = [&](Block block) {
+    const size_t offset = address - block.address;
+    return offset < block.capacity && bytes <= block.capacity - offset;
+  };
+  if (std::ranges::none_of(suspects, holds_range))
+    return {};
+  lock.unlock();
+  if (pool_.is_in_stock(address) || (device_.is_addressable() && is_unmapped(address)))
+    return fail(TGT_ERROR_INVALID_ARGUMENT, "the memory at {:#x} has been freed", address);
+  // It has a new owner, whose next copy need not search the pool.
+  lock.lock();
+  std::ranges::replace_if(suspects, holds_range, Block());
+  return {};
 }
 
 } // namespace libtarget

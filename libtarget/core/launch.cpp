@@ -37,8 +37,9 @@ std::string to_text(tgt_dim3 extent) {
     return beyond(fmt::format("the grid has {} groups", to_text(grid.groups)),
                   to_text(limits.max_groups));
   if (grid.shared_bytes > limits.max_shared_bytes)
-    return beyond(fmt::format("it asks for {} of shared memory", format_bytes(grid.shared_bytes)),
-                  format_bytes(limits.max_shared_bytes));
+    return beyond(
+        fmt::format("it asks for {} of shared memory", format_exact_bytes(grid.shared_bytes)),
+        format_exact_bytes(limits.max_shared_bytes));
   const std::string group = fmt::format("a group has {} work-items", to_text(size));
   if (size.x == 0 || size.y == 0 || size.z == 0)
     return refuse(kernel, group + "; an unused axis has the extent 1");
@@ -87,7 +88,7 @@ bool fits(const tgt_parameter &parameter, tgt_arg arg) {
   if (!has_fitting_size(parameter, arg))
     need = fmt::format("needs {}{}, but has {}",
                        parameter.kind == TGT_PARAMETER_BUFFER ? "at least " : "",
-                       format_bytes(parameter.size), format_bytes(arg.size));
+                       format_exact_bytes(parameter.size), format_exact_bytes(arg.size));
   else if (!arg.data)
     need = fmt::format("has {} at a null address", format_bytes(arg.size));
   else

@@ -110,6 +110,22 @@ void MemoryPool::release_to_driver(Block block) const {
                          block.capacity);
 }
 
+bool MemoryPool::is_in_stock(uintptr_t address) {
+  const auto has = [&](const auto &blocks, size_t capacity) {
+    return std::any_of(blocks.begin(), blocks.end(),
+                       [&](uintptr_t start) { return address - start < capacity; });
+  };
+  const Lock lock(mutex_);
+  for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
+    for (const ScratchVector<uintptr_t> &list : small_[size_class].free) {
+      if (has(list, kMinAlignment << size_class))
+        return true;
+    }
+  }
+  return std::ranges::any_of(large_,
+                             [&](const LargeClass &each) { return has(each.free, each.capacity); });
+}
+
 void MemoryPool::trim() {
   Lock lock(mutex_);
   sweep_threshold_ = 0;

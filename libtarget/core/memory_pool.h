@@ -66,6 +66,8 @@ public:
   }
   bool is_small(Block block) const { return block.capacity <= largest_small_; }
 
+  /// Whether the address is in a block that waits to be used again. Searches every list.
+  bool is_in_stock(uintptr_t address);
   /// Gives the driver all that is not in use.
   void trim();
   Mutex &mutex() { return mutex_; }

@@ -15,10 +15,14 @@ FMT_END_NAMESPACE
 
 namespace libtarget {
 
+std::string format_exact_bytes(uint64_t bytes) {
+  return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+}
+
 std::string format_bytes(uint64_t bytes) {
   // Small sizes stay exact, since users compare them with their own arithmetic.
   if (bytes < (1U << 20U))
-    return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+    return format_exact_bytes(bytes);
   constexpr std::array kUnits = {"MiB", "GiB", "TiB", "PiB", "EiB"};
   uint64_t in_1024ths = bytes >> 10U;
   size_t unit = 0;

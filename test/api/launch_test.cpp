@@ -176,8 +176,8 @@ TEST_CASE_FIXTURE(WithKernels, "grids beyond the device's limits are refused by 
   CHECK_FAILS(launch(tgt_grid_3d({1, 1, 1}, {8, 0, 0})), kRefused,
               "an unused axis has the extent 1");
   CHECK_FAILS(launch(tgt_grid_3d({1, 70000, 1}, {1, 1, 1})), kRefused, "1 x 70000 x 1 groups");
-  CHECK_FAILS(launch({sizeof(tgt_grid), 1U << 30U, {1, 1, 1}, {1, 1, 1}}), kRefused,
-              "1 GiB of shared memory");
+  CHECK_FAILS(launch({sizeof(tgt_grid), (1U << 20U) + 1, {1, 1, 1}, {1, 1, 1}}), kRefused,
+              "1048577 bytes of shared memory, and host device 0 allows at most 1048576 bytes");
   CHECK_FAILS(launch({}), kRefused, "'grid->size' is 0");
 
   struct {

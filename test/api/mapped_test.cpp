@@ -77,6 +77,8 @@ TEST_CASE("an empty range reaches the kernel as a device address or as null") {
   tgt::check(tgt_map_exit(stream, &whole, &kTo, 1));
   CHECK(address_in_kernel() == nullptr);
   tgt::check(tgt_kernel_release(kernel));
+  CHECK_FAILS(tgt_kernel_release(kernel), TGT_ERROR_INVALID_HANDLE, "has been released");
+  CHECK_FAILS(tgt_kernel_release(nullptr), TGT_ERROR_INVALID_HANDLE, "the kernel is null");
 }
 
 TEST_CASE("TGT_MAP_NONE is for launches alone") {

@@ -90,6 +90,38 @@ TEST_CASE("a copy past the end of an allocation is refused, and changes nothing"
   CHECK_FAILS(tgt_copy_to_host(stream, nullptr, buffer.data(), 1), TGT_ERROR_INVALID_ARGUMENT,
               "'to' is null");
   CHECK(read_back(buffer) == std::vector<char>(100));
+  const tgt::Buffer<char> large(0, 1 << 20);
+  CHECK_FAILS(tgt_fill(stream, large.data(), 1, large.size() + 1), TGT_ERROR_INVALID_ARGUMENT,
+              "1048577 bytes at offset 0 run past the end of the 1048576 bytes");
+}
+
+TEST_CASE("a copy to or from freed memory is refused, whether or not the pool has kept it") {
+  const tgt_stream stream = tgt_blocking_stream(0);
+  const auto live = zeroed<char>(8);
+  char bytes[8] = {};
+  for (const size_t size : {size_t{64}, size_t{1} << 20U, size_t{600} << 20U}) {
+    char *freed = tgt::Buffer<char>(0, size).data() + 16;
+    constexpr tgt_status kRefused = TGT_ERROR_INVALID_ARGUMENT;
+    CHECK_FAILS(tgt_copy_to_device(stream, freed, bytes, 8), kRefused, "has been freed");
+    CHECK_FAILS(tgt_copy_to_host(stream, bytes, freed, 8), kRefused, "has been freed");
+    CHECK_FAILS(tgt_copy_on_device(stream, live.data(), freed, 8), kRefused, "has been freed");
+    CHECK_FAILS(tgt_fill(stream, freed, 1, 8), kRefused, "has been freed");
+  }
+}
+
+TEST_CASE("freed memory that a mapping has taken can be copied to") {
+  const tgt_stream stream = tgt_blocking_stream(0);
+  alignas(4096) static char data[1 << 20];
+  const void *freed = tgt::Buffer<char>(0, sizeof data).data();
+  const tgt_arg range = {data, sizeof data};
+  const uint8_t direction = TGT_MAP_TOFROM;
+  void *there = nullptr;
+  tgt::check(tgt_map_enter(stream, &range, &direction, 1));
+  tgt::check(tgt_map_get_address(0, data, &there));
+  CHECK(there == freed);
+  CHECK(tgt_fill(stream, there, 7, 1) == TGT_SUCCESS);
+  tgt::check(tgt_map_exit(stream, &range, &direction, 1));
+  CHECK(data[0] == 7);
 }
 
 TEST_CASE("memory is freed once, on its own device") {

@@ -163,6 +163,17 @@ TEST_CASE("null and stale handles each get their own message") {
               "tgt_event_record: 'event' is null");
 }
 
+TEST_CASE("a stream's handle is no event's, however often their slots are used") {
+  for (int use = 0; use < 3; ++use) {
+    const tgt::ComputeStream stream(0);
+    const tgt::Event event = stream.record();
+    CHECK_FAILS(tgt_stream_wait({event.get().handle}), TGT_ERROR_INVALID_HANDLE,
+                "the stream has the handle of an event");
+    CHECK_FAILS(tgt_event_release({stream.get().handle}), TGT_ERROR_INVALID_HANDLE,
+                "the event has the handle of a stream");
+  }
+}
+
 TEST_CASE_FIXTURE(WithKernels, "a child has threads of its own, and hears of the work it lost") {
   const tgt::ComputeStream idle(0);
   const tgt::ComputeStream busy(0);
