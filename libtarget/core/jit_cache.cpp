@@ -29,7 +29,7 @@ std::string hash_of(std::string_view text) {
 
 /// The cache holds code, so a set-uid program must not take its place from the environment.
 std::string cache_folder() {
-  if (settings().jit_cache_limit == 0 || settings().is_privileged)
+  if (!settings().has_jit_cache || settings().jit_cache_limit == 0 || settings().is_privileged)
     return {};
   if (!settings().jit_cache.empty())
     return settings().jit_cache;

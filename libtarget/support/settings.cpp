@@ -29,6 +29,8 @@ bool store(T &field, std::optional<uint64_t> value, uint64_t least = 0,
 }
 
 bool read_plugin_paths(std::string_view paths, Settings &settings) {
+  if (const std::optional<bool> on = parse_switch(paths))
+    return !*on;
   while (!paths.empty()) {
     const std::string_view path = paths.substr(0, paths.find(':'));
     if (!trim(path).empty())
@@ -62,12 +64,24 @@ template <bool Settings::*Field> bool read_switch(std::string_view value, Settin
   return on.has_value();
 }
 
-template <std::string Settings::*Field> bool read_text(std::string_view value, Settings &settings) {
+/// Whoever writes "on" or "off" does not mean a file of that name.
+template <std::string Settings::*Field> bool read_file(std::string_view value, Settings &settings) {
+  if (const std::optional<bool> on = parse_switch(value))
+    return !*on;
   settings.*Field = value;
   return true;
 }
 
+bool read_jit_cache(std::string_view value, Settings &settings) {
+  if (const std::optional<bool> on = parse_switch(value))
+    settings.has_jit_cache = *on;
+  else
+    settings.jit_cache = value;
+  return true;
+}
+
 constexpr bool kIsPath = true;
+constexpr const char *kFileForms = "a file like run.json, or off";
 constexpr const char *kSizeForms = "a size like 4096, 0x1000, 64M or 1GiB";
 
 constexpr Variable kVariables[] = {
@@ -83,8 +97,8 @@ constexpr Variable kVariables[] = {
      [](std::string_view value, Settings &settings) {
        return store(settings.pool_limit, parse_bytes(value));
      }},
-    {"TGT_PLUGINS", "paths with colons between them", read_plugin_paths, kIsPath},
-    {"TGT_JIT_CACHE", "a folder", read_text<&Settings::jit_cache>, kIsPath},
+    {"TGT_PLUGINS", "paths with colons between them, or off", read_plugin_paths, kIsPath},
+    {"TGT_JIT_CACHE", "a folder, on or off", read_jit_cache, kIsPath},
     {"TGT_JIT_CACHE_LIMIT", kSizeForms,
      [](std::string_view value, Settings &settings) {
        return store(settings.jit_cache_limit, parse_bytes(value));
@@ -92,8 +106,8 @@ constexpr Variable kVariables[] = {
     {"TGT_BIND_RANK", "on or off", read_switch<&Settings::binds_rank>},
     {"TGT_CHECK", "on or off", read_switch<&Settings::check>},
     {"TGT_PROFILE", "on or off", read_switch<&Settings::profile>},
-    {"TGT_PROFILE_JSON", "a file", read_text<&Settings::profile_json>, kIsPath},
-    {"TGT_TRACE", "a file", read_text<&Settings::trace>, kIsPath},
+    {"TGT_PROFILE_JSON", kFileForms, read_file<&Settings::profile_json>, kIsPath},
+    {"TGT_TRACE", kFileForms, read_file<&Settings::trace>, kIsPath},
     {"OMP_TARGET_OFFLOAD", "default, mandatory or disabled", read_offload_policy},
     {"LIBOMPTARGET_INFO", "a mask like 16 or 0x30, or all, on or off", read_info},
     {"LIBOMPTARGET_HEAP_SIZE", kSizeForms,
@@ -110,14 +124,41 @@ constexpr Variable kVariables[] = {
      }},
 };
 
+/// Those after the prefix, in lower case and without the s of a plural.
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words;
+  for (size_t end = name.find('_'); end != std::string_view::npos;) {
+    const size_t start = end + 1;
+    end = name.find('_', start);
+    std::string &word = words.emplace_back(normalize_word(name.substr(start, end - start)));
+    if (word.ends_with('s'))
+      word.pop_back();
+  }
+  return words;
+}
+
+/// Whether the name is the setting's with words added, or with words other than the last left out.
+bool is_rewording(std::string_view name, std::string_view setting) {
+  const std::vector<std::string> given = words_of(name);
+  const std::vector<std::string> right = words_of(setting);
+  const auto has_all = [](const auto &whole, const auto &part) {
+    return std::ranges::all_of(part, [&](auto &word) { return std::ranges::count(whole, word); });
+  };
+  return has_all(given, right) || (has_all(right, given) && given.back() == right.back());
+}
+
 /// Other software has TGT_ variables too, so only a near miss is taken for a misspelling.
 void suggest_name(std::string_view name, Settings &settings) {
+  constexpr size_t kUnrelated = SIZE_MAX;
   const auto distance = [&](const Variable &variable) {
-    return edit_distance(normalize_word(name), normalize_word(variable.name));
+    const std::string_view setting = variable.name;
+    const size_t edits = edit_distance(normalize_word(name), normalize_word(setting));
+    const size_t tolerance = std::max<size_t>(setting.size(), 10) / 2 - 3;
+    const bool is_near = edits <= tolerance && setting.starts_with("TGT_");
+    return is_near || is_rewording(name, setting) ? edits : kUnrelated;
   };
   const Variable &nearest = *std::ranges::min_element(kVariables, {}, distance);
-  const size_t tolerance = std::max<size_t>(std::string_view(nearest.name).size(), 10) / 2 - 3;
-  if (distance(nearest) <= tolerance)
+  if (distance(nearest) != kUnrelated)
     settings.problems.push_back(
         fmt::format("{} is not a setting; did you mean {}?", name, nearest.name));
 }
@@ -125,7 +166,7 @@ void suggest_name(std::string_view name, Settings &settings) {
 void read_variable(std::string_view name, std::string_view value, Settings &settings) {
   const auto *variable = std::ranges::find(kVariables, name, &Variable::name);
   if (variable == std::end(kVariables)) {
-    if (name.starts_with("TGT_") || name.starts_with("tgt_"))
+    if (name.find('_') == 3 && normalize_word(name.substr(0, 3)) == "tgt")
       suggest_name(name, settings);
   } else if (trim(value).empty()) {
     return;

@@ -18,6 +18,7 @@ struct Settings {
   uint64_t largest_pooled = UINT64_MAX;
   std::vector<std::string> plugin_paths;
   std::string jit_cache; ///< Empty for the user's own folder of caches.
+  bool has_jit_cache = true;
   uint64_t jit_cache_limit = uint64_t{256} << 20U;
   uint64_t gpu_heap_bytes = 0;  ///< 0 for the default.
   uint64_t gpu_stack_bytes = 0; ///< Likewise.

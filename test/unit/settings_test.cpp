@@ -57,6 +57,21 @@ TEST_CASE("a bad value keeps the default and gets one message") {
   CHECK(read("TGT_HOST_DEVICES=").problems.empty());
 }
 
+TEST_CASE("on and off are not names of files") {
+  for (const char *entry : {"TGT_TRACE=off", "TGT_TRACE= 0", "TGT_PROFILE_JSON=False",
+                            "TGT_PLUGINS=no", "TGT_JIT_CACHE=off", "TGT_JIT_CACHE=on"}) {
+    const Settings settings = read(entry);
+    CHECK((settings.jit_cache + settings.profile_json + settings.trace).empty());
+    CHECK((settings.plugin_paths.empty() && settings.problems.empty()));
+  }
+  CHECK(!read("TGT_JIT_CACHE=off").has_jit_cache);
+  CHECK(read("TGT_JIT_CACHE=on").has_jit_cache);
+  CHECK(read("TGT_TRACE=1").trace.empty());
+  CHECK_MENTIONS(read("TGT_TRACE=1").problems.at(0), "must be a file like run.json, or off");
+  CHECK(read("TGT_PLUGINS=on").problems.size() == 1);
+  CHECK(read("TGT_TRACE=./on").trace == "./on");
+}
+
 TEST_CASE("a privileged program takes no path from its environment") {
   const char *const environment[] = {"TGT_PLUGINS=a.so",        "TGT_JIT_CACHE=cache",
                                      "TGT_PROFILE_JSON=b.json", "TGT_TRACE=c.json",
@@ -71,12 +86,17 @@ TEST_CASE("a privileged program takes no path from its environment") {
 }
 
 TEST_CASE("a misspelt name gets a suggestion") {
-  CHECK_MENTIONS(read("TGT_HOST_DEVICE=2").problems.at(0), "did you mean TGT_HOST_DEVICES?");
-  CHECK_MENTIONS(read("tgt_pool_limit=2").problems.at(0), "did you mean TGT_POOL_LIMIT?");
-  CHECK_MENTIONS(read("TGT_DEVICES=2").problems.at(0), "did you mean TGT_HOST_DEVICES?");
-  CHECK_MENTIONS(read("TGT_NUM_THREADS=2").problems.at(0), "did you mean TGT_HOST_THREADS?");
-  CHECK_MENTIONS(read("TGT_JIT_CACHE_SIZE=2").problems.at(0), "did you mean TGT_JIT_CACHE_LIMIT?");
-  for (const char *entry : {"TGT_OTHER_SOFTWARE=1", "TGT_ARCH=arm", "TGT_DIR=/tmp"})
+  const std::pair<std::string, std::string> names[] = {
+      {"TGT_HOST_DEVICE", "TGT_HOST_DEVICES"},  {"tgt_pool_limit", "TGT_POOL_LIMIT"},
+      {"Tgt_Host_Devices", "TGT_HOST_DEVICES"}, {"TGT_DEVICES", "TGT_HOST_DEVICES"},
+      {"TGT_NUM_THREADS", "TGT_HOST_THREADS"},  {"TGT_THREADS", "TGT_HOST_THREADS"},
+      {"TGT_JIT_CACHE_DIR", "TGT_JIT_CACHE"},   {"TGT_JIT_CACHE_SIZE", "TGT_JIT_CACHE_LIMIT"},
+      {"TGT_PLUGIN_PATH", "TGT_PLUGINS"},       {"TGT_TRACE_FILE", "TGT_TRACE"},
+      {"TGT_INFO", "LIBOMPTARGET_INFO"},        {"TGT_PROFILE_FILE", "TGT_PROFILE_JSON"}};
+  for (const auto &[given, meant] : names)
+    CHECK_MENTIONS(read((given + "=2").c_str()).problems.at(0), "did you mean " + meant + "?");
+  for (const char *entry :
+       {"TGT_OTHER_SOFTWARE=1", "TGT_ARCH=arm", "TGT_DIR=/tmp", "TGT_HOST=board", "TGT_=1"})
     CHECK(read(entry).problems.empty());
 }
 
