@@ -31,10 +31,12 @@ endif()
 
 set(compat_dir "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtarget/compat")
 file(MAKE_DIRECTORY "${compat_dir}")
-foreach(suffix "" .15 .16 .19.1 .20.1 .21.1 .22.1 .23.1)
-  file(CREATE_LINK "../../libtarget.so.${PROJECT_VERSION_MAJOR}"
-    "${compat_dir}/libomptarget.so${suffix}" SYMBOLIC)
+set(soname "libtarget.so.${PROJECT_VERSION_MAJOR}")
+foreach(suffix "" .15 .16 .17 .18 .18.1 .19.1 .20.1 .21.1 .22.1 .23.1)
+  file(CREATE_LINK "../../${soname}" "${compat_dir}/libomptarget.so${suffix}" SYMBOLIC)
 endforeach()
+# So that `tgt run` need not put a folder like /usr/local/lib ahead of a program's own run path.
+file(CREATE_LINK "../../${soname}" "${compat_dir}/${soname}" SYMBOLIC)
 
 install(TARGETS tgt_runtime EXPORT libtarget-targets
   LIBRARY DESTINATION lib COMPONENT runtime NAMELINK_COMPONENT development)

@@ -3,6 +3,10 @@
 #ifndef LIBTARGET_RUNTIME_HPP
 #define LIBTARGET_RUNTIME_HPP
 
+#if !defined(__cplusplus) || __cplusplus < 202002L
+#error "<libtarget/runtime.hpp> needs C++20; <libtarget/runtime.h> serves C and older C++"
+#endif
+
 #include <libtarget/runtime.h>
 
 #include <array>

@@ -50,8 +50,11 @@ Result<OwnedImage> select_image(const Device &device, std::span<const Image> ima
   // Damage to a header can make an image look like another machine's.
   for (const Image &image : images)
     TGT_TRY(image.verify_checksum());
-  return fail(TGT_ERROR_NO_IMAGE, "{} needs an image for {}, and the binary has {}", device.label(),
-              device.properties().architecture, describe_images(images));
+  const std::string_view architecture = device.properties().architecture;
+  return fail(TGT_ERROR_NO_IMAGE, "{} needs an image for {}{}, and the binary has {}",
+              device.label(), architecture,
+              architecture.starts_with("x86-64-v") ? " or a lower level" : "",
+              describe_images(images));
 }
 
 Status prepare_image(const Device &device, OwnedImage &selected) {

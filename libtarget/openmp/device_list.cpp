@@ -42,6 +42,10 @@ std::string describe_needs(Plugin &plugin) {
   tgt_device_properties properties;
   if (plugin.device_count() == 0 || !plugin.describe(0, properties).ok())
     return fmt::format("The {} plugin has no device: {}.", plugin.name(), plugin.problem());
+  if (std::string_view(properties.architecture).starts_with("x86-64"))
+    return fmt::format("The {} device needs an image for x86-64: add 'host' to tgt flags, or use "
+                       "-fopenmp-targets=x86_64-pc-linux-gnu.",
+                       plugin.name());
   return fmt::format("The {} device needs an image for {}.", plugin.name(),
                      properties.architecture);
 }

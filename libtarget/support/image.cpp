@@ -104,6 +104,19 @@ CubinTarget read_new_cubin_target(Bytes bytes, const Elf64_Ehdr &header) {
   return target;
 }
 
+/// The metadata names the target, which spares a table of processors here.
+std::string describe_code_object(Bytes bytes) {
+  constexpr std::string_view kTriple = "amdgcn-amd-amdhsa--";
+  Result<ElfFile> file = ElfFile::parse(bytes);
+  std::string_view text = file.ok() ? as_text(file->section(".note").value_or(Bytes())) : "";
+  const size_t at = text.find(kTriple);
+  if (at == std::string_view::npos)
+    return "AMD GPU code";
+  text.remove_prefix(at + kTriple.size());
+  const size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789:+-");
+  return fmt::format("AMD {}", text.substr(0, end));
+}
+
 std::string describe_elf(Bytes bytes, const Elf64_Ehdr &header) {
   if (const std::optional<CubinTarget> cubin = read_cubin_target(bytes))
     return fmt::format("NVIDIA sm_{}{}", cubin->capability, cubin->is_for_one_device ? "a" : "");
@@ -113,7 +126,7 @@ std::string describe_elf(Bytes bytes, const Elf64_Ehdr &header) {
   case EM_AARCH64:
     return "AArch64";
   case EM_AMDGPU:
-    return "AMD GPU code object";
+    return describe_code_object(bytes);
   default:
     return fmt::format("ELF for machine {}", header.e_machine);
   }

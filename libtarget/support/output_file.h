@@ -13,10 +13,13 @@ public:
   ~OutputFile();
 
   /// Makes it empty. In `pattern`, %r is the rank, %p the process id and %% a percent sign. If
-  /// another process has the file, or `is_taken`, the process id is added to the name.
+  /// another process has the file, or `is_taken`, the process id is added to the name. A file that
+  /// is a program is refused, since its name is there by a slip.
   static Result<OutputFile> create(std::string_view pattern, bool is_taken = false);
-  /// Makes the file hold `text`, unless another process has it.
-  static Status prepare(std::string_view pattern, std::string_view text);
+  /// The same, but the contents stay, and a file that another process has is not opened.
+  static Result<OutputFile> reserve(std::string_view pattern);
+  /// Makes it hold `text`, unless it is not open, or is a pipe or a terminal.
+  Status start_with(std::string_view text) const;
 
   int descriptor() const { return descriptor_; }
   const std::string &path() const { return path_; }
@@ -25,6 +28,7 @@ public:
 private:
   /// False if another process has it.
   Result<bool> open(std::string path);
+  Status cut() const;
 
   int descriptor_ = -1;
   std::string path_;

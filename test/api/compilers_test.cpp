@@ -106,7 +106,7 @@ TEST_CASE("a program with no image for any device says so once, and runs on the 
   });
   CHECK(child.status == 0);
   CHECK_MENTIONS(child.errors, "warning: no device can run this program: it has images for sm_20.");
-  CHECK_MENTIONS(child.errors, "The host device needs an image for x86-64");
+  CHECK_MENTIONS(child.errors, "The host device needs an image for x86-64: add 'host' to");
   CHECK(child.errors.find("Running on the host") == child.errors.rfind("Running on the host"));
 }
 

@@ -10,7 +10,7 @@ export OMP_TARGET_OFFLOAD=mandatory
 
 expect 1 "'volta' is not a target like" "$tgt" flags host volta
 expect 1 'needs sm_70 or gfx900 or later, not gfx803' "$tgt" flags gfx803
-expect 106 'TARGET is required' "$tgt" flags
+expect 2 '^tgt: error: TARGET is required' "$tgt" flags
 
 # AMD's images link with no toolkit.
 # shellcheck disable=SC2162 # Spaces are escaped with a backslash.

@@ -24,9 +24,15 @@ for header in runtime plugin codegen; do
   done
 done
 
+expect 1 'runtime.hpp> needs C\+\+20' g++ -std=c++17 -E -I"$prefix/include" -xc++ - -o /dev/null \
+  <<<"#include <libtarget/runtime.hpp>"
+
 man_page() { sed 's/\\-/-/g' "$prefix/share/man/man1/tgt.1"; }
 expect 0 '^\.SS tgt run ' man_page
 expect 0 '^\.B --target LIST' man_page
+expect 0 '^\.B TARGET$' man_page
+expect 0 '^\.B --version$' man_page
+expect 1 '^0$' grep -cE 'TEXT|(input|files|images) FILE' < <(man_page)
 expect 0 "^Write one target's bare image\.$" man_page
 
 # completions WORD...: what bash offers for the last of these, after `tgt`.
@@ -41,3 +47,10 @@ expect 0 '^info inspect$' completions in
 expect 0 '^--emit-llvm --emit-image --emit-device-llvm$' completions compile --emit
 expect 0 '^host,gfx908 host,gfx90a$' completions compile --target host,gfx90
 expect 0 '^printenv' completions run -- printen
+expect 0 '^printenv' completions run printen
+expect 0 '^printenv' completions run --trace run.json --check printen
+expect 0 '^--profile$' completions run --json = run.json --pro
+# These are files, which bash completes by itself.
+expect 0 '^$' completions run --trace printen
+expect 0 '^$' completions run cat printen
+expect 0 '^$' completions run cat --pro

@@ -52,7 +52,7 @@ int print_info() {
   bool is_complete = true;
   for (int number = 0; number < tgt_plugin_count(); ++number)
     is_complete &= print_plugin(number);
-  return is_complete && std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
+  return is_complete ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 } // namespace libtarget::tool

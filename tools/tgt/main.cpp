@@ -2,9 +2,14 @@
 
 #include <CLI/CLI.hpp>
 
+#include <cerrno>
+#include <cstdio>
+
 namespace {
 
 using namespace libtarget::tool;
+
+constexpr int kBadUsage = 2;
 
 constexpr std::pair<std::string_view, const char *> kCodegenCommands[] = {
     {"compile", "Compile kernels into an object that registers them"},
@@ -46,13 +51,22 @@ int count_own_arguments(int argc, char **argv) {
   return count;
 }
 
+int refuse_usage(const CLI::App &app, std::string_view problem) {
+  const std::vector<CLI::App *> named = app.get_subcommands();
+  std::cerr << "tgt: error: " << problem << "\n  See 'tgt "
+            << (named.empty() ? "" : named[0]->get_name() + " ") << "--help'.\n";
+  return kBadUsage;
+}
+
 int dispatch(int argc, char **argv) {
   CLI::App app("Compiles and runs offloaded programs.", "tgt");
   app.set_version_flag("--version", "libtarget " TGT_VERSION);
+  app.require_subcommand(0, 1);
   app.add_subcommand("info", "List the plugins and their devices");
   FlagsRequest request;
   CLI::App *flags = app.add_subcommand("flags", "Print clang 22's flags for OpenMP offloading");
   flags->add_option("TARGET", request.targets, "Like host, sm_80 or gfx90a")
+      ->type_name("")
       ->required()
       ->delimiter(',');
   flags->add_flag("--keep-ir", request.keep_ir, "Keep the IR that the simulated drivers run");
@@ -67,7 +81,13 @@ int dispatch(int argc, char **argv) {
 
   // The program's own arguments must reach it untouched, so they are not parsed at all.
   const int own_count = count_own_arguments(argc, argv);
-  CLI11_PARSE(app, own_count, argv);
+  try {
+    app.parse(own_count, argv);
+  } catch (const CLI::Success &help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError &error) {
+    return refuse_usage(app, error.what());
+  }
   std::vector<std::string> command(argv + own_count, argv + argc);
   if (!command.empty() && command.front() == "--")
     command.erase(command.begin());
@@ -78,15 +98,35 @@ int dispatch(int argc, char **argv) {
     return print_flags(request);
   if (!command.empty())
     return run_program(command, options);
-  std::cerr << (run->parsed() ? "tgt: error: name a program, as in: tgt run -- ./program\n"
-                              : app.help());
-  return EXIT_FAILURE;
+  if (run->parsed())
+    return refuse_usage(app, "name a program, as in: tgt run -- ./program");
+  std::cerr << "tgt: error: name a command\n\n" << app.help();
+  return kBadUsage;
 }
+
+/// Holds all that goes to `std::cout`, so that one place writes it and knows why that failed.
+class HeldOutput {
+public:
+  ~HeldOutput() { std::cout.rdbuf(original_); }
+
+  void write() {
+    const std::string text = held_.str();
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write the standard output");
+  }
+
+private:
+  std::stringbuf held_;
+  std::streambuf *original_ = std::cout.rdbuf(&held_);
+};
 
 } // namespace
 
 int main(int argc, char **argv) try {
-  return dispatch(argc, argv);
+  HeldOutput output;
+  const int status = dispatch(argc, argv);
+  output.write();
+  return status;
 } catch (const std::exception &error) {
   std::cerr << "tgt: error: " << error.what() << '\n';
   return EXIT_FAILURE;

@@ -8,12 +8,17 @@ tgt=$1 template=$2 output=$3
 to_roff() {
   sed -E 's/ (Excludes|Needs):( -[^ ]+)+//; s/ REQUIRED//; s/-/\\-/g' | awk '
     NR == 1 { summary = $0; next }
-    sub(/^Usage: /, "") { print ".SS " $0 "\n" summary "."; next }
+    sub(/^Usage: /, "") {
+      for (i = 3; i <= NF; ++i) $i = toupper($i)
+      print ".SS " $0 "\n" summary "."
+      next
+    }
+    /^[^ ]/ { is_operand = $0 == "Positionals:" }
     /^(Positionals:|Options:|)$/ || /^  \\-h,/ { next }
     /^[^ ]/ { print ".PP\n" $0; next }
     /^  [^ ]/ {
       split(substr($0, 3), columns, /  +/)
-      print ".TP\n.B " columns[1]
+      print ".TP\n.B " (is_operand ? toupper($1) : columns[1])
       $0 = columns[2]
     }
     { sub(/^ +/, "") }

@@ -192,11 +192,11 @@ private:
         json_pattern_.empty() ? OutputFile() : OutputFile::create(json_pattern_, is_child);
     json_ = std::move(*file);
     // What a crash leaves is still JSON.
-    Status status = file.take_status();
-    if (json_.descriptor() >= 0 && lseek(json_.descriptor(), 0, SEEK_CUR) == 0)
-      status = json_.append(kEmptyProfile);
-    if (!status.ok())
-      log_line("warning", fmt::format("the profile will not be saved: {}", status.message()));
+    const Status status = file.ok() ? json_.start_with(kEmptyProfile) : file.take_status();
+    if (status.ok())
+      return;
+    log_line("warning", fmt::format("the profile will not be saved: {}", status.message()));
+    json_ = {};
   }
 
   void report() {
