@@ -26,4 +26,8 @@ endforeach()
 
 install(FILES LICENSE DESTINATION share/doc/libtarget COMPONENT runtime)
 install(FILES README.md DESTINATION share/doc/libtarget)
-install(DIRECTORY docs DESTINATION share/doc/libtarget)
+install(DIRECTORY docs examples DESTINATION share/doc/libtarget
+  REGEX "examples/CMakeLists.txt$|/\\.[^/]*$" EXCLUDE)
+# The manual links to these too.
+install(FILES test/observe/ompt.c DESTINATION share/doc/libtarget/test/observe)
+install(FILES test/simulators/control.h DESTINATION share/doc/libtarget/test/simulators)

@@ -1,10 +1,13 @@
-"""Checks that every link in the manual leads somewhere, and that the README lists every page."""
+"""usage: doc_links.py [INSTALLED_MANUAL]
+
+Checks that every link in the manual leads somewhere, and that the README lists every page.
+"""
 
 import re
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(sys.argv[1]).resolve() if sys.argv[1:] else Path(__file__).resolve().parent.parent
 
 
 def prose(page: Path) -> str:

@@ -12,7 +12,7 @@ show() {
 
 install_packages "${build_packages[@]}"
 echo "Building into build/"
-cmake --preset release -DTGT_BUILD_TESTS=OFF --log-level=WARNING >/dev/null
+left_out=$(cmake --preset release -DTGT_BUILD_TESTS=OFF | sed -En 's/^-- (Le(aving|ft) out)/\1/p')
 cmake --build --preset release
 mkdir -p build/demo
 
@@ -29,3 +29,8 @@ echo "An OpenMP program from stock clang:"
 show clang-22 -O2 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu examples/openmp/dot.c \
   -o build/demo/dot
 show build/bin/tgt run -- build/demo/dot
+
+echo
+echo "The back ends of this build:"
+show build/bin/tgt info
+[ -z "$left_out" ] || printf '\n%s\n' "$left_out" "Run tools/demo.sh again after adding what you want."

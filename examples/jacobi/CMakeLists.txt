@@ -1,3 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+project(jacobi C)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(libtarget REQUIRED COMPONENTS codegen)
+  set(CMAKE_REQUIRE_FIND_PACKAGE_MPI ON)
+endif()
 find_package(MPI COMPONENTS C)
 if(NOT MPI_C_FOUND)
   return()
