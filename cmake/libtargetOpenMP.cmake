@@ -1,5 +1,31 @@
 include_guard(GLOBAL)
 
+# Where libtarget is a part of the build, `tgt` does not exist yet. So RESULT names a response file,
+# which is written before TARGET is compiled.
+function(_tgt_flags_at_build_time result target)
+  # Other arguments give another name, which has the sources compiled again.
+  string(SHA1 hash "${ARGN}")
+  string(SUBSTRING "${hash}" 0 8 hash)
+  set(file "${CMAKE_CURRENT_BINARY_DIR}/${target}.${hash}.flags")
+  set(parts tgt_runtime)
+  if("--fortran" IN_LIST ARGN)
+    list(APPEND parts tgt_fortran_loops tgt_compiler_plugin)
+  endif()
+  if(ARGN MATCHES "sm_|gfx")
+    list(APPEND parts tgt_device_runtime)
+  endif()
+  add_custom_target(${target}_offload_flags_${hash}
+    COMMAND libtarget::tgt-from-source flags ${ARGN} > "${file}" VERBATIM)
+  # `tgt flags` names any part that was left out.
+  foreach(part IN LISTS parts)
+    if(TARGET ${part})
+      add_dependencies(${target}_offload_flags_${hash} ${part})
+    endif()
+  endforeach()
+  add_dependencies(${target} ${target}_offload_flags_${hash})
+  set(${result} "\"@${file}\"" PARENT_SCOPE)
+endfunction()
+
 # tgt_add_openmp_offload(TARGET [TARGETS target...] [OPTIONS option...])
 #
 # Compiles and links TARGET's C and C++ with what `tgt flags` prints, so that its OpenMP regions run
@@ -29,10 +55,14 @@ function(tgt_add_openmp_offload target)
         "but CMAKE_${language}_COMPILER is ${compiler}")
     endif()
   endforeach()
-  execute_process(
-    COMMAND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin/tgt" flags ${offload_OPTIONS}
-      ${offload_TARGETS}
-    OUTPUT_VARIABLE flags OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  if(TARGET libtarget::tgt-from-source)
+    _tgt_flags_at_build_time(flags ${target} ${offload_OPTIONS} ${offload_TARGETS})
+  else()
+    execute_process(
+      COMMAND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin/tgt" flags ${offload_OPTIONS}
+        ${offload_TARGETS}
+      OUTPUT_VARIABLE flags OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endif()
   list(JOIN languages "," languages)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:${languages}>:SHELL:${flags}>")
   # A static library's device code is linked where the library is.

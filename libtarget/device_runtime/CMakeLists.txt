@@ -8,10 +8,11 @@ if(NOT TGT_CLANG_22 OR NOT TGT_LLVM_AR_22)
   return()
 endif()
 
-set(sources allocators.cpp c_library.cpp device.cpp dynamic_loops.cpp extensions.cpp kernel.cpp
-  locks.cpp outlined_call.cpp reductions.cpp routines.cpp shared_stack.cpp static_loops.cpp
+set(sources affinity.cpp allocators.cpp atomics.cpp c_library.cpp detached_tasks.cpp device.cpp
+  dynamic_loops.cpp extensions.cpp fortran_library.cpp fortran_reductions.cpp kernel.cpp locks.cpp
+  outlined_call.cpp reductions.cpp routines.cpp shared_stack.cpp static_loops.cpp
   synchronization.cpp tasks.cpp)
-set(headers abi.h amdgpu.h gpu.h host_interface.h nvptx.h team.h)
+set(headers abi.h amdgpu.h fortran_descriptor.h gpu.h host_interface.h nvptx.h task.h team.h)
 
 set(flags -std=c++20 -O2 -flto -nogpulib -nostdlibinc -fno-exceptions -fno-rtti
   -fvisibility=hidden -fconvergent-functions -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
@@ -53,4 +54,6 @@ cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>\n")
 
 add_custom_target(tgt_device_runtime ALL DEPENDS ${archives})
 set_target_properties(tgt_device_runtime PROPERTIES FILES "${archives};${folder}/passes.rsp")
-install(DIRECTORY "${folder}" DESTINATION lib/libtarget)
+install(DIRECTORY "${folder}" DESTINATION lib/libtarget USE_SOURCE_PERMISSIONS)
+
+add_subdirectory(compiler_plugin)

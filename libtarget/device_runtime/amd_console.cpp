@@ -150,14 +150,9 @@ bool print_alone(Stream stream, const char *format, __builtin_va_list values) {
   return is_sent;
 }
 
-/// The lanes take turns, since one would wait for ever for a lock that another has.
 [[gnu::noinline]] int print(Stream stream, const char *format, __builtin_va_list values) {
   bool is_sent = false;
-  for (Lanes waiting = active_lanes(); waiting != 0; waiting &= waiting - 1) {
-    if (static_cast<int>(lane_id()) == __builtin_ctzg(waiting))
-      is_sent = print_alone(stream, format, values);
-    reconverge();
-  }
+  take_turns([&] { is_sent = print_alone(stream, format, values); });
   return is_sent ? 0 : -1;
 }
 
@@ -176,7 +171,7 @@ TGT_ENTRY [[gnu::weak]] int vprintf(const char *format, __builtin_va_list values
 
 [[gnu::noinline]] void fail(const char *message, const char *file, uint32_t line,
                             const char *function) {
-  if (static_cast<int>(lane_id()) == __builtin_ctzg(active_lanes()))
+  if (is_first_of(active_lanes()))
     print_error("%s:%u: %s: team %u, thread %u: Assertion `%s` failed.\n", file, line, function,
                 block_id(), thread_id(), message);
   reconverge();

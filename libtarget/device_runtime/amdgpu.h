@@ -73,6 +73,10 @@ inline void fence_block() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"
 inline void fence_device() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 inline void fence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
 
+inline bool is_on_own_stack(const void *place) {
+  return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void *)place);
+}
+
 inline void pause() { __builtin_amdgcn_s_sleep(2); }
 inline uint64_t ticks() { return __builtin_readsteadycounter(); }
 

@@ -137,7 +137,12 @@ TGT_ENTRY void __kmpc_doacross_fini(Location *, int32_t) { set_doacross(false); 
 
 // One thread runs such loops in order, so there is never anything to wait for.
 
-TGT_ENTRY void __kmpc_ordered(Location *, int32_t) {}
+TGT_ENTRY void __kmpc_ordered(Location *, int32_t) {
+  // Flang does not say that a loop is ordered, and the compiler's plugin sees only one file.
+  if (thread_number() != 0)
+    stop("an ordered construct must be in the same file as its loop");
+}
+
 TGT_ENTRY void __kmpc_end_ordered(Location *, int32_t) {}
 TGT_ENTRY void __kmpc_doacross_wait(Location *, int32_t, int64_t *) {}
 TGT_ENTRY void __kmpc_doacross_post(Location *, int32_t, int64_t *) {}

@@ -7,7 +7,7 @@
 ///   sync_block_aligned    the same, but all must make the same call, which lets LLVM reason on it
 ///   try_to_sync_first     waits for the block's first threads, if the hardware can count them
 ///   fence_block, fence_device, fence_system
-///   pause, ticks, fail
+///   is_on_own_stack, pause, ticks, fail
 #pragma once
 
 #include <stddef.h>
@@ -89,6 +89,23 @@ uint64_t ticks_per_second();
 
 /// Ends the kernel, for a reason that is the runtime's own.
 [[noreturn]] inline void stop(const char *reason) { fail(reason, "libtarget", 0, "OpenMP"); }
+
+inline bool is_first_of(Lanes lanes) {
+  return static_cast<int>(lane_id()) == __builtin_ctzg(lanes);
+}
+
+/// Runs `work` in one lane at a time, if one would wait for ever for a lock that another has.
+void take_turns(auto work) {
+  if constexpr (kLanesRunInLockstep) {
+    for (Lanes waiting = active_lanes(); waiting != 0; waiting &= waiting - 1) {
+      if (is_first_of(waiting))
+        work();
+      reconverge();
+    }
+  } else {
+    work();
+  }
+}
 
 /// The value of the lane `distance` places up, in segments of `width` lanes, or else its own.
 inline int32_t shuffle_down(Lanes lanes, int32_t value, uint32_t distance, uint32_t width) {

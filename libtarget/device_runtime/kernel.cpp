@@ -32,6 +32,11 @@ using Wrapper = void (*)(uint16_t, uint32_t thread);
 TGT_SHARED(void *, work);
 TGT_SHARED(void **, work_arguments);
 
+void start_thread() {
+  team::frames[thread_id()] = nullptr;
+  detached::start_thread();
+}
+
 void start_team(const KernelEnvironment &kernel, LaunchEnvironment *launch) {
   team::mode = kernel.mode;
   team::may_nest = kernel.may_nest;
@@ -58,9 +63,9 @@ void start_team(const KernelEnvironment &kernel, LaunchEnvironment *launch) {
 }
 
 void run_on_workers(void *wrapper, void **arguments, size_t count) {
-  // Flang makes none, and the workers would take that for the kernel's end.
+  // Flang makes none by itself, and the workers would take that for the kernel's end.
   if (!wrapper)
-    stop("the compiler has made no entry to a parallel region for the team's other threads");
+    stop("a parallel region has no entry for the team's other threads; build with tgt flags");
   // They cannot read this thread's stack.
   const size_t bytes = count * sizeof(void *);
   void **copies = static_cast<void **>(__kmpc_alloc_shared(bytes));
@@ -96,6 +101,7 @@ public:
 
   [[gnu::always_inline]] ~Region() {
     if (is_nested_) {
+      detached::wait_for_region();
       set_frame(outer_);
       return;
     }
@@ -166,7 +172,7 @@ static void serve_as_worker() {
 
 TGT_ENTRY [[gnu::always_inline]] int32_t __kmpc_target_init(const KernelEnvironment *kernel,
                                                             LaunchEnvironment *launch) {
-  team::frames[thread_id()] = nullptr;
+  start_thread();
   if ((kernel->mode & KernelEnvironment::kSpmd) != 0) {
     if (thread_id() == 0)
       start_team(*kernel, launch);
@@ -186,7 +192,26 @@ TGT_ENTRY [[gnu::always_inline]] int32_t __kmpc_target_init(const KernelEnvironm
   return static_cast<int32_t>(thread_id());
 }
 
+/// The compiler's plugin calls this first in a constructor or a destructor, which runs alone.
+TGT_ENTRY void __tgt_start_lone_thread() {
+  start_thread();
+  start_team({.may_nest = true, .mode = KernelEnvironment::kSpmd}, nullptr);
+}
+
+/// And this in an `ompx_bare` kernel, which is one parallel region from start to end.
+TGT_ENTRY void __tgt_start_bare_team() {
+  start_thread();
+  if (thread_id(kX) + thread_id(kY) + thread_id(kZ) == 0) {
+    start_team({.may_nest = true, .mode = KernelEnvironment::kSpmd}, nullptr);
+    team::level = 1;
+    // The rows of a block would each take their first thread for the stack's owner.
+    team::stack_bytes = kSharedStackBytes;
+  }
+  sync_block_aligned();
+}
+
 TGT_ENTRY void __kmpc_target_deinit() {
+  detached::wait_for_region();
   if (__kmpc_is_spmd_exec_mode())
     return;
   work = nullptr;

@@ -45,15 +45,19 @@ TGT_ENTRY void __kmpc_critical(Location *, int32_t, Lock *name) { take(*name); }
 TGT_ENTRY void __kmpc_critical_with_hint(Location *, int32_t, Lock *name, int32_t) { take(*name); }
 TGT_ENTRY void __kmpc_end_critical(Location *, int32_t, Lock *name) { release(*name); }
 
-TGT_ENTRY void omp_init_lock(Lock *lock) { *lock = {}; }
-TGT_ENTRY void omp_init_lock_with_hint(Lock *lock, int32_t) { *lock = {}; }
+// Being weak hides that these touch only their argument, for which LLVM 22's OpenMP optimiser would
+// delete a call on a global lock.
+#define TGT_OPAQUE TGT_ENTRY [[gnu::weak]]
+
+TGT_OPAQUE void omp_init_lock(Lock *lock) { *lock = {}; }
+TGT_OPAQUE void omp_init_lock_with_hint(Lock *lock, int32_t) { *lock = {}; }
 TGT_ENTRY void omp_destroy_lock(Lock *) {}
 TGT_ENTRY void omp_set_lock(Lock *lock) { take(*lock); }
 TGT_ENTRY int32_t omp_test_lock(Lock *lock) { return try_to_take(*lock) == 0; }
 TGT_ENTRY void omp_unset_lock(Lock *lock) { release(*lock); }
 
-TGT_ENTRY void omp_init_nest_lock(Lock *lock) { *lock = {}; }
-TGT_ENTRY void omp_init_nest_lock_with_hint(Lock *lock, int32_t) { *lock = {}; }
+TGT_OPAQUE void omp_init_nest_lock(Lock *lock) { *lock = {}; }
+TGT_OPAQUE void omp_init_nest_lock_with_hint(Lock *lock, int32_t) { *lock = {}; }
 TGT_ENTRY void omp_destroy_nest_lock(Lock *) {}
 
 TGT_ENTRY void omp_set_nest_lock(Lock *lock) {

@@ -54,6 +54,7 @@ inline void fence_block() { __nvvm_membar_cta(); }
 inline void fence_device() { __nvvm_membar_gl(); }
 inline void fence_system() { __nvvm_membar_sys(); }
 
+inline bool is_on_own_stack(const void *place) { return __nvvm_isspacep_local(place); }
 inline void pause() { __nvvm_nanosleep(64); }
 inline uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }
 

@@ -4,7 +4,6 @@
 namespace libtarget::gpu {
 namespace {
 
-int32_t level() { return is_in_region() ? static_cast<int32_t>(nesting_depth()) + 1 : 0; }
 int32_t active_level() { return is_in_region() && region_size() > 1 ? 1 : 0; }
 
 } // namespace
@@ -46,7 +45,7 @@ TGT_ENTRY void omp_set_schedule(uint32_t schedule, int32_t chunk) {
   own.chunk = max(chunk, Schedule{schedule & ~kMonotonicSchedule} == Schedule::kStatic ? 0 : 1);
 }
 
-TGT_INLINED int32_t omp_get_level() { return level(); }
+TGT_INLINED int32_t omp_get_level() { return nesting_level(); }
 TGT_INLINED int32_t omp_get_active_level() { return active_level(); }
 TGT_INLINED int32_t omp_in_parallel() { return active_level(); }
 TGT_ENTRY int32_t omp_get_supported_active_levels() { return 1; }
@@ -64,13 +63,13 @@ TGT_ENTRY void omp_set_nested(int32_t is_nested) {
 }
 
 TGT_INLINED int32_t omp_get_ancestor_thread_num(int32_t wanted) {
-  if (wanted < 0 || wanted > level())
+  if (wanted < 0 || wanted > nesting_level())
     return -1;
   return wanted == active_level() && wanted != 0 ? static_cast<int32_t>(thread_id()) : 0;
 }
 
 TGT_INLINED int32_t omp_get_team_size(int32_t wanted) {
-  if (wanted < 0 || wanted > level())
+  if (wanted < 0 || wanted > nesting_level())
     return -1;
   return wanted == 1 ? static_cast<int32_t>(region_size()) : 1;
 }
@@ -86,6 +85,9 @@ TGT_ENTRY int32_t omp_get_max_task_priority() { return 0; }
 
 TGT_ENTRY int32_t omp_get_default_device() { return controls().default_device; }
 TGT_ENTRY void omp_set_default_device(int32_t device) { own_controls().default_device = device; }
+
+/// `omp_control_tool_notool`: OMPT's tools run on the host.
+TGT_ENTRY int32_t omp_control_tool(int32_t, int32_t, void *) { return -2; }
 
 // Threads are not bound, and there are no places.
 

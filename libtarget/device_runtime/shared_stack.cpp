@@ -6,10 +6,8 @@ namespace {
 
 constexpr size_t kAlignment = 16;
 
-/// For the initial thread, whose variables are those that parallel regions share. It is small,
-/// since what a team takes of shared memory limits how many run at once.
 struct alignas(kAlignment) Stack {
-  char bytes[1024];
+  char bytes[kSharedStackBytes];
 };
 
 TGT_SHARED(Stack, stack);
@@ -25,7 +23,7 @@ void *allocate_or_stop(size_t bytes) {
 
 TGT_ENTRY void *__kmpc_alloc_shared(size_t bytes) {
   bytes = align_up(max<size_t>(bytes, 1), kAlignment);
-  // Constructors and bare kernels start no team, so `stack_bytes` may hold anything.
+  // Without the compiler's plugin, constructors and bare kernels find garbage in `stack_bytes`.
   if (thread_id() != initial_thread() || team::stack_bytes % kAlignment != 0 ||
       team::stack_bytes + bytes > sizeof(Stack))
     return allocate_or_stop(bytes);

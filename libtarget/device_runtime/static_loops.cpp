@@ -48,34 +48,9 @@ void start_for(int32_t thread, int32_t kind, int32_t &is_last, Index &lower, Ind
   share(this_thread(thread), chunk_size, is_last, lower, upper, stride);
 }
 
-/// Flang hands over the loop's body. `teams` take turns at `team_chunk` iterations, within which
-/// `threads` take turns at `thread_chunk`. By default, neighbouring threads run neighbours.
-/// It emits no barrier after a `do`, and does not pass `nowait` on.
-template <typename Index>
-[[gnu::always_inline]] void run_loop(void (*body)(Index, void *), void *captures, Index count,
-                                     Member teams, uint64_t team_chunk, Member threads,
-                                     uint64_t thread_chunk) {
-  const uint64_t end = max<Index>(count, 0);
-  if (team_chunk == 0 && thread_chunk <= 1) {
-    const uint64_t step = uint64_t{teams.count} * threads.count;
-    for (uint64_t i = uint64_t{teams.number} * threads.count + threads.number; i < end; i += step)
-      body(static_cast<Index>(i), captures);
-    return;
-  }
-  thread_chunk = max<uint64_t>(thread_chunk, 1);
-  const uint64_t round = threads.count * thread_chunk;
-  if (team_chunk == 0)
-    team_chunk = round;
-  for (uint64_t start = teams.number * team_chunk; start < end; start += teams.count * team_chunk) {
-    const uint64_t limit = min(start + team_chunk, end);
-    for (uint64_t first = start + threads.number * thread_chunk; first < limit; first += round) {
-      for (uint64_t i = first; i < min(first + thread_chunk, limit); ++i)
-        body(static_cast<Index>(i), captures);
-    }
-  }
+Member loop_thread(bool among_teams, bool among_threads) {
+  return among_threads ? this_thread(among_teams ? kThreadInRegion : 0) : Member{0, 1};
 }
-
-constexpr Member kAlone{0, 1};
 
 } // namespace
 
@@ -91,21 +66,6 @@ constexpr Member kAlone{0, 1};
       Step *stride, Step, Step chunk) {                                                            \
     share(this_team(), kind == LoopKind::kDistribute ? 0 : chunk, *is_last, *lower, *upper,        \
           *stride);                                                                                \
-  }                                                                                                \
-  TGT_ENTRY [[gnu::always_inline]] void __kmpc_for_static_loop_##suffix(                           \
-      Location *, void (*body)(Index, void *), void *captures, Index count, Index, Index chunk,    \
-      int8_t) {                                                                                    \
-    run_loop(body, captures, count, kAlone, 0, this_thread(), chunk);                              \
-    sync_team();                                                                                   \
-  }                                                                                                \
-  TGT_ENTRY [[gnu::always_inline]] void __kmpc_distribute_static_loop_##suffix(                    \
-      Location *, void (*body)(Index, void *), void *captures, Index count, Index chunk, int8_t) { \
-    run_loop(body, captures, count, this_team(), chunk, kAlone, 0);                                \
-  }                                                                                                \
-  TGT_ENTRY [[gnu::always_inline]] void __kmpc_distribute_for_static_loop_##suffix(                \
-      Location *, void (*body)(Index, void *), void *captures, Index count, Index,                 \
-      Index team_chunk, Index thread_chunk, int8_t) {                                              \
-    run_loop(body, captures, count, this_team(), team_chunk, this_thread(), thread_chunk);         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -116,5 +76,17 @@ TGT_STATIC_LOOPS(8u, uint64_t, int64_t)
 
 TGT_ENTRY void __kmpc_for_static_fini(Location *, int32_t) {}
 TGT_ENTRY void __kmpc_distribute_static_fini(Location *, int32_t) {}
+
+// The compiler's plugin makes each of flang's loops from these. Neighbouring threads run
+// neighbours.
+
+TGT_ENTRY uint64_t __tgt_first_iteration(bool among_teams, bool among_threads) {
+  const Member thread = loop_thread(among_teams, among_threads);
+  return (among_teams ? uint64_t{block_id()} * thread.count : 0) + thread.number;
+}
+
+TGT_ENTRY uint64_t __tgt_iteration_step(bool among_teams, bool among_threads) {
+  return uint64_t{among_teams ? block_count() : 1} * loop_thread(among_teams, among_threads).count;
+}
 
 } // namespace libtarget::gpu

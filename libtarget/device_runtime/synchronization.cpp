@@ -17,6 +17,18 @@ void count_arrivals(uint32_t size) {
   fence_block();
 }
 
+/// The addresses of the variables that the thread which ran a `single` hands to the others.
+TGT_SHARED(void *, broadcast);
+
+void *share(void **addresses, size_t list_bytes) {
+  for (size_t i = 0; i < list_bytes / sizeof *addresses; ++i) {
+    if (is_on_own_stack(addresses[i]))
+      stop("a copyprivate variable is on its thread's stack; declare it in the same function");
+  }
+  return __builtin_memcpy(__kmpc_alloc_shared(list_bytes), static_cast<void *>(addresses),
+                          list_bytes);
+}
+
 } // namespace
 
 void sync_team() {
@@ -29,7 +41,11 @@ void sync_team() {
     count_arrivals(size);
 }
 
-TGT_ENTRY void __kmpc_barrier(Location *, int32_t) { sync_team(); }
+TGT_ENTRY void __kmpc_barrier(Location *, int32_t) {
+  detached::wait_for_region();
+  sync_team();
+}
+
 TGT_ENTRY void __kmpc_flush(Location *) { fence_device(); }
 
 // Where LLVM has made a generic kernel SPMD, all threads are number 0 outside a parallel region.
@@ -45,10 +61,27 @@ TGT_ENTRY void __kmpc_end_masked(Location *, int32_t) {}
 TGT_ENTRY void __kmpc_end_master(Location *, int32_t) {}
 TGT_ENTRY void __kmpc_end_single(Location *, int32_t) {}
 
-// With these, clang lets a warp's lanes into `critical` one at a time.
+TGT_ENTRY [[gnu::always_inline]] void __kmpc_copyprivate(Location *, int32_t, size_t list_bytes,
+                                                         void **own, void (*copy)(void **, void *),
+                                                         int32_t is_source) {
+  detached::wait_for_region();
+  if (team_size() == 1)
+    return;
+  if (is_source != 0)
+    broadcast = share(own, list_bytes);
+  sync_team();
+  if (is_source == 0)
+    copy(own, broadcast);
+  sync_team();
+  if (is_source != 0)
+    __kmpc_free_shared(broadcast, list_bytes);
+}
+
+// With these, compiled code lets a warp's lanes into `critical` one at a time.
 
 TGT_ENTRY Lanes __kmpc_warp_active_thread_mask() { return active_lanes(); }
 TGT_ENTRY void __kmpc_syncwarp(Lanes lanes) { sync_warp(lanes); }
+TGT_ENTRY bool __tgt_is_first_lane(Lanes lanes) { return is_first_of(lanes); }
 
 // cancel-var is false, so nothing is ever cancelled.
 
@@ -56,7 +89,7 @@ TGT_ENTRY int32_t __kmpc_cancel(Location *, int32_t, int32_t) { return 0; }
 TGT_ENTRY int32_t __kmpc_cancellationpoint(Location *, int32_t, int32_t) { return 0; }
 
 TGT_ENTRY int32_t __kmpc_cancel_barrier(Location *, int32_t) {
-  sync_team();
+  __kmpc_barrier(nullptr, 0);
   return 0;
 }
 

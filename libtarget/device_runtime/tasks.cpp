@@ -1,50 +1,30 @@
 // Tasks. Each runs at once on the thread that makes it, which satisfies every dependence and leaves
-// nothing to wait for.
-#include "team.h"
+// nothing to wait for. The exceptions are in detached_tasks.cpp.
+#include "task.h"
 
 namespace libtarget::gpu {
 namespace {
 
-struct Task;
-using TaskFunction = int32_t (*)(int32_t thread, Task *);
 /// Builds the private variables of one of a taskloop's tasks from those of the pattern.
 using TaskCopier = void (*)(Task *task, Task *pattern, int32_t is_last);
-
-/// The start of `kmp_task_t`. The task's private variables follow, and then its shared ones.
-struct Task {
-  void *shared_variables;
-  TaskFunction body;
-  int32_t part;
-  TaskFunction destructor;
-};
 
 constexpr int32_t kFinal = 0x2;
 constexpr int32_t kHasDestructor = 0x8;
 
-/// Lies before each task.
-struct alignas(16) Header {
-  Frame frame;
-  Frame *parent;
-  size_t task_bytes;
-  int32_t flags;
-  bool has_started;
-  bool has_more_parts;
-};
-
-Header &header_of(Task *task) { return reinterpret_cast<Header *>(task)[-1]; }
-
 Task *allocate(int32_t flags, size_t task_bytes, size_t shared_bytes) {
   auto *header =
-      static_cast<Header *>(allocate_or_stop(sizeof(Header) + task_bytes + shared_bytes));
-  *header = {.task_bytes = task_bytes, .flags = flags};
+      static_cast<TaskHeader *>(allocate_or_stop(sizeof(TaskHeader) + task_bytes + shared_bytes));
+  const bool is_final = (flags & kFinal) != 0 || (current_frame() && current_frame()->is_final);
+  *header = {.frame = {controls(), nesting_depth(), true, is_final},
+             .task_bytes = task_bytes,
+             .shared_bytes = shared_bytes,
+             .flags = flags};
   return reinterpret_cast<Task *>(header + 1);
 }
 
 void begin(Task *task) {
-  Header &header = header_of(task);
+  TaskHeader &header = header_of(task);
   header.parent = current_frame();
-  header.frame = {controls(), nesting_depth(), true,
-                  (header.flags & kFinal) != 0 || (header.parent && header.parent->is_final)};
   header.has_started = true;
   set_frame(&header.frame);
 }
@@ -56,27 +36,20 @@ void destroy(Task *task) {
 }
 
 void end(Task *task) {
-  Header &header = header_of(task);
+  TaskHeader &header = header_of(task);
   while (header.has_more_parts) {
     header.has_more_parts = false;
     task->body(0, task);
   }
   set_frame(header.parent);
+  detached::end_task(header);
   destroy(task);
-}
-
-void run(Task *task) {
-  // An untied task submits itself again at each scheduling point, and returns.
-  header_of(task).has_more_parts = true;
-  if (header_of(task).has_started)
-    return;
-  begin(task);
-  end(task);
 }
 
 enum class Division : int32_t { kAny, kGrainSize, kTaskCount };
 
-/// `lower` and `upper` point into the pattern, and each copy gets its own at the same offsets.
+/// `lower` and `upper` point into the pattern, or with flang among its shared variables, and each
+/// copy gets its own at the same offsets.
 void run_loop(Task *pattern, uint64_t *lower, uint64_t *upper, int64_t step, Division division,
               uint64_t amount, bool is_strict, TaskCopier copy) {
   const uint64_t count = max<int64_t>(static_cast<int64_t>(*upper - *lower) / step + 1, 0);
@@ -89,12 +62,13 @@ void run_loop(Task *pattern, uint64_t *lower, uint64_t *upper, int64_t step, Div
     tasks = has_exact_grain ? divide_up(count, amount) : max<uint64_t>(count / amount, 1);
   tasks = min(tasks, count);
 
-  const Header &header = header_of(pattern);
+  const TaskHeader &header = header_of(pattern);
   for (uint64_t i = 0, done = 0; i < tasks; ++i) {
     const uint64_t size =
         has_exact_grain ? min(amount, count - done) : divide_up(count - done, tasks - i);
-    Task *task = allocate(header.flags, header.task_bytes, 0);
-    __builtin_memcpy(task, pattern, header.task_bytes);
+    Task *task = allocate(header.flags, header.task_bytes, header.shared_bytes);
+    __builtin_memcpy(task, pattern, header.task_bytes + header.shared_bytes);
+    task->shared_variables = reinterpret_cast<char *>(task) + header.task_bytes;
     const auto in_task = [&](uint64_t *field) -> uint64_t & {
       return reinterpret_cast<uint64_t *>(task)[field - reinterpret_cast<uint64_t *>(pattern)];
     };
@@ -103,16 +77,25 @@ void run_loop(Task *pattern, uint64_t *lower, uint64_t *upper, int64_t step, Div
     in_task(upper) = *lower + (done - 1) * step;
     if (copy)
       copy(task, pattern, done == count);
-    run(task);
+    run_task(task);
   }
   destroy(pattern);
 }
 
 } // namespace
 
+void run_task(Task *task) {
+  // An untied task submits itself again at each scheduling point, and returns.
+  header_of(task).has_more_parts = true;
+  if (header_of(task).has_started)
+    return;
+  begin(task);
+  end(task);
+}
+
 TGT_ENTRY Task *__kmpc_omp_task_alloc(Location *, int32_t, int32_t flags, size_t task_bytes,
                                       size_t shared_bytes, TaskFunction body) {
-  task_bytes = align_up(task_bytes, alignof(Header));
+  task_bytes = align_up(task_bytes, alignof(TaskHeader));
   Task *task = allocate(flags, task_bytes, shared_bytes);
   task->shared_variables = reinterpret_cast<char *>(task) + task_bytes;
   task->body = body;
@@ -121,13 +104,14 @@ TGT_ENTRY Task *__kmpc_omp_task_alloc(Location *, int32_t, int32_t flags, size_t
 }
 
 TGT_ENTRY int32_t __kmpc_omp_task(Location *, int32_t, Task *task) {
-  run(task);
+  run_task(task);
   return 0;
 }
 
-TGT_ENTRY int32_t __kmpc_omp_task_with_deps(Location *, int32_t, Task *task, int32_t, void *,
-                                            int32_t, void *) {
-  run(task);
+TGT_ENTRY int32_t __kmpc_omp_task_with_deps(Location *, int32_t, Task *task, int32_t count,
+                                            const Dependence *items, int32_t, void *) {
+  if (!detached::defer(task, {items, count}))
+    run_task(task);
   return 0;
 }
 
@@ -146,13 +130,24 @@ TGT_ENTRY void __kmpc_taskloop_5(Location *, int32_t, Task *pattern, int32_t, ui
   run_loop(pattern, lower, upper, step, division, amount, is_strict != 0, copy);
 }
 
-TGT_ENTRY int32_t __kmpc_omp_taskwait(Location *, int32_t) { return 0; }
+TGT_ENTRY int32_t __kmpc_omp_taskwait(Location *, int32_t) {
+  detached::wait_for_children();
+  return 0;
+}
+
+TGT_ENTRY void __kmpc_omp_wait_deps(Location *, int32_t, int32_t count, const Dependence *items,
+                                    int32_t, void *) {
+  detached::wait_for_siblings({items, count});
+}
+
+TGT_ENTRY void __kmpc_omp_taskwait_deps_51(Location *, int32_t, int32_t count,
+                                           const Dependence *items, int32_t, void *, int32_t) {
+  detached::wait_for_siblings({items, count});
+}
+
 TGT_ENTRY int32_t __kmpc_omp_taskyield(Location *, int32_t, int32_t) { return 0; }
-TGT_ENTRY void __kmpc_omp_wait_deps(Location *, int32_t, int32_t, void *, int32_t, void *) {}
-TGT_ENTRY void __kmpc_omp_taskwait_deps_51(Location *, int32_t, int32_t, void *, int32_t, void *,
-                                           int32_t) {}
-TGT_ENTRY void __kmpc_taskgroup(Location *, int32_t) {}
-TGT_ENTRY void __kmpc_end_taskgroup(Location *, int32_t) {}
+TGT_ENTRY void __kmpc_taskgroup(Location *, int32_t) { detached::begin_group(); }
+TGT_ENTRY void __kmpc_end_taskgroup(Location *, int32_t) { detached::end_group(); }
 
 TGT_ENTRY int32_t __kmpc_omp_reg_task_with_affinity(Location *, int32_t, Task *, int32_t, void *) {
   return 0;

@@ -36,6 +36,10 @@ struct Frame {
   LoneLoop loop{};
 };
 
+/// For the initial thread's variables that parallel regions share. It is small, since what a team
+/// takes of shared memory limits how many run at once.
+constexpr uint32_t kSharedStackBytes = 1024;
+
 namespace team {
 
 extern Shared<uint8_t> mode;
@@ -85,6 +89,11 @@ inline uint32_t nesting_depth() {
   return frame ? frame->depth : 0;
 }
 
+/// What `omp_get_level` gives.
+inline int32_t nesting_level() {
+  return is_in_region() ? static_cast<int32_t>(nesting_depth()) + 1 : 0;
+}
+
 /// In generic mode the last warp's first lane runs the serial code, and the rest of that warp ends.
 inline uint32_t initial_thread() {
   return __kmpc_is_spmd_exec_mode() ? 0 : (block_size() - 1) & ~(warp_size() - 1);
@@ -131,8 +140,17 @@ constexpr const char *kHeapIsExhausted =
 /// Ends the kernel if the heap is exhausted.
 void *allocate_or_stop(size_t bytes);
 
+namespace detached {
+
+void start_thread();
+/// For the tasks that this thread has made in its innermost parallel region.
+void wait_for_region();
+
+} // namespace detached
+
 /// Frees the frame that a thread was given to change its controls in a parallel region.
 inline void end_implicit_task() {
+  detached::wait_for_region();
   if (Frame *frame = current_frame()) {
     free(frame);
     set_frame(nullptr);

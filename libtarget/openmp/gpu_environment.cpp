@@ -44,12 +44,13 @@ struct LaunchLayout5 {
 
 bool is_amd(const Device &device) { return std::string_view(device.properties().plugin) == "amd"; }
 
-/// The rate of the counter behind `omp_get_wtime`, which HIP 5 cannot be asked for.
+/// The rate of the counter behind `omp_get_wtime`, which HIP 5 cannot be asked for. These are the
+/// rates in LLVM's C library for GPUs, but for gfx90c, to which Linux's driver gives 100 MHz.
 uint64_t clock_hertz_of(const Device &device) {
-  constexpr std::pair<std::string_view, uint64_t> kSlowClocks[] = {{"gfx900", 27'000'000},
-                                                                   {"gfx906", 25'000'000},
-                                                                   {"gfx908", 25'000'000},
-                                                                   {"gfx90a", 25'000'000}};
+  constexpr std::pair<std::string_view, uint64_t> kSlowClocks[] = {
+      {"gfx900", 27'000'000}, {"gfx902", 25'000'000}, {"gfx904", 25'000'000},
+      {"gfx906", 25'000'000}, {"gfx908", 25'000'000}, {"gfx909", 25'000'000},
+      {"gfx90a", 25'000'000}};
   for (const auto &[processor, hertz] : kSlowClocks) {
     if (std::string_view(device.properties().architecture).starts_with(processor))
       return hertz;

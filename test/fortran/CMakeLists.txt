@@ -1,4 +1,4 @@
-# Fortran programs on the host device, built with what `tgt flags --fortran` prints.
+# Fortran programs, built with what `tgt flags --fortran` prints, on the host device and on GPUs.
 
 find_program(TGT_FLANG_22 flang-22)
 if(NOT TGT_FLANG_22 OR NOT TARGET tgt_fortran_loops)
@@ -10,16 +10,18 @@ endif()
 get_target_property(loops tgt_fortran_loops BITCODE)
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 add_custom_command(OUTPUT flags COMMAND tgt flags --fortran host >flags
-  DEPENDS tgt tgt_fortran_loops "${loops}")
-set(flang "${TGT_FLANG_22}" @flags -fopenmp-version=52)
+  DEPENDS tgt tgt_fortran_loops "${loops}" $<TARGET_NAME_IF_EXISTS:tgt_compiler_plugin>)
+set(flang "${TGT_FLANG_22}" @flags -cpp -fopenmp-version=52)
 add_custom_command(OUTPUT checks.o COMMAND "${TGT_FLANG_22}" -c "${here}/checks.f90"
   DEPENDS checks.f90 VERBATIM)
 
 # Each `case ('NAME')` of the program becomes a test.
 function(add_fortran_cases program level)
   set(output ${program}${level})
+  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${output}.modules")
   add_custom_command(OUTPUT ${output}
-    COMMAND ${flang} ${level} "${here}/${program}.f90" checks.o -o ${output}
+    COMMAND ${flang} ${level} -J ${output}.modules "${here}/${program}.f90" checks.o
+      -o ${output}
     DEPENDS ${program}.f90 "${CMAKE_CURRENT_BINARY_DIR}/checks.o" "${CMAKE_CURRENT_BINARY_DIR}/flags"
     COMMENT "Building ${program}.f90 with flang 22" VERBATIM)
   set_property(DIRECTORY APPEND PROPERTY programs ${output})
@@ -35,12 +37,19 @@ function(add_fortran_cases program level)
 endfunction()
 
 add_fortran_cases(data -O2)
+add_fortran_cases(serial_code -O2)
+add_fortran_cases(tasks -O2)
 add_fortran_cases(teams -O2)
 add_fortran_cases(teams -O0)
 
 add_test(NAME fortran.error COMMAND "${CMAKE_CURRENT_BINARY_DIR}/data-O2" absent)
 set_tests_properties(fortran.error PROPERTIES LABELS fortran
   PASS_REGULAR_EXPRESSION "error: 'numbers' .* must be present")
+
+get_property(gpus GLOBAL PROPERTY TGT_GPUS_OF_PROGRAMS)
+if(gpus AND TARGET tgt_compiler_plugin)
+  include(OnGpus.cmake)
+endif()
 
 get_directory_property(programs programs)
 add_custom_target(fortran_programs ALL DEPENDS ${programs})

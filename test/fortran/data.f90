@@ -1,4 +1,4 @@
-! Fortran's kinds of data on the host device. The host's copy is spoilt where a case can, so that a
+! Fortran's kinds of data on a device. The host's copy is spoilt where a case can, so that a
 ! region which used it would fail.
 module device_state
   implicit none

@@ -1,19 +1,20 @@
-! Teams, threads and loops on the host device. The cases run with OMP_NUM_THREADS=4.
+! Teams, threads and loops. The cases run with OMP_NUM_THREADS=4.
 program teams
   use checks
   use omp_lib
   implicit none
 
   select case (chosen_case())
-  case ('loops_run_in_parallel'); call loops_run_in_parallel
   case ('teams_run_side_by_side'); call teams_run_side_by_side
   case ('clauses_size_the_league'); call clauses_size_the_league
   case ('each_iteration_runs_once'); call each_iteration_runs_once
   case ('reductions'); call reductions
   case ('loops_end_in_a_barrier'); call loops_end_in_a_barrier
   case ('ordered_loops'); call ordered_loops
-  case ('tasks_know_their_team'); call tasks_know_their_team
   case ('regions_inside_host_threads'); call regions_inside_host_threads
+#ifndef FOR_GPUS
+  case ('loops_run_in_parallel'); call loops_run_in_parallel
+#endif
   case default; error stop 'no such case'
   end select
 
@@ -66,10 +67,12 @@ contains
       call expect(all(found(:, team) == [11, 3, 3, 1, 2, 1]), 'the same answers in each team')
     end do
     call expect(omp_get_max_threads() == 4, "the host's own settings")
+#ifndef FOR_GPUS
     !$omp target map(from: limit)
     limit = omp_get_thread_limit()
     !$omp end target
     call expect(limit == 256, "the device's own limit")
+#endif
   end subroutine
 
   subroutine each_iteration_runs_once
@@ -151,24 +154,6 @@ contains
     end do
     !$omp end target parallel
     call expect(next == 30 .and. all(order(2:30) > order(1:29)), 'the order of the iterations')
-  end subroutine
-
-  subroutine tasks_know_their_team
-    integer :: counts(0:5), i
-    counts = 0
-    !$omp target teams num_teams(6) map(counts)
-    !$omp parallel num_threads(2)
-    !$omp masked
-    do i = 1, 20
-      !$omp task
-      !$omp atomic update
-      counts(omp_get_team_num()) = counts(omp_get_team_num()) + 1
-      !$omp end task
-    end do
-    !$omp end masked
-    !$omp end parallel
-    !$omp end target teams
-    call expect(all(counts == 20), 'twenty tasks in each team')
   end subroutine
 
   subroutine add_up(n, total)

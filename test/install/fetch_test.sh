@@ -17,6 +17,13 @@ git=(git -C repository -c user.name=test -c user.email=test@example.invalid -c c
   shown installing.md cmake FetchContent
   echo 'add_executable(saxpy main.c kernel.o)'
   echo 'target_link_libraries(saxpy libtarget::runtime)'
+  echo "add_executable(dot \"$source/examples/openmp/dot.c\")"
+  echo 'tgt_add_openmp_offload(dot)'
 } | build_saxpy -DLIBTARGET_URL="file://$scratch/repository" -DCMAKE_CXX_COMPILER=g++ \
-  -DTGT_WARNINGS_AS_ERRORS=ON -DTGT_LLVM_CONFIG= -DTGT_BUILD_CUDA=OFF -DTGT_BUILD_AMD=OFF
+  -DCMAKE_C_COMPILER=clang-22 -DTGT_WARNINGS_AS_ERRORS=ON -DTGT_LLVM_CONFIG= \
+  -DTGT_BUILD_CUDA=OFF -DTGT_BUILD_AMD=OFF
 expect 0 "libtarget.so.0 => $scratch/consumer" ldd consumer/saxpy
+
+cmake --build consumer --target dot
+expect 0 'which is right' env OMP_TARGET_OFFLOAD=mandatory consumer/dot
+expect 0 "libtarget.so.0 => $scratch/consumer" ldd consumer/dot

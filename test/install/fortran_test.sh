@@ -4,8 +4,7 @@ set -euo pipefail
 # shellcheck source=test/install/common.sh
 . "$(dirname "$0")/common.sh"
 
-expect 1 "only the host, not sm_80: .*cannot link" "$prefix/bin/tgt" flags --fortran host sm_80
-expect 1 "only the host, not gfx90a: .*wrong results" "$prefix/bin/tgt" flags --fortran gfx90a
+expect 1 "the host or GPUs, but not both" "$prefix/bin/tgt" flags --fortran host sm_80
 command -v flang-22 >/dev/null || { echo "skipped: flang-22 is not installed"; exit 0; }
 
 cat >app.f90 <<'FORTRAN'
@@ -24,6 +23,21 @@ FORTRAN
 read -a flags < <("$prefix/bin/tgt" flags --fortran host)
 flang-22 -O2 "${flags[@]}" app.f90 -o app
 expect 0 '^the device has 5050$' ./app
+
+cat >single.f90 <<'FORTRAN'
+subroutine broadcast
+  !$omp target parallel private(i)
+  !$omp single
+  i = 1
+  !$omp end single copyprivate(i)
+  !$omp end target parallel
+end
+FORTRAN
+expect 1 'flang 22 leaves a single construct with copyprivate out' flang-22 "${flags[@]}" -c single.f90
+
+# The stand-in for ptxas has survived the installation.
+touch empty.s
+expect 1 'was not compiled with all' "$prefix/lib/libtarget/device/flang/ptxas" empty.s
 
 cat >CMakeLists.txt <<'CMAKE'
 cmake_minimum_required(VERSION 3.25)

@@ -34,6 +34,11 @@ test_device_runtime() {
   [ "${1:-}" != --brief ] || start=gpu_library
   for source in "$here/openmp/$start"*.c*; do
     for program in "${source%.*}"-O?; do
+      if [[ $program == */unified_memory-* ]] &&
+        CASE=close_makes_a_copy "$program" 2>&1 | grep -q 'cannot reach host memory'; then
+        summary+=("OpenMP program ${program##*/}: skipped, since this GPU cannot reach host memory")
+        continue
+      fi
       step "OpenMP program ${program##*/}" "$here/openmp/run_cases.sh" true "$source" "$program"
     done
   done

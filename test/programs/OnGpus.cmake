@@ -1,5 +1,6 @@
 # The programs that make sense on a GPU, built with `tgt flags` and run on the simulated drivers.
-# Sets the global property TGT_GPU_PROGRAMS to what the GPU pack needs to run them.
+# Sets the global properties TGT_GPU_PROGRAMS, to what the GPU pack needs to run them, and
+# TGT_GPUS_OF_PROGRAMS.
 
 set(TGT_PROGRAM_GPUS sm_80 sm_90 gfx90a gfx1030
   CACHE STRING "What the OpenMP test programs are compiled for. Each adds half a minute.")
@@ -10,6 +11,21 @@ find_file(TGT_OCML amdgcn/bitcode/ocml.bc HINTS ENV ROCM_PATH /opt/rocm /usr/lib
 set(gpus ${TGT_PROGRAM_GPUS})
 # Warps of 32 on both drivers, and of 64.
 set(simulated sm_80 gfx90a gfx1030)
+set(with_unified_memory_sm_80 sm_80:hmm)
+set(with_unified_memory_gfx90a gfx90a:xnack+)
+
+# add_test_on_simulated(NAME DEVICE COMMAND...): the name starts with the plugin's, which is its label.
+function(add_test_on_simulated name device)
+  set(plugin amd)
+  set(devices GPUSIM_CUDA_DEVICES= GPUSIM_AMD_DEVICES=${device},${device})
+  if(device MATCHES "^sm_")
+    set(plugin cuda)
+    set(devices GPUSIM_AMD_DEVICES= GPUSIM_CUDA_DEVICES=${device},${device})
+  endif()
+  add_test(NAME ${plugin}.${name} COMMAND ${ARGN})
+  set_tests_properties(${plugin}.${name} PROPERTIES LABELS ${plugin}
+    ENVIRONMENT "${devices};${on_simulators}")
+endfunction()
 
 macro(leave_out plugin prefix reason)
   list(FILTER gpus EXCLUDE REGEX "^${prefix}")
@@ -43,8 +59,8 @@ get_target_property(runtime tgt_device_runtime FILES)
 
 set(flags_for_O0 -O0 -g)
 set(flags_for_O2 -O2)
-foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
-               mappers.c maps.c objects.cpp updates.c variables.c)
+foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tasks.c
+               mappers.c maps.c objects.cpp routines.c unified_memory.c updates.c variables.c)
   cmake_path(GET source STEM stem)
   set(compiler "${TGT_CLANG_22}")
   if(source MATCHES "\\.cpp$")
@@ -54,12 +70,22 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
   if(stem STREQUAL updates)
     list(APPEND compiler -g)
   endif()
+  # For the host's version of its wide atomics. A machine with a GPU may lack the shared library.
+  set(libraries "")
+  if(stem STREQUAL gpu_parallel)
+    set(libraries -l:libatomic.a)
+  endif()
   list(APPEND packed "${here}/${source}")
-  foreach(level O0 O2)
+  # These two test the host's side, and have next to no device code.
+  set(levels O0 O2)
+  if(stem MATCHES "^(routines|unified_memory)$")
+    set(levels O2)
+  endif()
+  foreach(level IN LISTS levels)
     set(program "${folder}/${stem}-${level}")
     add_custom_command(OUTPUT "${program}"
       COMMAND ${compiler} ${flags} ${flags_for_${level}} -DFOR_GPUS -fopenmp-version=52
-        -fopenmp-extensions @gpu/flags "${here}/${source}" -o "${program}" -lm
+        -fopenmp-extensions @gpu/flags "${here}/${source}" -o "${program}" -lm ${libraries}
       DEPENDS ${source} cases.h gpu_cases.h gpu/flags ${runtime}
       COMMENT "Building ${source} for GPUs at -${level}" VERBATIM)
     list(APPEND packed "${program}")
@@ -68,23 +94,21 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c
       if(NOT gpu IN_LIST gpus)
         continue()
       endif()
-      set(plugin amd)
-      set(devices GPUSIM_CUDA_DEVICES= GPUSIM_AMD_DEVICES=${gpu},${gpu})
-      if(gpu MATCHES "^sm_")
-        set(plugin cuda)
-        set(devices GPUSIM_AMD_DEVICES= GPUSIM_CUDA_DEVICES=${gpu},${gpu})
+      set(device ${gpu})
+      if(stem STREQUAL unified_memory)
+        set(device ${with_unified_memory_${gpu}})
       endif()
-      set(test ${plugin}.programs.${stem}.${level}.${gpu})
-      add_test(NAME ${test}
-        COMMAND "${here}/run_cases.sh" "${TGT_FILECHECK}" "${here}/${source}" "${program}")
-      set_tests_properties(${test} PROPERTIES LABELS ${plugin}
-        ENVIRONMENT "${devices};LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/simulators")
+      if(device)
+        add_test_on_simulated(programs.${stem}.${level}.${gpu} ${device}
+          "${here}/run_cases.sh" "${TGT_FILECHECK}" "${here}/${source}" "${program}")
+      endif()
     endforeach()
   endforeach()
 endforeach()
 
 add_custom_target(gpu_programs ALL DEPENDS gpu/flags.new ${packed})
 set_property(GLOBAL PROPERTY TGT_GPU_PROGRAMS ${packed})
+set_property(GLOBAL PROPERTY TGT_GPUS_OF_PROGRAMS ${gpus})
 
 add_test(NAME device_runtime.inlining
   COMMAND "${here}/inlining_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})

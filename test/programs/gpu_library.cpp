@@ -28,6 +28,22 @@ int thrice(int value) { return 3 * value; }
 int negate(int value) { return -value; }
 #pragma omp end declare target
 
+#pragma omp begin declare target
+int left_count, right_count;
+[[gnu::noinline]] static void increase(int *count) { ++*count; }
+#pragma omp end declare target
+
+CASE(calls_on_global_variables_survive_the_link) {
+  int sum = 0;
+#pragma omp target map(from : sum)
+  {
+    increase(&left_count);
+    increase(&right_count);
+    sum = left_count + right_count;
+  }
+  EXPECT(sum == 2);
+}
+
 CASE(threads_allocate_at_once_and_reuse_what_they_free) {
   int right = 0;
 #pragma omp target teams distribute parallel for num_teams(3) reduction(+ : right)

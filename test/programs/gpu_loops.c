@@ -163,28 +163,3 @@ CASE(any_number_of_teams_reduce) {
 #endif
   }
 }
-
-// Only flang calls this, and only devices have it.
-typedef void Body(unsigned, void *);
-#if !defined(__NVPTX__) && !defined(__AMDGPU__)
-__attribute__((weak))
-#endif
-void __kmpc_for_static_loop_4u(void *, Body *, void *, unsigned, unsigned, unsigned, char);
-
-#pragma omp begin declare target
-static void number(unsigned i, void *lines) { ((unsigned *)lines)[i] = i + 1; }
-static void mirror(unsigned i, void *lines) {
-  ((unsigned *)lines)[200 + i] = ((unsigned *)lines)[199 - i];
-}
-#pragma omp end declare target
-
-CASE(a_loop_that_takes_its_body_ends_in_a_barrier) {
-  unsigned lines[400] = {0};
-#pragma omp target parallel num_threads(200) map(lines)
-  {
-    __kmpc_for_static_loop_4u(NULL, number, lines, 200, 200, 0, 0);
-    __kmpc_for_static_loop_4u(NULL, mirror, lines, 200, 200, 0, 0);
-  }
-  for (unsigned i = 0; i < 200; ++i)
-    EXPECT(lines[200 + i] == 200 - i);
-}

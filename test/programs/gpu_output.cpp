@@ -13,16 +13,28 @@ static int seven() {
   return number;
 }
 
+/// Whether the thread has the state of one outside any parallel region, and can change it.
+static bool is_initial_thread() {
+  const int limit = omp_get_max_threads();
+  omp_set_num_threads(5);
+  int level = 0;
+#pragma omp parallel
+  level = omp_get_level();
+  return limit == 1 && level == 1 && omp_get_max_threads() == 5 && omp_get_thread_num() == 0 &&
+         omp_get_level() == 0 && omp_get_default_allocator() == omp_default_mem_alloc;
+}
+
 struct Early {
   Early() noexcept : value(new int(seven())) { // NOLINT(bugprone-unhandled-exception-at-new)
     if (!omp_is_initial_device())
-      printf("constructed\n");
+      printf("constructed%s\n", is_initial_thread() ? "" : " without a team");
   }
+  ~Early() { assert(omp_is_initial_device() || is_initial_thread()); }
   int *value;
 } early;
 #pragma omp end declare target
 
-// a_constructor_allocates_and_prints: constructed
+// a_constructor_allocates_and_prints: constructed{{$}}
 CASE(a_constructor_allocates_and_prints) {
   int value = 0;
 #pragma omp target map(from : value)
@@ -36,6 +48,43 @@ CASE(a_bare_kernel_has_local_variables) {
 #pragma omp target teams ompx_bare num_teams(2) thread_limit(3) map(sum)
   __atomic_fetch_add(&sum, seven(), __ATOMIC_RELAXED);
   EXPECT(sum == 42);
+}
+
+// a_bare_kernel_is_a_parallel_region: constructed
+CASE(a_bare_kernel_is_a_parallel_region) {
+  int found[2][3] = {};
+#pragma omp target teams ompx_bare num_teams(2) thread_limit(3) map(found)
+  {
+    auto *own = static_cast<int *>(omp_alloc(sizeof(int)));
+    *own = 100 * omp_get_level() + 10 * omp_get_num_threads() + omp_get_thread_num();
+    found[omp_get_team_num()][omp_get_thread_num()] = *own;
+    omp_free(own);
+  }
+  for (int i = 0; i < 6; ++i)
+    EXPECT(found[i / 3][i % 3] == 130 + i % 3);
+}
+
+// a_thread_describes_itself: constructed
+// a_thread_describes_itself-NEXT: team 0 thread 11
+// a_thread_describes_itself-NEXT: [0011|__12|1__|0|undefined|%]
+CASE(a_thread_describes_itself) {
+  char format[5], start[4], whole[40];
+  size_t lengths[2] = {};
+#pragma omp target parallel num_threads(12) map(from : format, start, whole) map(lengths)
+#pragma omp masked filter(11)
+  {
+    omp_display_affinity(nullptr);
+    omp_set_affinity_format("[%0.4n|%.4{num_threads}|%3L|%a|%{host}|%%]");
+    lengths[0] = omp_get_affinity_format(format, sizeof format);
+    lengths[1] = omp_capture_affinity(start, sizeof start, "");
+    omp_capture_affinity(whole, sizeof whole, nullptr);
+  }
+  // FileCheck would not count blanks.
+  while (char *blank = strchr(whole, ' '))
+    *blank = '_';
+  puts(whole);
+  EXPECT(strcmp(format, "[%0.") == 0 && strcmp(start, "[00") == 0);
+  EXPECT(lengths[0] == 42 && lengths[1] == 29);
 }
 
 // printf_converts_its_values: constructed

@@ -178,6 +178,38 @@ CASE(single_masked_and_sections_pick_their_threads) {
   EXPECT(singles == 1 && masked == 38 && sections[0] * sections[1] * sections[2] == 1);
 }
 
+CASE(copyprivate_reaches_every_thread) {
+  int right = 0;
+#pragma omp target teams num_teams(2) thread_limit(70) map(right)
+#pragma omp parallel
+  for (int round = 0; round < 2; ++round) {
+    char letter = 0;
+    _Alignas(64) int numbers[3] = {0};
+#pragma omp single copyprivate(letter, numbers)
+    {
+      letter = 'a';
+      numbers[2] = omp_get_team_num() + round + 1;
+    }
+#pragma omp atomic
+    right += letter == 'a' && numbers[2] == omp_get_team_num() + round + 1 &&
+             (uintptr_t)numbers % 64 == 0;
+  }
+  EXPECT(right == 280);
+}
+
+#pragma clang diagnostic ignored "-Watomic-alignment"
+CASE(atomics_serve_types_that_no_instruction_does) {
+  _Complex double sum = 0, copy = 0;
+#pragma omp target teams distribute parallel for num_teams(2) thread_limit(70) map(sum, copy)
+  for (int i = 0; i < 140; ++i) {
+#pragma omp atomic
+    sum += __builtin_complex(1.0, 2.0);
+#pragma omp atomic write
+    copy = __builtin_complex((double)i, (double)-i);
+  }
+  EXPECT(__real__ sum == 140 && __imag__ sum == 280 && __real__ copy == -__imag__ copy);
+}
+
 CASE(critical_sections_and_locks_exclude_all_teams) {
   volatile int counts[3] = {0};
   omp_lock_t lock = {0};

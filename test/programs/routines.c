@@ -9,17 +9,24 @@ void *llvm_omp_target_alloc_shared(size_t, int);
 void llvm_omp_target_free_host(void *, int);
 void llvm_omp_target_free_shared(void *, int);
 
-enum { kHost = 4, kInitialDevice = -1 };
+enum { kInitialDevice = -1 };
+
+#ifdef FOR_GPUS // A machine has any number.
+#define HOST omp_get_num_devices()
+#else
+#define HOST 4
+#endif
+#define LAST_DEVICE (HOST - 1)
 
 CASE(minus_one_is_the_host) {
   int in = 5;
   int out = 0;
   int *there = omp_target_alloc(sizeof in, 0);
-  EXPECT(omp_get_num_devices() == 4 && omp_get_initial_device() == kHost);
+  EXPECT(omp_get_num_devices() == HOST && omp_get_initial_device() == HOST);
   EXPECT(omp_target_memcpy(there, &in, sizeof in, 0, 0, 0, kInitialDevice) == 0);
-  EXPECT(omp_target_memcpy(&out, there, sizeof in, 0, 0, kHost, 0) == 0 && out == 5);
-  EXPECT(omp_target_is_present(&in, kInitialDevice) && omp_get_mapped_ptr(&in, kHost) == &in);
-  omp_target_free(omp_target_alloc(4, kInitialDevice), kHost);
+  EXPECT(omp_target_memcpy(&out, there, sizeof in, 0, 0, HOST, 0) == 0 && out == 5);
+  EXPECT(omp_target_is_present(&in, kInitialDevice) && omp_get_mapped_ptr(&in, HOST) == &in);
+  omp_target_free(omp_target_alloc(4, kInitialDevice), HOST);
   EXPECT(!omp_target_alloc(0, 0));
 }
 
@@ -36,6 +43,7 @@ CASE(an_absurd_size_gives_null) {
   EXPECT(x == 3);
 }
 
+#ifndef FOR_GPUS // The message counts the devices.
 // a_bad_device_number_gives_the_failure_value: libtarget: warning: omp_target_alloc failed: there
 // is no device 99: this program has devices 0 to 3, and 4 is the host.
 // a_bad_device_number_gives_the_failure_value-NEXT: TGT_HOST_DEVICES
@@ -50,14 +58,15 @@ CASE(a_bad_device_number_gives_the_failure_value) {
     omp_target_free(NULL, device);
     EXPECT(!omp_target_is_present(&a, device) && !omp_target_is_accessible(&a, 4, device));
     EXPECT(!omp_get_mapped_ptr(&a, device) && !omp_target_memset(&a, 0, 4, device));
-    EXPECT(omp_target_memcpy(&a, &b, 4, 0, 0, device, kHost));
-    EXPECT(omp_target_memcpy_async(&a, &b, 4, 0, 0, device, kHost, 0, NULL));
-    EXPECT(omp_target_memcpy_rect(&a, &b, 4, 1, &one, &zero, &zero, &one, &one, kHost, device));
+    EXPECT(omp_target_memcpy(&a, &b, 4, 0, 0, device, HOST));
+    EXPECT(omp_target_memcpy_async(&a, &b, 4, 0, 0, device, HOST, 0, NULL));
+    EXPECT(omp_target_memcpy_rect(&a, &b, 4, 1, &one, &zero, &zero, &one, &one, HOST, device));
     EXPECT(omp_target_associate_ptr(&a, &b, 4, 0, device));
     EXPECT(omp_target_disassociate_ptr(&a, device));
     EXPECT(omp_pause_resource(omp_pause_soft, device));
   }
 }
+#endif
 
 // bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy failed: an address is
 // null bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy failed: 12 bytes
@@ -71,10 +80,10 @@ CASE(bad_addresses_and_sizes_are_refused) {
   const size_t volume[] = {1, 2};
   const size_t origin[] = {0, 0};
   const size_t shifted[] = {0, 1};
-  EXPECT(omp_target_memcpy(NULL, host, 4, 0, 0, 0, kHost));
-  EXPECT(omp_target_memcpy(there, host, 8, 4, 0, 0, kHost));
+  EXPECT(omp_target_memcpy(NULL, host, 4, 0, 0, 0, HOST));
+  EXPECT(omp_target_memcpy(there, host, 8, 4, 0, 0, HOST));
   EXPECT(
-      omp_target_memcpy_rect(there, host, 4, 2, volume, origin, shifted, volume, volume, 0, kHost));
+      omp_target_memcpy_rect(there, host, 4, 2, volume, origin, shifted, volume, volume, 0, HOST));
   omp_target_free(there, 0);
   omp_target_free(there, 0);
 }
@@ -85,16 +94,17 @@ CASE(rectangles_of_any_element_size) {
   const size_t from_offsets[] = {0, 1, 0};
   const size_t to_shape[] = {3, 3, 4};
   const size_t from_shape[] = {2, 4, 2};
-  EXPECT(omp_target_memcpy_rect(NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, 0, kHost) >= 3);
+  EXPECT(omp_target_memcpy_rect(NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, 0, HOST) >= 3);
   for (size_t size = 1; size <= 8; ++size) {
     unsigned char from[16 * 8];
     unsigned char back[36 * 8];
     for (size_t i = 0; i < sizeof from; ++i)
       from[i] = i + 1;
-    void *there = omp_target_memset(omp_target_alloc(36 * size, 1), 0, 36 * size, 1);
+    void *there =
+        omp_target_memset(omp_target_alloc(36 * size, LAST_DEVICE), 0, 36 * size, LAST_DEVICE);
     EXPECT(!omp_target_memcpy_rect(there, from, size, 3, volume, to_offsets, from_offsets, to_shape,
-                                   from_shape, 1, kHost));
-    EXPECT(!omp_target_memcpy(back, there, 36 * size, 0, 0, kHost, 1));
+                                   from_shape, LAST_DEVICE, HOST));
+    EXPECT(!omp_target_memcpy(back, there, 36 * size, 0, 0, HOST, LAST_DEVICE));
     for (size_t i = 0; i < 36 * size; ++i) {
       const size_t plane = i / size / 12, row = i / size / 4 % 3, column = i / size % 4;
       const size_t source = ((plane - 1) * 4 + row + 1) * 2 + column - 2;
@@ -103,6 +113,12 @@ CASE(rectangles_of_any_element_size) {
   }
 }
 
+#ifdef FOR_GPUS // It has no usleep.
+#define DAWDLE() (void)0
+#else
+#define DAWDLE() usleep(20000)
+#endif
+
 CASE(asynchronous_routines_follow_depend_objects) {
   int source[2] = {0};
   int result[3] = {0};
@@ -110,14 +126,14 @@ CASE(asynchronous_routines_follow_depend_objects) {
   omp_depend_t order;
 #pragma omp depobj(order) depend(inout : source)
 #pragma omp target nowait map(from : source) depend(out : source)
-  usleep(20000), source[0] = 1, source[1] = 2;
+  DAWDLE(), source[0] = 1, source[1] = 2;
   EXPECT(omp_target_memset_async(there, 0xff, sizeof result, 0, 1, &order) == there);
-  EXPECT(!omp_target_memcpy_async(there, source, sizeof source, 0, 0, 0, kHost, 1, &order));
+  EXPECT(!omp_target_memcpy_async(there, source, sizeof source, 0, 0, 0, HOST, 1, &order));
   {
     size_t three = 3;
     const size_t zero = 0;
     EXPECT(!omp_target_memcpy_rect_async(result, there, sizeof(int), 1, &three, &zero, &zero,
-                                         &three, &three, kHost, 0, 1, &order));
+                                         &three, &three, HOST, 0, 1, &order));
     three = 0;
   }
 #pragma omp taskwait
@@ -142,7 +158,7 @@ CASE(associated_memory_is_used_as_mapped) {
 #pragma omp target data map(ompx_hold, alloc : host)
   EXPECT(omp_target_disassociate_ptr(&host, 0));
   EXPECT(!omp_target_disassociate_ptr(&host, 0) && omp_target_disassociate_ptr(&host, 0));
-  EXPECT(!omp_target_memcpy(&host, there, sizeof host, 0, sizeof host, kHost, 0) && host == 2);
+  EXPECT(!omp_target_memcpy(&host, there, sizeof host, 0, sizeof host, HOST, 0) && host == 2);
 }
 
 CASE(pinned_and_managed_memory_serve_both_sides) {
@@ -158,20 +174,23 @@ CASE(pinned_and_managed_memory_serve_both_sides) {
 
 CASE(only_a_hard_pause_drops_mapped_data) {
   int x = 1;
-#pragma omp target enter data map(to : x) device(1)
-  EXPECT(!omp_pause_resource(omp_pause_soft, 1) && omp_target_is_present(&x, 1));
-  EXPECT(!omp_pause_resource(omp_pause_hard, 1) && !omp_target_is_present(&x, 1));
-#pragma omp target map(tofrom : x) device(1)
+#pragma omp target enter data map(to : x) device(LAST_DEVICE)
+  EXPECT(!omp_pause_resource(omp_pause_soft, LAST_DEVICE) &&
+         omp_target_is_present(&x, LAST_DEVICE));
+  EXPECT(!omp_pause_resource(omp_pause_hard, LAST_DEVICE) &&
+         !omp_target_is_present(&x, LAST_DEVICE));
+#pragma omp target map(tofrom : x) device(LAST_DEVICE)
   ++x;
   EXPECT(x == 2 && !omp_pause_resource_all(omp_pause_soft));
 }
 
 CASE(each_device_has_its_own_uid) {
-  for (int device = 0; device <= kHost; ++device)
+  for (int device = 0; device <= HOST; ++device)
     EXPECT(omp_get_device_from_uid(omp_get_uid_from_device(device)) == device);
   EXPECT(omp_get_device_from_uid("no such device") == omp_invalid_device);
 }
 
+#ifndef FOR_GPUS // Only `tgt run` puts these names on the path.
 CASE(every_compilers_soname_is_this_one_library) {
   const char *const names[] = {"libomptarget.so",      "libomptarget.so.15",
                                "libomptarget.so.16",   "libomptarget.so.19.1",
@@ -182,6 +201,7 @@ CASE(every_compilers_soname_is_this_one_library) {
     EXPECT(dlsym(library, "tgt_launch"));
   }
 }
+#endif
 
 CASE(a_repeated_region_maps_afresh) {
   int values[8] = {0};

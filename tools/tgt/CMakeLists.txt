@@ -8,6 +8,9 @@ set_target_properties(tgt PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 # Reading arguments takes no time, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+add_executable(libtarget::tgt-from-source ALIAS tgt)
+include(libtargetOpenMP)
+
 add_custom_command(OUTPUT tgt.1
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/man_page.sh" $<TARGET_FILE:tgt>
     "${CMAKE_CURRENT_SOURCE_DIR}/tgt.1.in" tgt.1

@@ -45,6 +45,8 @@ struct Targets {
       list.push_back(name);
   }
 
+  bool has_gpus() const { return !nvidia.empty() || !amd.empty(); }
+
   Words nvidia;
   Words amd;
   bool has_host = false;
@@ -70,15 +72,23 @@ fs::path find_amd_maths() {
   return {};
 }
 
-void add_gpus(Words &flags, const std::string &triple, const Words &names, bool keep_ir) {
-  for (const std::string &name : names)
-    add(flags, {"-Xopenmp-target=" + triple, "--offload-arch=" + name});
+fs::path compiler_plugin() { return private_library_dir() / "device/compiler_plugin.so"; }
+
+std::string plugin_flag() { return "-fpass-plugin=" + compiler_plugin().string(); }
+
+void add_device_link(Words &flags, const std::string &triple, bool keep_ir) {
   const std::string linker = "-Xoffload-linker-" + triple;
   const fs::path runtime = find_device_runtime(triple);
   add(flags, {linker, "-L" + runtime.string(), linker,
               "@" + (runtime.parent_path() / "passes.rsp").string()});
   if (keep_ir)
     add(flags, {linker, "-plugin-opt=-lto-embed-bitcode=optimized"});
+}
+
+void add_gpus(Words &flags, const std::string &triple, const Words &names, bool keep_ir) {
+  for (const std::string &name : names)
+    add(flags, {"-Xopenmp-target=" + triple, "--offload-arch=" + name});
+  add_device_link(flags, triple, keep_ir);
 }
 
 /// Clang would insist on a ROCm that knows the processor, so it is given the maths library alone.
@@ -110,8 +120,14 @@ Words clang_flags(const Targets &targets, bool keep_ir) {
   }
   flags.push_back("--offload-targets=" + triples.substr(1));
   // The device runtime is bitcode, so that it can be inlined into the program's kernels.
-  if (!targets.nvidia.empty() || !targets.amd.empty())
+  if (targets.has_gpus()) {
     flags.emplace_back("-foffload-lto");
+    if (fs::exists(compiler_plugin()))
+      flags.push_back(plugin_flag());
+    else
+      std::cerr << "tgt: warning: libtarget was built without its compiler plugin, which needs "
+                   "llvm-22-dev; device-runtime.md says what then goes wrong\n";
+  }
   // Clang says this of each GPU itself. Without it, a static library's host image is left out.
   if (targets.has_host)
     flags.emplace_back("-Wl,--should-extract=generic");
@@ -120,14 +136,41 @@ Words clang_flags(const Targets &targets, bool keep_ir) {
   return flags;
 }
 
-Words flang_flags(const Targets &targets) {
-  if (!targets.nvidia.empty())
-    throw std::runtime_error("--fortran serves only the host, not " + targets.nvidia.front() +
-                             ": flang 22 cannot link a device runtime for NVIDIA");
-  if (!targets.amd.empty())
-    throw std::runtime_error("--fortran serves only the host, not " + targets.amd.front() +
-                             ": with flang 22, every thread of a team would run the serial code "
-                             "in `teams distribute`, and give wrong results");
+void add_flang_gpus(Words &flags, const std::string &triple, const Words &names, bool keep_ir) {
+  for (const std::string &name : names)
+    flags.push_back("--offload-arch=" + name);
+  add_device_link(flags, triple, keep_ir);
+  add(flags, {"-Xoffload-linker-" + triple, "-lompdevice"});
+}
+
+Words flang_gpu_flags(const Targets &targets, bool keep_ir) {
+  if (targets.has_host)
+    throw std::runtime_error("--fortran serves the host or GPUs, but not both in one program: "
+                             "flang 22 would compile the host's image for a GPU's processor");
+  if (!fs::exists(compiler_plugin()))
+    throw std::runtime_error("libtarget was built without its support for Fortran on GPUs, which "
+                             "needs llvm-22-dev: there is no " +
+                             compiler_plugin().string());
+  Words flags = {"-fopenmp", "-nogpulib", plugin_flag(), "-Qunused-arguments"};
+  if (!targets.nvidia.empty()) {
+    add_flang_gpus(flags, kNvidia, targets.nvidia, keep_ir);
+    // The folder has a stand-in for ptxas, which says why.
+    flags.push_back("-B" + (compiler_plugin().parent_path() / "flang").string());
+  }
+  if (!targets.amd.empty()) {
+    add_flang_gpus(flags, kAmd, targets.amd, keep_ir);
+    // Flang has no options for one target alone, so this is an input of the link.
+    if (const fs::path maths = find_amd_maths(); !maths.empty())
+      add(flags, {std::string("-Xoffload-linker-") + kAmd, maths.string()});
+    flags.emplace_back("-mcode-object-version=5");
+  }
+  add(flags, runtime_flags());
+  return flags;
+}
+
+Words flang_flags(const Targets &targets, bool keep_ir) {
+  if (targets.has_gpus())
+    return flang_gpu_flags(targets, keep_ir);
   const fs::path loops = private_library_dir() / "device/x86_64/loops.bc";
   if (!fs::exists(loops))
     throw std::runtime_error("libtarget was built without its support for Fortran, which needs "
@@ -137,6 +180,9 @@ Words flang_flags(const Targets &targets) {
                  "-Xflang",           "-mlink-builtin-bitcode",
                  "-Xflang",           loops.string(),
                  "-Qunused-arguments"};
+  // Here it only refuses what flang would get wrong in silence.
+  if (fs::exists(compiler_plugin()))
+    flags.push_back(plugin_flag());
   add(flags, runtime_flags());
   return flags;
 }
@@ -157,8 +203,8 @@ std::string escape(const std::string &word) {
 int print_flags(const FlagsRequest &request) {
   const char *separator = "";
   const Targets targets(request.targets);
-  for (const std::string &flag :
-       request.is_fortran ? flang_flags(targets) : clang_flags(targets, request.keep_ir))
+  const auto make_flags = request.is_fortran ? flang_flags : clang_flags;
+  for (const std::string &flag : make_flags(targets, request.keep_ir))
     std::cout << std::exchange(separator, " ") << escape(flag);
   return (std::cout << '\n').flush() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

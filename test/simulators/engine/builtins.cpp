@@ -228,7 +228,7 @@ uint64_t read_steady_clock(Words) {
   uint64_t megahertz = gpu.is_amd ? 100 : 1000;
   if (gpu.processor == "gfx900")
     megahertz = 27;
-  else if (gpu.processor == "gfx906" || gpu.processor == "gfx908" || gpu.processor == "gfx90a")
+  else if (gpu.processor.starts_with("gfx90") && gpu.processor != "gfx90c")
     megahertz = 25;
   const uint64_t now = nanoseconds();
   return now / 1000 * megahertz + now % 1000 * megahertz / 1000;

@@ -1,0 +1,151 @@
+// Flang 22 makes kernels that are right only if the whole region is one parallel loop.
+#include "kernel_environment.h"
+#include "passes.h"
+
+#include <llvm/IR/Dominators.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+/// Flang marks `teams distribute` around a `parallel do` as a kernel that the optimiser has made
+/// SPMD, so that every thread would run its serial code. Nor does it count the warp which runs
+/// that.
+void make_generic(CallInst &init) {
+  Function &kernel = *init.getFunction();
+  Module &module = *kernel.getParent();
+  set_field(init, kMode, kGeneric);
+  if (GlobalVariable *mode = module.getNamedGlobal((kernel.getName() + "_exec_mode").str()))
+    mode->setInitializer(ConstantInt::get(mode->getValueType(), kGeneric));
+
+  constexpr int64_t kMaxBlockSize = 1024;
+  const bool is_amd = module.getTargetTriple().isAMDGPU();
+  const int64_t limit = field_of(init, kMaxThreads).getSExtValue();
+  if (limit <= 0)
+    return;
+  const int64_t threads = std::min(limit + (is_amd ? 64 : 32), kMaxBlockSize);
+  const std::string text = std::to_string(threads);
+  set_field(init, kMaxThreads, threads);
+  kernel.addFnAttr("omp_target_thread_limit", text);
+  if (is_amd)
+    kernel.addFnAttr("amdgpu-flat-work-group-size", "1," + text);
+  else
+    kernel.addFnAttr("nvvm.maxntid", text);
+}
+
+void correct_attributes(Function &function) {
+  if (function.isIntrinsic())
+    return;
+  // Or LLVM may copy a call that holds a barrier into the arms of a branch.
+  function.setConvergent();
+  if (function.hasKernelCallingConv())
+    return;
+  // An image that exports a function cannot place that function's shared memory.
+  if (!function.hasLocalLinkage() && !function.isDeclaration())
+    function.setVisibility(GlobalValue::HiddenVisibility);
+  // An outlined function has inherited its kernel's limits.
+  for (const char *name : {"amdgpu-flat-work-group-size", "amdgpu-max-num-workgroups",
+                           "nvvm.maxntid", "nvvm.maxclusterrank", "kernel"})
+    function.removeFnAttr(name);
+}
+
+/// With -g, the helpers of a reduction have places in the kernel, which are not valid once inlined.
+void drop_foreign_locations(Function &function) {
+  if (function.getSubprogram())
+    return;
+  for (Instruction &instruction : instructions(function))
+    instruction.setDebugLoc({});
+}
+
+/// The function through which a team's workers enter the region.
+void add_wrapper(CallInst &parallel) {
+  constexpr unsigned kBody = 5;
+  constexpr unsigned kWrapper = 6;
+  auto *body = cast<Function>(parallel.getArgOperand(kBody)->stripPointerCasts());
+  IRBuilder<> builder(parallel.getContext());
+  Function *wrapper = Function::Create(
+      FunctionType::get(builder.getVoidTy(), {builder.getInt16Ty(), builder.getInt32Ty()}, false),
+      GlobalValue::InternalLinkage, body->getName() + "_wrapper", parallel.getModule());
+  wrapper->addFnAttrs(AttrBuilder(body->getContext(), body->getAttributes().getFnAttrs()));
+  wrapper->addParamAttr(0, Attribute::ZExt);
+  builder.SetInsertPoint(BasicBlock::Create(body->getContext(), "", wrapper));
+  const auto make_variable = [&](Type *type) {
+    return builder.CreateAddrSpaceCast(builder.CreateAlloca(type), builder.getPtrTy());
+  };
+  Value *thread = make_variable(builder.getInt32Ty());
+  Value *list = make_variable(builder.getPtrTy());
+  builder.CreateStore(wrapper->getArg(1), thread);
+  call_runtime(builder, "__kmpc_get_shared_variables", builder.getVoidTy(), {list});
+  list = builder.CreateLoad(builder.getPtrTy(), list);
+  SmallVector<Value *> arguments = {thread, thread};
+  for (unsigned i = 0; arguments.size() < body->arg_size(); ++i)
+    arguments.push_back(builder.CreateLoad(
+        builder.getPtrTy(), builder.CreateConstGEP1_32(builder.getPtrTy(), list, i)));
+  builder.CreateCall(body, arguments);
+  builder.CreateRetVoid();
+  parallel.setArgOperand(kWrapper, wrapper);
+}
+
+/// Lets the lanes of an AMD wave into `critical` one at a time. In lockstep, the lane that has the
+/// lock would stand still while the others wait for it.
+void take_turns(CallInst &enter) {
+  const DominatorTree tree(*enter.getFunction());
+  CallInst *leave = nullptr;
+  for (CallInst *each : calls_to(*enter.getModule(), "__kmpc_end_critical")) {
+    if (each->getFunction() == enter.getFunction() &&
+        each->getArgOperand(2) == enter.getArgOperand(2) && tree.dominates(&enter, each) &&
+        (!leave || tree.dominates(each, leave)))
+      leave = each;
+  }
+  if (!leave)
+    return;
+  BasicBlock *before = enter.getParent();
+  BasicBlock *head = before->splitBasicBlock(&enter);
+  BasicBlock *region = head->splitBasicBlock(&enter);
+  BasicBlock *next = leave->getParent()->splitBasicBlock(leave->getNextNode());
+  BasicBlock *after = next->splitBasicBlock(next->begin());
+
+  IRBuilder<> builder(before->getTerminator());
+  Value *lanes = call_runtime(builder, "__kmpc_warp_active_thread_mask", builder.getInt64Ty());
+  head->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(head);
+  PHINode *waiting = builder.CreatePHI(lanes->getType(), 2);
+  builder.CreateCondBr(call_runtime(builder, "__tgt_is_first_lane", builder.getInt1Ty(), {waiting}),
+                       region, next);
+  next->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(next);
+  call_runtime(builder, "__kmpc_syncwarp", builder.getVoidTy(), {lanes});
+  Value *rest = builder.CreateAnd(waiting, builder.CreateSub(waiting, builder.getInt64(1)));
+  builder.CreateCondBr(builder.CreateIsNull(rest), after, head);
+  waiting->addIncoming(lanes, before);
+  waiting->addIncoming(rest, next);
+}
+
+} // namespace
+
+void complete_flang_kernels(Module &module) {
+  for (Function &function : module) {
+    correct_attributes(function);
+    drop_foreign_locations(function);
+  }
+  for (CallInst *init : calls_to(module, "__kmpc_target_init")) {
+    if (is_generic(*init))
+      make_generic(*init);
+  }
+  for (CallInst *parallel : calls_to(module, "__kmpc_parallel_60"))
+    add_wrapper(*parallel);
+  if (module.getTargetTriple().isAMDGPU()) {
+    for (const char *name : {"__kmpc_critical", "__kmpc_critical_with_hint"}) {
+      for (CallInst *enter : calls_to(module, name))
+        take_turns(*enter);
+    }
+  }
+  // PTX has no dots in names, and the back end mends only those of local variables.
+  for (GlobalVariable &variable : module.globals()) {
+    if (std::string name = variable.getName().str(); variable.hasCommonLinkage()) {
+      std::ranges::replace(name, '.', '$');
+      variable.setName(name);
+    }
+  }
+}
+
+} // namespace libtarget::compiler_plugin

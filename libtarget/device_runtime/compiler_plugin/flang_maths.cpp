@@ -1,0 +1,106 @@
+// Clang's headers lead <math.h> to the vendor's library. Flang does that only on AMD, and in part.
+#include "passes.h"
+
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/SourceMgr.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+// clang-format off
+constexpr StringRef kFunctions[] = {
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "erf", "erfc", "exp",
+    "exp2", "fmod", "hypot", "j0", "j1", "lgamma", "log", "log10", "log2", "pow", "powi", "sin",
+    "sinh", "tan", "tanh", "tgamma", "y0", "y1"};
+// clang-format on
+
+/// "sin" for `sin`, `sinf` and `llvm.sin.f32`. Empty for a function that is not the library's.
+StringRef library_name(const Function &function) {
+  StringRef name = function.getName();
+  if (name.starts_with("_FortranAModReal"))
+    return "fmod";
+  if (name.starts_with("_FortranAModuloReal"))
+    return "modulo";
+  if (name.consume_front("llvm."))
+    name = name.split('.').first;
+  else if (function.getReturnType()->isFloatTy())
+    name.consume_back("f");
+  return function.isDeclaration() && is_contained(kFunctions, name) ? name : "";
+}
+
+Value *call_library(IRBuilder<> &builder, StringRef name, ArrayRef<Value *> arguments) {
+  Type *type = arguments.front()->getType();
+  if (name == "modulo") {
+    Value *rest = call_library(builder, "fmod", arguments);
+    Value *is_off = builder.CreateFCmpONE(rest, builder.CreateCopySign(rest, arguments[1]));
+    return builder.CreateSelect(is_off, builder.CreateFAdd(rest, arguments[1]), rest);
+  }
+  const bool is_float = type->isFloatTy();
+  const std::string symbol =
+      builder.GetInsertBlock()->getModule()->getTargetTriple().isAMDGPU()
+          ? ("__ocml_" + (name == "powi" ? "pown" : name) + (is_float ? "_f32" : "_f64")).str()
+          : ("__nv_" + name + (is_float ? "f" : "")).str();
+  return call_runtime(builder, symbol, type, arguments);
+}
+
+void replace(Instruction &old, StringRef name, ArrayRef<Value *> arguments) {
+  if (!old.getType()->isFloatTy() && !old.getType()->isDoubleTy())
+    return;
+  IRBuilder<> builder(&old);
+  old.replaceAllUsesWith(call_library(builder, name, arguments));
+  old.eraseFromParent();
+}
+
+std::string find_libdevice() {
+  const char *chosen = std::getenv("CUDA_PATH");
+  for (const char *root : {chosen, "/usr/local/cuda", "/usr/lib/cuda"}) {
+    if (std::string file = std::string(root ? root : "") + "/nvvm/libdevice/libdevice.10.bc";
+        root && sys::fs::exists(file))
+      return file;
+  }
+  return {};
+}
+
+/// As an input of the link, all of it would be compiled into every image.
+void link_libdevice(Module &module) {
+  const auto user = find_if(module, [](const Function &function) {
+    return function.isDeclaration() && function.getName().starts_with("__nv_");
+  });
+  if (user == module.end())
+    return;
+  SMDiagnostic problem;
+  std::unique_ptr<Module> library =
+      getLazyIRFileModule(find_libdevice(), problem, module.getContext());
+  if (!library)
+    return report(*user, "cannot read libdevice.10.bc; set CUDA_PATH to the CUDA Toolkit");
+  library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
+  Linker::linkModules(module, std::move(library), Linker::LinkOnlyNeeded);
+  for (Function &function : module) {
+    if (!function.isDeclaration() && function.getName().starts_with("__nv_"))
+      function.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
+} // namespace
+
+void call_vendor_maths(Module &module) {
+  for (Function &function : module) {
+    for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+      auto *call = dyn_cast<CallInst>(&instruction);
+      // The back ends' own remainder is not exact.
+      if (instruction.getOpcode() == Instruction::FRem) {
+        replace(instruction, "fmod", SmallVector<Value *>(instruction.operands()));
+      } else if (const Function *callee = call ? call->getCalledFunction() : nullptr) {
+        // Flang's own functions also take a file and a line.
+        if (const StringRef name = library_name(*callee); !name.empty())
+          replace(*call, name, ArrayRef<Value *>(SmallVector<Value *>(call->args())).take_front(2));
+      }
+    }
+  }
+  link_libdevice(module);
+}
+
+} // namespace libtarget::compiler_plugin

@@ -1,0 +1,82 @@
+// Flang 22 reduces an array through its descriptor, but the functions that it makes for the runtime
+// treat that as a mere pointer.
+#include "kernel_environment.h"
+#include "passes.h"
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+/// A function lists variables for the combiner, and gives each array a descriptor that has only an
+/// address. The rest is in the same place of the thread's own list.
+void complete_descriptors(Function &function, Value *own_list) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *store = dyn_cast<StoreInst>(&instruction);
+    auto *descriptor =
+        store ? dyn_cast<AllocaInst>(store->getValueOperand()->stripPointerCasts()) : nullptr;
+    auto *place = store ? dyn_cast<GetElementPtrInst>(store->getPointerOperand()) : nullptr;
+    // An address, a length, a version, four bytes, and then the dimensions.
+    constexpr unsigned kLeastFields = 7;
+    auto *type = descriptor ? dyn_cast<StructType>(descriptor->getAllocatedType()) : nullptr;
+    if (!type || !type->isLiteral() || type->getNumElements() < kLeastFields || !place ||
+        !place->getSourceElementType()->isArrayTy())
+      continue;
+    IRBuilder<> builder(store);
+    Value *own = builder.CreateLoad(builder.getPtrTy(),
+                                    builder.CreateGEP(place->getSourceElementType(), own_list,
+                                                      SmallVector<Value *>(place->indices())));
+    Value *address = builder.CreateLoad(builder.getPtrTy(), descriptor);
+    builder.CreateStore(builder.CreateInsertValue(builder.CreateLoad(type, own), address, 0),
+                        descriptor);
+  }
+}
+
+/// The shuffle reads an array in words of eight bytes, whatever its elements are aligned to.
+void drop_alignment(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    if (auto *load = dyn_cast<LoadInst>(&instruction); load && load->getType()->isIntegerTy())
+      load->setAlignment(Align(1));
+    else if (auto *variable = dyn_cast<AllocaInst>(&instruction))
+      variable->setAlignment(std::max(variable->getAlign(), Align(sizeof(uint64_t))));
+  }
+}
+
+/// What a team takes of the buffer, from the function that fills it.
+uint64_t place_bytes(Function &copy_out) {
+  for (Instruction &instruction : instructions(copy_out)) {
+    if (auto *step = dyn_cast<GetElementPtrInst>(&instruction);
+        step && step->getNumIndices() == 1 && step->getSourceElementType()->isStructTy())
+      return copy_out.getDataLayout().getTypeAllocSize(step->getSourceElementType());
+  }
+  return 0;
+}
+
+/// Flang has counted eight bytes for each array.
+void widen_buffer(CallInst &init) {
+  constexpr unsigned kCopyOut = 7;
+  for (CallInst *reduce : calls_to(*init.getModule(), "__kmpc_nvptx_teams_reduce_nowait_v2")) {
+    if (!reached_from(*init.getFunction()).contains(reduce->getFunction()))
+      continue;
+    const uint64_t bytes = place_bytes(*cast<Function>(reduce->getArgOperand(kCopyOut)));
+    if (bytes > field_of(init, kReductionBytes).getZExtValue())
+      set_field(init, kReductionBytes, bytes);
+  }
+}
+
+} // namespace
+
+void mend_flang_reductions(Module &module) {
+  for (Function &function : module) {
+    const StringRef name = function.getName();
+    if (name.starts_with("_omp_reduction_shuffle_and_reduce_func")) {
+      drop_alignment(function);
+      complete_descriptors(function, function.getArg(0));
+    } else if (name.starts_with("_omp_reduction_list_to_global_reduce_func") ||
+               name.starts_with("_omp_reduction_global_to_list_reduce_func")) {
+      complete_descriptors(function, function.getArg(2));
+    }
+  }
+  for (CallInst *init : calls_to(module, "__kmpc_target_init"))
+    widen_buffer(*init);
+}
+
+} // namespace libtarget::compiler_plugin

@@ -1,0 +1,264 @@
+// No thread of a GPU can read another's stack. Clang takes a variable from `__kmpc_alloc_shared` if
+// a parallel region uses it, but not for `copyprivate`; flang never does. LLVM's OpenMP optimiser
+// moves back those that turn out not to need it.
+#include "kernel_environment.h"
+#include "passes.h"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/CaptureTracking.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+// On AMD a pointer to the stack is narrow: it has 32 bits, and an address space of its own.
+
+bool is_narrow(const Type *type, const Module &module) {
+  const unsigned space = module.getDataLayout().getAllocaAddrSpace();
+  return space != 0 && type->isPointerTy() && type->getPointerAddressSpace() == space;
+}
+
+/// Has the users of `old` use `wide`, a generic pointer, and erases it.
+void replace_pointer(Instruction &old, Value *wide) {
+  if (old.getType() == wide->getType())
+    old.replaceAllUsesWith(wide);
+  while (!old.use_empty()) {
+    Use &use = *old.use_begin();
+    auto *user = cast<Instruction>(use.getUser());
+    IRBuilder<> builder(user);
+    if (isa<AddrSpaceCastInst>(user)) {
+      replace_pointer(*user, wide);
+    } else if (auto *step = dyn_cast<GetElementPtrInst>(user)) {
+      replace_pointer(*step, builder.CreateGEP(step->getSourceElementType(), wide,
+                                               SmallVector<Value *>(step->indices()), "",
+                                               step->getNoWrapFlags()));
+    } else if (auto *memory = dyn_cast<MemIntrinsic>(user)) {
+      use.set(wide);
+      SmallVector<Type *> types = {memory->getRawDest()->getType()};
+      if (auto *transfer = dyn_cast<MemTransferInst>(memory))
+        types.push_back(transfer->getRawSource()->getType());
+      types.push_back(memory->getLength()->getType());
+      memory->setCalledFunction(
+          Intrinsic::getOrInsertDeclaration(user->getModule(), memory->getIntrinsicID(), types));
+    } else if (isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst, PtrToIntInst>(user)) {
+      use.set(wide);
+    } else {
+      report(*user->getFunction(), Twine("cannot share a variable that is used in a '") +
+                                       user->getOpcodeName() + "' among threads");
+      use.set(PoisonValue::get(old.getType()));
+    }
+  }
+  // Debug information may still refer to it.
+  if (old.isUsedByMetadata())
+    ValueAsMetadata::handleRAUW(&old, PoisonValue::get(old.getType()));
+  old.eraseFromParent();
+}
+
+Type *widen(Type *type, const Module &module) {
+  auto *record = dyn_cast<StructType>(type);
+  if (!record || !record->isLiteral())
+    return is_narrow(type, module) ? PointerType::getUnqual(type->getContext()) : type;
+  SmallVector<Type *> fields;
+  for (Type *field : record->elements())
+    fields.push_back(widen(field, module));
+  return StructType::get(type->getContext(), fields, record->isPacked());
+}
+
+/// Flang hands narrow pointers to a region's body in a struct, which must now hold any pointer.
+void widen_stored_pointers(Module &module) {
+  SmallVector<LoadInst *> loads;
+  for (Function &function : module) {
+    for (Instruction &instruction : instructions(function)) {
+      if (auto *variable = dyn_cast<AllocaInst>(&instruction)) {
+        Type *type = widen(variable->getAllocatedType(), module);
+        if (type != variable->getAllocatedType())
+          variable->setAlignment(std::max(variable->getAlign(), Align(sizeof(void *))));
+        variable->setAllocatedType(type);
+      } else if (auto *step = dyn_cast<GetElementPtrInst>(&instruction)) {
+        step->setSourceElementType(widen(step->getSourceElementType(), module));
+        step->setResultElementType(widen(step->getResultElementType(), module));
+      } else if (auto *store = dyn_cast<StoreInst>(&instruction);
+                 store && is_narrow(store->getValueOperand()->getType(), module)) {
+        IRBuilder<> builder(store);
+        store->setOperand(
+            0, builder.CreateAddrSpaceCast(store->getValueOperand(), builder.getPtrTy()));
+      } else if (isa<LoadInst>(instruction) && is_narrow(instruction.getType(), module)) {
+        loads.push_back(cast<LoadInst>(&instruction));
+      }
+    }
+  }
+  for (LoadInst *load : loads) {
+    IRBuilder<> builder(load);
+    replace_pointer(*load, builder.CreateLoad(builder.getPtrTy(), load->getPointerOperand()));
+  }
+}
+
+/// Where a function's own code starts. In a kernel, that is after the runtime has sent the workers
+/// elsewhere, so what came before is moved there.
+BasicBlock::iterator prepare_start(Function &function) {
+  BasicBlock &entry = function.getEntryBlock();
+  CallInst *init = first_call_in(function, "__kmpc_target_init");
+  if (!init)
+    return entry.begin();
+  BasicBlock &own_code = *init->getParent()->getTerminator()->getSuccessor(0);
+  const BasicBlock::iterator old_start = own_code.begin();
+  for (Instruction &each : make_early_inc_range(make_range(entry.begin(), init->getIterator()))) {
+    if (!isa<AllocaInst>(each) && !is_contained(init->args(), &each))
+      each.moveBefore(own_code, old_start);
+  }
+  return own_code.begin();
+}
+
+SmallVector<Instruction *> ends_of(Function &function) {
+  if (CallInst *deinit = first_call_in(function, "__kmpc_target_deinit"))
+    return {deinit};
+  SmallVector<Instruction *> ends;
+  for (BasicBlock &block : function) {
+    if (isa<ReturnInst>(block.getTerminator()))
+      ends.push_back(block.getTerminator());
+  }
+  return ends;
+}
+
+bool runs_once_before(Instruction &instruction, ArrayRef<Instruction *> ends) {
+  const DominatorTree tree(*instruction.getFunction());
+  BasicBlock *block = instruction.getParent();
+  return all_of(ends, [&](Instruction *end) { return tree.dominates(&instruction, end); }) &&
+         none_of(successors(block),
+                 [&](BasicBlock *next) { return isPotentiallyReachable(next, block); });
+}
+
+/// The runtime's memory is a stack too, so it is given back in the opposite order.
+void share(Function &function, ArrayRef<AllocaInst *> variables) {
+  if (variables.empty())
+    return;
+  for (AllocaInst *variable : variables) {
+    for (User *user : make_early_inc_range(variable->users())) {
+      if (cast<Instruction>(user)->isLifetimeStartOrEnd())
+        cast<Instruction>(user)->eraseFromParent();
+    }
+  }
+  const BasicBlock::iterator first = prepare_start(function);
+  IRBuilder<> builder(first->getParent(), first);
+  Instruction *start = builder.CreateUnreachable(); // Marks the place while variables are erased.
+  SmallVector<Instruction *> ends = ends_of(function);
+
+  const auto has_fixed_size = [](AllocaInst *each) { return isa<Constant>(each->getArraySize()); };
+  const auto move = [&](AllocaInst *variable) {
+    constexpr uint64_t kRuntimeAlignment = 16;
+    const uint64_t slack = variable->getAlign().value() - kRuntimeAlignment;
+    const bool needs_slack = variable->getAlign() > kRuntimeAlignment;
+    Value *bytes = builder.CreateMul(
+        builder.CreateZExtOrTrunc(variable->getArraySize(), builder.getInt64Ty()),
+        builder.getInt64(function.getDataLayout().getTypeAllocSize(variable->getAllocatedType())));
+    if (needs_slack)
+      bytes = builder.CreateAdd(bytes, builder.getInt64(slack));
+    CallInst *memory = call_runtime(builder, "__kmpc_alloc_shared", builder.getPtrTy(), {bytes});
+    memory->addRetAttr(Attribute::getWithAlignment(memory->getContext(), Align(kRuntimeAlignment)));
+    Value *place = memory;
+    if (needs_slack)
+      place = builder.CreateIntrinsic(builder.getPtrTy(), Intrinsic::ptrmask,
+                                      {builder.CreatePtrAdd(memory, builder.getInt64(slack)),
+                                       builder.getInt64(-variable->getAlign().value())});
+    for (Instruction *&end : ends) {
+      builder.SetInsertPoint(end);
+      end = call_runtime(builder, "__kmpc_free_shared", builder.getVoidTy(), {memory, bytes});
+    }
+    replace_pointer(*variable, place);
+  };
+
+  SmallVector<AllocaInst *> sized_later;
+  for (AllocaInst *variable : variables) {
+    builder.SetInsertPoint(start);
+    has_fixed_size(variable) ? move(variable) : sized_later.push_back(variable);
+  }
+  start->eraseFromParent();
+  for (AllocaInst *variable : sized_later) {
+    builder.SetInsertPoint(variable);
+    if (runs_once_before(*variable, ends))
+      move(variable);
+    else
+      report(function, "threads cannot share an automatic array that is made in a loop or a "
+                       "branch; declare it in the procedure");
+  }
+}
+
+/// In the order in which they are made.
+SmallVector<AllocaInst *> variables_of(Function &function,
+                                       function_ref<bool(AllocaInst *)> is_wanted) {
+  SmallVector<AllocaInst *> variables;
+  for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&function)) {
+    for (Instruction &instruction : *block) {
+      if (auto *variable = dyn_cast<AllocaInst>(&instruction); variable && is_wanted(variable))
+        variables.push_back(variable);
+    }
+  }
+  return variables;
+}
+
+bool may_start_region(const Function *callee) {
+  if (!callee || callee->getName() == "__kmpc_parallel_60")
+    return true;
+  // Fortran's own names start with a letter, or with _Q.
+  const StringRef name = callee->getName();
+  return !name.starts_with("__") && !name.starts_with("_FortranA") && !name.starts_with("omp_");
+}
+
+/// Whether a team's initial thread may run it while the others wait for work.
+bool may_be_serial(Function &function, SmallPtrSetImpl<Function *> &seen) {
+  if (!seen.insert(&function).second)
+    return false;
+  if (CallInst *init = first_call_in(function, "__kmpc_target_init"))
+    return is_generic(*init);
+  return !function.hasLocalLinkage() || any_of(function.users(), [&](User *user) {
+    auto *call = dyn_cast<CallBase>(user);
+    const bool is_region = call && call->getCalledOperand()->getName() == "__kmpc_parallel_60";
+    return !call || (!is_region && may_be_serial(*call->getFunction(), seen));
+  });
+}
+
+/// Flang passes only the places of a thread's numbers this way, to the body of `teams`.
+bool is_passed_narrow(const AllocaInst &variable) {
+  return is_narrow(variable.getType(), *variable.getModule()) &&
+         any_of(variable.users(),
+                [](const User *user) { return isa<CallBase>(user) && !isa<IntrinsicInst>(user); });
+}
+
+} // namespace
+
+void share_copyprivate_variables(Module &module) {
+  SmallPtrSet<const Value *, 8> copied;
+  for (CallInst *call : calls_to(module, "__kmpc_copyprivate")) {
+    const Value *list = getUnderlyingObject(call->getArgOperand(3));
+    for (Instruction &instruction : instructions(call->getFunction())) {
+      if (auto *store = dyn_cast<StoreInst>(&instruction);
+          store && getUnderlyingObject(store->getPointerOperand()) == list)
+        copied.insert(getUnderlyingObject(store->getValueOperand()));
+    }
+  }
+  for (Function &function : module) {
+    if (first_call_in(function, "__kmpc_copyprivate"))
+      share(function, variables_of(function, [&](auto *each) { return copied.contains(each); }));
+  }
+}
+
+void share_serial_variables(Module &module) {
+  widen_stored_pointers(module);
+  SmallVector<Function *> serial;
+  for (Function &function : module) {
+    SmallPtrSet<Function *, 8> seen;
+    if (!function.isDeclaration() && may_be_serial(function, seen) &&
+        may_reach(function, may_start_region))
+      serial.push_back(&function);
+  }
+  for (Function *function : serial) {
+    share(*function, variables_of(*function, [](AllocaInst *variable) {
+      return PointerMayBeCaptured(variable, true) && !is_passed_narrow(*variable);
+    }));
+  }
+}
+
+} // namespace libtarget::compiler_plugin
