@@ -1,5 +1,49 @@
 include_guard(GLOBAL)
 
+# Makes `objects`, which commands of the current folder build, a part of `target`.
+function(_tgt_add_objects target objects)
+  get_target_property(type ${target} TYPE)
+  get_target_property(home ${target} SOURCE_DIR)
+  target_sources(${target} PRIVATE ${objects})
+  set_source_files_properties(${objects} TARGET_DIRECTORY ${target}
+    PROPERTIES GENERATED ON EXTERNAL_OBJECT ON)
+  # A target with no other source needs a language to link in. C yields to every other.
+  foreach(language C CXX Fortran)
+    get_directory_property(is_enabled DIRECTORY "${home}" DEFINITION CMAKE_${language}_COMPILER_LOADED)
+    if(is_enabled)
+      set_source_files_properties(${objects} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE ${language})
+      break()
+    endif()
+  endforeach()
+
+  # An object library hands on only what it compiled itself.
+  if(type STREQUAL "OBJECT_LIBRARY")
+    foreach(object IN LISTS objects)
+      target_sources(${target} INTERFACE "$<BUILD_INTERFACE:${object}>")
+    endforeach()
+  endif()
+  # A command runs only for the targets of its own folder.
+  if(type STREQUAL "OBJECT_LIBRARY" OR NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    string(SHA1 hash "${objects}")
+    string(SUBSTRING "${hash}" 0 8 hash)
+    add_custom_target(${target}.kernels.${hash} DEPENDS ${objects})
+    add_dependencies(${target} ${target}.kernels.${hash})
+  endif()
+endfunction()
+
+function(_tgt_link_runtime target)
+  # What find_package imported in this folder is hidden from a target of another.
+  get_target_property(home ${target} SOURCE_DIR)
+  get_directory_property(imported_here IMPORTED_TARGETS)
+  if(NOT home STREQUAL CMAKE_CURRENT_SOURCE_DIR AND "libtarget::runtime" IN_LIST imported_here)
+    list(FILTER imported_here INCLUDE REGEX "^libtarget::")
+    set_target_properties(${imported_here} PROPERTIES IMPORTED_GLOBAL ON)
+  endif()
+  # Not target_link_libraries, whose two signatures a project cannot mix.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES libtarget::runtime)
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES libtarget::runtime)
+endfunction()
+
 # tgt_add_kernels(TARGET file... [TARGETS target...] [OPTIONS option...])
 #
 # Compiles each kernel file (C, C++, .ll or .bc) with TARGET's include folders and definitions, and
@@ -10,6 +54,11 @@ function(tgt_add_kernels target)
   if(NOT kernels_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tgt_add_kernels(${target}) was given no kernel file")
   endif()
+  get_target_property(type ${target} TYPE)
+  if(NOT type MATCHES "^(EXECUTABLE|(STATIC|SHARED|MODULE|OBJECT)_LIBRARY)$")
+    message(FATAL_ERROR "tgt_add_kernels(${target}) needs a program, or a library that is built; "
+      "${target} is of the type ${type}")
+  endif()
   if(NOT kernels_TARGETS)
     set(kernels_TARGETS host)
   endif()
@@ -18,6 +67,7 @@ function(tgt_add_kernels target)
   set(macros "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
   set(object_folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels")
 
+  set(objects "")
   foreach(file IN LISTS kernels_UNPARSED_ARGUMENTS)
     cmake_path(ABSOLUTE_PATH file NORMALIZE)
     cmake_path(GET file FILENAME name)
@@ -43,9 +93,8 @@ function(tgt_add_kernels target)
       ${header_tracking}
       COMMENT "Compiling kernels ${name} for ${devices}"
       COMMAND_EXPAND_LISTS VERBATIM)
-    target_sources(${target} PRIVATE "${object}")
+    list(APPEND objects "${object}")
   endforeach()
-  # Not target_link_libraries, whose two signatures a project cannot mix.
-  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES libtarget::runtime)
-  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES libtarget::runtime)
+  _tgt_add_objects(${target} "${objects}")
+  _tgt_link_runtime(${target})
 endfunction()
