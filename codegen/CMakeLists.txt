@@ -1,5 +1,10 @@
 include(CodegenDependencies)
 
+# The runtime's own check of an image. Its headers clash with LLVM's, so it is built apart.
+add_library(tgt_elf_damage STATIC elf_damage/elf_damage.cpp)
+target_include_directories(tgt_elf_damage INTERFACE elf_damage)
+target_link_libraries(tgt_elf_damage PRIVATE tgt_support)
+
 add_library(tgt_codegen SHARED
   api/codegen.cpp
   api/compilation.cpp
@@ -7,6 +12,7 @@ add_library(tgt_codegen SHARED
   api/message.cpp
   api/targets.cpp
   embed/container.cpp
+  embed/ptx.cpp
   embed/ready_made.cpp
   embed/registration.cpp
   gpu/amd.cpp
@@ -45,7 +51,9 @@ set_target_properties(tgt_codegen PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_include_directories(tgt_codegen PRIVATE .)
-target_link_libraries(tgt_codegen PUBLIC tgt_headers PRIVATE libtarget::lld)
+# After libLLVM, the archives' templates would leave entries in the table of dynamic symbols.
+target_link_libraries(tgt_codegen PUBLIC tgt_headers
+  PRIVATE tgt_elf_damage $<LINK_ONLY:tgt_support> libtarget::lld)
 target_precompile_headers(tgt_codegen PRIVATE support/common.h)
 # A compilation's time is spent in libLLVM, so optimising this code further only slows the build.
 target_compile_options(tgt_codegen PRIVATE -fno-exceptions $<$<NOT:$<CONFIG:Debug>>:-O1>)

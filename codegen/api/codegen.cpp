@@ -7,6 +7,8 @@
 #include "support/quiet_context.h"
 #include "support/recovery.h"
 
+#include <llvm/Support/FileSystem.h>
+
 struct tgt_output {
   std::string bytes;
 };
@@ -53,6 +55,17 @@ Expected<tgt_codegen_options> read_options(const tgt_codegen_options *given) {
   return options;
 }
 
+Error check_folder(const std::string &path, StringRef what) {
+  if (path.empty())
+    return Error::success();
+  bool is_folder = false;
+  const std::error_code cause = sys::fs::is_directory(path, is_folder);
+  if (is_folder)
+    return Error::success();
+  return invalid("cannot use '" + path + "' as the " + what +
+                 " path: " + (cause ? cause.message() : "it is no folder"));
+}
+
 Expected<Request> make_request(const tgt_codegen_options &options) {
   Request request;
   request.format = static_cast<tgt_output_format>(options.format);
@@ -67,6 +80,10 @@ Expected<Request> make_request(const tgt_codegen_options &options) {
     settings.code_object_version = options.code_object_version;
   settings.cuda_path = StringRef(options.cuda_path);
   settings.rocm_path = StringRef(options.rocm_path);
+  if (Error error = check_folder(settings.cuda_path, "CUDA"))
+    return error;
+  if (Error error = check_folder(settings.rocm_path, "ROCm"))
+    return error;
   if (Error error = copy_strings(options.kernels, options.kernel_count, "kernels", request.kernels))
     return error;
   return request;
@@ -80,7 +97,7 @@ Error lock(const char *const *llvm_options, size_t count) {
 }
 
 using Work =
-    function_ref<Expected<std::string>(ArrayRef<MemoryBufferRef>, const Request &, LLVMContext &)>;
+    function_ref<Expected<std::string>(ArrayRef<MemoryBufferRef>, const Request &, QuietContext &)>;
 
 Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *given,
           tgt_output **output, Work work) {

@@ -86,6 +86,21 @@ Expected<std::string> write_host_module(ArrayRef<Image> images, const Interface 
   return request.format == TGT_OUTPUT_BITCODE ? to_bitcode(module) : to_text(module);
 }
 
+/// A kernel may be meant for some devices only, so one image that has it is enough.
+Error check_is_defined(const Kernel &kernel, ArrayRef<ReadyMade> images,
+                       ArrayRef<MemoryBufferRef> inputs, QuietContext &context) {
+  std::vector<StringRef> lacking;
+  for (const auto [image, input] : zip(images, inputs))
+    if (!is_contained(image.functions, kernel.name))
+      lacking.push_back(input.getBufferIdentifier());
+  const std::string message = "kernel '" + kernel.name + "' is not in " + join(lacking, " or ");
+  if (lacking.size() == images.size())
+    return invalid(message);
+  if (!lacking.empty())
+    context.warn(message);
+  return Error::success();
+}
+
 } // namespace
 
 Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLVMContext &context) {
@@ -98,6 +113,7 @@ Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLV
   auto module = read_module(input, context);
   if (!module)
     return module.takeError();
+  read_annotations(**module);
   if (Error error = mark_kernels(**module, request.kernels))
     return error;
 
@@ -122,7 +138,7 @@ Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLV
 }
 
 Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Request &request,
-                                  LLVMContext &context) {
+                                  QuietContext &context) {
   if (inputs.empty() || wants_one_image(request))
     return invalid("wrapping takes at least one image, and gives an object, bitcode or text");
   Interface interface;
@@ -134,13 +150,20 @@ Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Reques
       return invalid("kernel '" + kernel->name + "' is declared twice");
     interface.kernels.push_back(std::move(*kernel));
   }
-  std::vector<Image> images;
+  std::vector<ReadyMade> ready_made;
   for (const MemoryBufferRef &input : inputs) {
-    Expected<Image> image = identify_image(input, context);
-    if (!image)
-      return image.takeError();
-    images.push_back(std::move(*image));
+    Expected<ReadyMade> made = read_ready_made(input, context);
+    if (!made)
+      return made.takeError();
+    ready_made.push_back(std::move(*made));
   }
+  for (const Kernel &kernel : interface.kernels)
+    if (Error error = check_is_defined(kernel, ready_made, inputs, context))
+      return error;
+  std::vector<Image> images;
+  images.reserve(ready_made.size());
+  for (ReadyMade &made : ready_made)
+    images.push_back(std::move(made.image));
   return write_host_module(images, interface, request, context);
 }
 

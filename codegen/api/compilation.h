@@ -1,6 +1,7 @@
 // The steps of a compilation, from its input's bytes to its output's.
 #pragma once
 
+#include "support/quiet_context.h"
 #include "support/settings.h"
 
 #include <libtarget/codegen.h>
@@ -18,6 +19,6 @@ struct Request {
 Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLVMContext &context);
 
 Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Request &request,
-                                  LLVMContext &context);
+                                  QuietContext &context);
 
 } // namespace libtarget::codegen

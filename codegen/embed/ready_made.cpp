@@ -1,5 +1,7 @@
 #include "embed/ready_made.h"
 
+#include "elf_damage.h"
+#include "embed/ptx.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir_formats.h"
@@ -43,17 +45,25 @@ std::string nvidia_architecture(const object::ELFObjectFileBase &file) {
   return "sm_" + std::to_string(number) + (is_for_one_device ? "a" : "");
 }
 
-Expected<Image> identify_elf(MemoryBufferRef input) {
+std::vector<std::string> exported_functions(const object::ELFObjectFileBase &file) {
+  std::vector<std::string> names;
+  for (const object::ELFSymbolRef &symbol :
+       file.getEMachine() == ELF::EM_CUDA ? file.symbols() : file.getDynamicSymbolIterators()) {
+    const uint32_t flags = expectedToOptional(symbol.getFlags()).value_or(0);
+    // Assembly need not give a function a type, so only data is ruled out.
+    if ((flags & object::SymbolRef::SF_Undefined) == 0 && symbol.getELFType() != ELF::STT_OBJECT)
+      names.push_back(expectedToOptional(symbol.getName()).value_or("").str());
+  }
+  return names;
+}
+
+Expected<Image> identify_elf(const object::ELFObjectFileBase &elf, MemoryBufferRef input) {
   const StringRef name = input.getBufferIdentifier();
-  // A copy, because the reader needs aligned bytes.
-  const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(input.getBuffer());
-  auto file = object::ObjectFile::createELFObjectFile(*aligned);
-  if (!file)
-    return invalid(name + " is a damaged ELF file: " + toString(file.takeError()));
-  const auto &elf = cast<object::ELFObjectFileBase>(**file);
   std::string bytes = input.getBuffer().str();
   if (elf.getEType() == ELF::ET_REL)
     return invalid(name + " is a relocatable object; link it into an image first");
+  if (const std::string damage = find_elf_damage(bytes); !damage.empty())
+    return invalid(name + ": " + damage);
   if (elf.getEMachine() == ELF::EM_CUDA)
     return Image{Image::Kind::Cubin, kNvidiaTriple, nvidia_architecture(elf), std::move(bytes)};
   if (elf.getEMachine() == ELF::EM_AMDGPU)
@@ -63,31 +73,50 @@ Expected<Image> identify_elf(MemoryBufferRef input) {
   return invalid(name + " is an ELF file, but no x86-64 shared object, cubin or AMD code object");
 }
 
-/// What follows the `.target` directive, or empty if the text is no PTX.
-StringRef ptx_architecture(StringRef text) {
-  for (StringRef line : split(text, '\n'))
-    if (line = line.ltrim(); line.consume_front(".target") && line.ltrim().starts_with("sm_"))
-      return line.ltrim().take_while([](char letter) { return isAlnum(letter) || letter == '_'; });
-  return {};
+Expected<ReadyMade> read_elf(MemoryBufferRef input) {
+  // A copy, because the reader needs aligned bytes.
+  const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(input.getBuffer());
+  auto file = object::ObjectFile::createELFObjectFile(*aligned);
+  if (!file)
+    return invalid(input.getBufferIdentifier() +
+                   " is a damaged ELF file: " + toString(file.takeError()));
+  const auto &elf = cast<object::ELFObjectFileBase>(**file);
+  Expected<Image> image = identify_elf(elf, input);
+  if (!image)
+    return image.takeError();
+  return ReadyMade{std::move(*image), exported_functions(elf)};
+}
+
+Expected<ReadyMade> read_bitcode(MemoryBufferRef input, LLVMContext &context) {
+  auto module = read_module(input, context);
+  if (!module)
+    return module.takeError();
+  ReadyMade made{
+      {Image::Kind::Bitcode, (*module)->getTargetTriple().str(), "", input.getBuffer().str()}};
+  for (const Function &function : **module)
+    if (!function.isDeclaration())
+      made.functions.push_back(function.getName().str());
+  return made;
 }
 
 } // namespace
 
-Expected<Image> identify_image(MemoryBufferRef input, LLVMContext &context) {
+Expected<ReadyMade> read_ready_made(MemoryBufferRef input, LLVMContext &context) {
   const StringRef bytes = input.getBuffer();
   if (bytes.starts_with(ELF::ElfMagic))
-    return identify_elf(input);
-  if (bytes.starts_with("BC\xC0\xDE")) {
-    auto module = read_module(input, context);
-    if (!module)
-      return module.takeError();
-    return Image{Image::Kind::Bitcode, (*module)->getTargetTriple().str(), "", bytes.str()};
-  }
+    return read_elf(input);
+  if (bytes.starts_with("BC\xC0\xDE"))
+    return read_bitcode(input, context);
   const StringRef text = without_byte_order_mark(bytes).rtrim('\0');
-  if (const StringRef architecture = ptx_architecture(text); !architecture.empty())
-    return Image{Image::Kind::Ptx, kNvidiaTriple, architecture.str(), text.str() + '\0'};
-  return invalid(input.getBufferIdentifier() +
-                 " is no image: expected a shared object, a cubin, PTX, a code object or bitcode");
+  PtxOutline ptx = outline_ptx(text);
+  if (ptx.architecture.empty())
+    return invalid(
+        input.getBufferIdentifier() +
+        " is no image: expected a shared object, a cubin, PTX, a code object or bitcode");
+  if (!ptx.is_whole)
+    return invalid(input.getBufferIdentifier() + ": the PTX is damaged or cut short");
+  return ReadyMade{{Image::Kind::Ptx, kNvidiaTriple, ptx.architecture, text.str() + '\0'},
+                   std::move(ptx.kernels)};
 }
 
 Expected<Kernel> parse_kernel_declaration(StringRef declaration, LLVMContext &context) {

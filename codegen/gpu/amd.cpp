@@ -28,7 +28,8 @@ Value *read_dispatch_packet(IRBuilder<> &builder, Type *type, uint64_t offset) {
 
 class Amd final : public Vendor {
 public:
-  Amd(StringRef processor, const Settings &settings) : processor_(processor), settings_(settings) {}
+  Amd(StringRef processor, const Machine &machine, const Settings &settings)
+      : processor_(processor), machine_(machine), settings_(settings) {}
 
   Value *position(IRBuilder<> &builder, StringRef builtin, unsigned axis) const override {
     constexpr uint64_t kGroupSizeOffset = 4;
@@ -86,6 +87,16 @@ public:
     entry->addFnAttr("uniform-work-group-size", "true");
   }
 
+  uint64_t max_shared_bytes() const override {
+    uint64_t most = 0;
+    for (StringRef feature : machine_.features())
+      if (uint64_t bytes = 0;
+          feature.consume_front("addressablelocalmemorysize") && to_integer(feature, bytes))
+        most = std::max(most, bytes);
+    // LLVM assumes as much where a processor does not say.
+    return most != 0 ? most : uint64_t{32} << 10U;
+  }
+
   StringRef device_scope() const override { return "agent"; }
 
   std::string maths_function(StringRef name, bool is_float) const override {
@@ -102,10 +113,11 @@ public:
     for (const Function &function : module)
       if (function.getName().starts_with("__ockl_printf_"))
         printing.push_back(function.getName().str());
-    constexpr const char *kLibraries = "the ROCm device libraries (set ROCM_PATH)";
-    if (Error error = link_library(module, "__ocml_", find_file(folders, {"ocml.bc"}), kLibraries))
+    const std::string libraries =
+        "the ROCm device libraries" + where(settings_.rocm_path, "ROCM_PATH");
+    if (Error error = link_library(module, "__ocml_", find_file(folders, {"ocml.bc"}), libraries))
       return error;
-    if (Error error = link_library(module, "__ockl_", find_file(folders, {"ockl.bc"}), kLibraries))
+    if (Error error = link_library(module, "__ockl_", find_file(folders, {"ockl.bc"}), libraries))
       return error;
     for (const std::string &name : printing) {
       Function *function = module.getFunction(name);
@@ -143,6 +155,7 @@ private:
   }
 
   StringRef processor_;
+  const Machine &machine_;
   const Settings &settings_;
 };
 
@@ -164,7 +177,7 @@ Expected<std::vector<Image>> compile_for_amd(Module &module, StringRef architect
     module.addModuleFlag(Module::Error, kVersionFlag, settings.code_object_version * 100);
 
   Expected<std::string> code =
-      compile_for_gpu(module, architecture, Amd(processor, settings), *machine, settings);
+      compile_for_gpu(module, architecture, Amd(processor, *machine, settings), *machine, settings);
   if (code && !settings.stop_at_ir)
     code = link_shared_object({*code}, {"--no-undefined"});
   if (!code)

@@ -84,6 +84,10 @@ std::vector<std::string> search_folders(const std::string &chosen, ArrayRef<cons
   return folders;
 }
 
+std::string where(const std::string &chosen, StringRef variable) {
+  return chosen.empty() ? " (set " + variable.str() + ")" : " in " + chosen;
+}
+
 Error link_library(Module &module, StringRef prefix, const std::string &path, StringRef library) {
   const auto is_wanted = [&](const Function &function) {
     return function.isDeclaration() && function.getName().starts_with(prefix);

@@ -17,6 +17,9 @@ std::string find_file(ArrayRef<std::string> folders, ArrayRef<const char *> file
 std::vector<std::string> search_folders(const std::string &chosen, ArrayRef<const char *> variables,
                                         ArrayRef<const char *> usual);
 
+/// What follows a library's name in a message: the `chosen` folder, or else advice.
+std::string where(const std::string &chosen, StringRef variable);
+
 /// If the module calls any function that starts with `prefix`, links those from the library at
 /// `path`. An empty path is then an error, which says that `library` is missing.
 Error link_library(Module &module, StringRef prefix, const std::string &path, StringRef library);

@@ -2,6 +2,7 @@
 
 #include "gpu/device_libraries.h"
 #include "portable/builtins.h"
+#include "portable/limits.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir.h"
@@ -43,6 +44,20 @@ Error check_no_recursion(Module &module, StringRef architecture) {
     if (!function.isDeclaration() && dependents_of(function).contains(&function))
       return unsupported(blame(function) + " uses recursion, which is not supported on " +
                          architecture);
+  return Error::success();
+}
+
+Error check_shared_variables_fit(Module &module, StringRef architecture, uint64_t limit) {
+  DenseMap<GlobalValue *, uint64_t> bytes;
+  for (GlobalVariable &variable : module.globals())
+    if (is_shared(variable))
+      for (GlobalValue *user : dependents_of(variable))
+        bytes[user] = SaturatingAdd(bytes[user], variable_bytes(variable));
+  for (Function *kernel : kernels_of(module))
+    if (Error error =
+            check_limit("for " + architecture + ", " + blame(*kernel) + " has shared variables of",
+                        bytes[kernel], limit))
+      return error;
   return Error::success();
 }
 
@@ -216,9 +231,12 @@ Expected<std::string> compile_for_gpu(Module &module, StringRef architecture, co
     return error;
   machine.adopt(module);
   machine.optimize(module);
-  if (is_portable)
+  if (is_portable) {
     if (Error error = check_no_recursion(module, architecture))
       return error;
+    if (Error error = check_shared_variables_fit(module, architecture, vendor.max_shared_bytes()))
+      return error;
+  }
   if (settings.stop_at_ir)
     return to_text(module);
   if (settings.keep_ir)

@@ -21,6 +21,8 @@ public:
   virtual Value *print(IRBuilder<> &builder, ArrayRef<Value *> arguments) const = 0;
   /// Gives a portable kernel the calling convention and parameters of this GPU's kernels.
   virtual void make_entry(Function &kernel) const = 0;
+  /// The most that the shared variables of one kernel may take.
+  virtual uint64_t max_shared_bytes() const = 0;
   /// The scope of an atomic that the whole device sees.
   virtual StringRef device_scope() const = 0;
   /// The device library's name for a C function, like "sin", of floats or doubles.

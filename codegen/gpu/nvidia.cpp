@@ -27,7 +27,8 @@ Value *call_intrinsic(IRBuilder<> &builder, const Twine &name, ArrayRef<Value *>
 
 class Nvidia final : public Vendor {
 public:
-  explicit Nvidia(const Settings &settings) : settings_(settings) {}
+  Nvidia(StringRef architecture, const Settings &settings)
+      : architecture_(architecture), settings_(settings) {}
 
   Value *position(IRBuilder<> &builder, StringRef builtin, unsigned axis) const override {
     const char *name = builtin == kLocalId     ? "tid"
@@ -65,6 +66,14 @@ public:
     kernel.setCallingConv(CallingConv::PTX_Kernel);
   }
 
+  /// Only code for one device, like sm_90a, may use all that the device has.
+  uint64_t max_shared_bytes() const override {
+    const uint64_t kibibytes = !architecture_.ends_with("a")        ? 48
+                               : architecture_.starts_with("sm_12") ? 99
+                                                                    : 227;
+    return kibibytes << 10U;
+  }
+
   StringRef device_scope() const override { return "device"; }
 
   std::string maths_function(StringRef name, bool is_float) const override {
@@ -74,10 +83,12 @@ public:
   Error link_libraries(Module &module) const override {
     const std::string path =
         find_file(toolkit_folders(settings_), {"nvvm/libdevice/libdevice.10.bc"});
-    return link_library(module, "__nv_", path, "the CUDA Toolkit's libdevice (set CUDA_PATH)");
+    return link_library(module, "__nv_", path,
+                        "the CUDA Toolkit's libdevice" + where(settings_.cuda_path, "CUDA_PATH"));
   }
 
 private:
+  StringRef architecture_;
   const Settings &settings_;
 };
 
@@ -135,18 +146,21 @@ Expected<std::vector<Image>> compile_for_nvidia(Module &module, StringRef archit
   if (settings.optimize)
     stripNonLineTableDebugInfo(module);
   Expected<std::string> ptx =
-      compile_for_gpu(module, architecture, Nvidia(settings), *machine, settings);
+      compile_for_gpu(module, architecture, Nvidia(architecture, settings), *machine, settings);
   if (!ptx)
     return ptx.takeError();
 
   std::vector<Image> images;
-  if (const std::string ptxas = find_ptxas(settings);
-      settings.make_cubin && !settings.stop_at_ir && !ptxas.empty()) {
+  const bool wants_cubin = settings.make_cubin && !settings.stop_at_ir;
+  if (const std::string ptxas = find_ptxas(settings); wants_cubin && !ptxas.empty()) {
     Expected<std::string> cubin = assemble(ptxas, *ptx, architecture, QuietContext::of(module));
     if (!cubin)
       return cubin.takeError();
     if (!cubin->empty())
       images.push_back({Image::Kind::Cubin, kNvidiaTriple, architecture.str(), std::move(*cubin)});
+  } else if (wants_cubin && !settings.cuda_path.empty()) {
+    QuietContext::of(module).warn(architecture + " gets PTX but no cubin, as " +
+                                  settings.cuda_path + " has no bin/ptxas");
   }
   images.push_back({Image::Kind::Ptx, kNvidiaTriple, architecture.str(), std::move(*ptx)});
   return images;

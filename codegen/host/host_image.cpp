@@ -6,6 +6,7 @@
 #include "host/narrow_counters.h"
 #include "host/wide_indices.h"
 #include "portable/builtins.h"
+#include "portable/limits.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir.h"
@@ -18,6 +19,9 @@
 
 namespace libtarget::codegen {
 namespace {
+
+/// Code reaches what lies within 2 GiB of it, and needs its own share of that.
+constexpr uint64_t kMaxVariableBytes = uint64_t{2000} << 20U;
 
 /// What only has a meaning inside the loops over work-items.
 std::vector<GlobalValue *> work_item_features(Module &module) {
@@ -113,6 +117,21 @@ std::vector<const char *> needed_libraries(StringRef object) {
   return libraries;
 }
 
+Error check_variables_fit(const Module &module) {
+  uint64_t bytes = 0;
+  for (const GlobalVariable &variable : module.globals())
+    if (variable.hasInitializer())
+      bytes = SaturatingAdd(bytes, variable_bytes(variable));
+  return check_limit("for the host, the module has variables of", bytes, kMaxVariableBytes);
+}
+
+/// By this, `tgt inspect` tells a bare image from other shared objects.
+void sign(Module &module) {
+  LLVMContext &context = module.getContext();
+  module.getOrInsertNamedMetadata("llvm.ident")
+      ->addOperand(MDNode::get(context, MDString::get(context, "libtarget image")));
+}
+
 /// An error from the assembler does not say where its text came from.
 Error blame_assembly(Module &module, Error error) {
   for (Function &function : module)
@@ -139,10 +158,13 @@ Expected<Image> finish_host_image(Module &module, StringRef variant, const Setti
     passes.addPass(WidenIndices());
     passes.addPass(HideNarrowCounters());
   });
+  if (Error error = check_variables_fit(module))
+    return error;
   if (settings.stop_at_ir)
     return Image{Image::Kind::Object, kHostTriple, variant.str(), to_text(module)};
 
   define_bfloat_routines(module);
+  sign(module);
   Expected<std::string> object = machine->emit(module);
   if (!object)
     return blame_assembly(module, object.takeError());

@@ -25,8 +25,7 @@ uint64_t initialised_bytes(const Module &module) {
   uint64_t bytes = 0;
   for (const GlobalVariable &variable : module.globals())
     if (variable.hasInitializer() && !variable.getInitializer()->isNullValue())
-      bytes = SaturatingAdd(
-          bytes, module.getDataLayout().getTypeAllocSize(variable.getValueType()).getFixedValue());
+      bytes = SaturatingAdd(bytes, variable_bytes(variable));
   return bytes;
 }
 
@@ -36,6 +35,10 @@ Error check_limit(const Twine &subject, uint64_t amount, uint64_t limit, StringR
   if (amount <= limit)
     return Error::success();
   return unsupported(subject + " " + Twine(amount) + " " + unit + "; the limit is " + Twine(limit));
+}
+
+uint64_t variable_bytes(const GlobalVariable &variable) {
+  return variable.getDataLayout().getTypeAllocSize(variable.getValueType()).getKnownMinValue();
 }
 
 uint64_t parameter_bytes(const Function &kernel) {

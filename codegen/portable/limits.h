@@ -15,6 +15,8 @@ Error check_limit(const Twine &subject, uint64_t amount, uint64_t limit, StringR
 /// The limits of every target. The kernels' parameters must be canonical.
 Error check_limits(Module &module);
 
+uint64_t variable_bytes(const GlobalVariable &variable);
+
 /// What the parameters of a kernel take when they are laid out one after the other.
 uint64_t parameter_bytes(const Function &kernel);
 

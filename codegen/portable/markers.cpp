@@ -9,21 +9,6 @@
 namespace libtarget::codegen {
 namespace {
 
-void mark_annotated_kernels(Module &module) {
-  const GlobalVariable *annotations = module.getNamedGlobal("llvm.global.annotations");
-  if (annotations == nullptr || !annotations->hasInitializer())
-    return;
-  for (const Value *operand : annotations->getInitializer()->operands()) {
-    const auto *annotation = dyn_cast<ConstantStruct>(operand);
-    StringRef text;
-    if (annotation == nullptr || annotation->getNumOperands() < 2 ||
-        !getConstantStringInfo(annotation->getOperand(1), text) || text != "tgt.kernel")
-      continue;
-    if (auto *function = dyn_cast<Function>(annotation->getOperand(0)))
-      function->addFnAttr(kKernelAttribute);
-  }
-}
-
 /// An optimiser that finds two functions equal makes one an alias of the other.
 Function *find_function(Module &module, StringRef name) {
   GlobalAlias *alias = module.getNamedAlias(name);
@@ -40,8 +25,28 @@ Function *find_function(Module &module, StringRef name) {
 
 } // namespace
 
+void read_annotations(Module &module) {
+  const GlobalVariable *annotations = module.getNamedGlobal("llvm.global.annotations");
+  if (annotations == nullptr || !annotations->hasInitializer())
+    return;
+  for (const Value *operand : annotations->getInitializer()->operands()) {
+    const auto *annotation = dyn_cast<ConstantStruct>(operand);
+    StringRef text;
+    if (annotation == nullptr || annotation->getNumOperands() < 2 ||
+        !getConstantStringInfo(annotation->getOperand(1), text))
+      continue;
+    Value *subject = annotation->getOperand(0)->stripPointerCasts();
+    if (auto *function = dyn_cast<Function>(subject); function != nullptr && text == "tgt.kernel")
+      function->addFnAttr(kKernelAttribute);
+    // C does not name the section itself: outside a function, clang makes an uninitialised variable
+    // in a section constant, and its optimiser then deletes the stores.
+    if (auto *variable = dyn_cast<GlobalVariable>(subject);
+        variable != nullptr && text == kSharedSection)
+      variable->setSection(kSharedSection);
+  }
+}
+
 Error mark_kernels(Module &module, ArrayRef<std::string> names) {
-  mark_annotated_kernels(module);
   for (const std::string &name : names) {
     Function *function = find_function(module, name);
     if (function == nullptr)

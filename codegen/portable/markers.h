@@ -6,9 +6,13 @@
 namespace libtarget::codegen {
 
 inline constexpr const char *kKernelAttribute = "tgt-kernel";
+inline constexpr const char *kSharedSection = "tgt.shared";
 inline constexpr unsigned kSharedAddressSpace = 3;
 
-/// Gives `kKernelAttribute` to the functions in `names`, and to those that C's annotation marks.
+/// Turns the annotations of <libtarget/device.h> into `kKernelAttribute` and `kSharedSection`.
+void read_annotations(Module &module);
+
+/// Gives `kKernelAttribute` to the functions in `names`.
 Error mark_kernels(Module &module, ArrayRef<std::string> names);
 
 inline bool is_kernel(const Value &value) {
@@ -19,7 +23,8 @@ inline bool is_kernel(const Value &value) {
 std::vector<Function *> kernels_of(Module &module);
 
 inline bool is_shared(const GlobalVariable &variable) {
-  return variable.getSection() == "tgt.shared" || variable.getAddressSpace() == kSharedAddressSpace;
+  return variable.getSection() == kSharedSection ||
+         variable.getAddressSpace() == kSharedAddressSpace;
 }
 
 /// The subject of an error about `value`: "kernel 'k'", or "kernel 'k', through 'helper',".

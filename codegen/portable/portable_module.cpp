@@ -101,6 +101,13 @@ void detach_from_front_end(Function &function) {
     function.removeFnAttr(name);
 }
 
+bool is_in_initial_value(const Constant &address) {
+  return any_of(address.users(), [](const User *user) {
+    const auto *constant = dyn_cast<Constant>(user);
+    return constant != nullptr && (isa<GlobalValue>(constant) || is_in_initial_value(*constant));
+  });
+}
+
 Error prepare_variable(GlobalVariable &variable) {
   const auto refuse = [&](const Twine &reason) {
     return invalid(blame(variable) + " uses the variable '" + demangle(variable.getName()) +
@@ -122,9 +129,10 @@ Error prepare_variable(GlobalVariable &variable) {
   if (variable.hasInitializer() && !isa<UndefValue>(variable.getInitializer()) &&
       !variable.getInitializer()->isNullValue())
     return refuse("is shared and so cannot have an initial value");
-  if (any_of(variable.users(), IsaPred<GlobalVariable, ConstantAggregate>))
+  if (is_in_initial_value(variable))
     return refuse("is shared, so its address cannot be part of an initial value");
   variable.setInitializer(nullptr);
+  variable.setConstant(false);
   variable.setLinkage(GlobalValue::ExternalLinkage);
   return Error::success();
 }

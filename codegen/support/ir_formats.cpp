@@ -23,6 +23,10 @@ Expected<std::unique_ptr<Module>> parse_text(MemoryBufferRef input, LLVMContext 
                   nullptr, context);
   if (!parser.Run(/*UpgradeDebugInfo=*/false))
     return module;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return invalid(input.getBufferIdentifier() + " is UTF-16 text; save it as UTF-8");
+  if (text.contains('\0'))
+    return invalid(input.getBufferIdentifier() + " is a binary file, but no LLVM bitcode");
   return invalid(input.getBufferIdentifier() + ":" + Twine(diagnostic.getLineNo()) + ":" +
                  Twine(diagnostic.getColumnNo() + 1) + ": invalid IR: " + diagnostic.getMessage());
 }

@@ -45,6 +45,14 @@ bool Machine::knows_processor(StringRef name) const {
   return machine_->getMCSubtargetInfo()->isCPUStringValid(name);
 }
 
+std::vector<StringRef> Machine::features() const {
+  std::vector<StringRef> names;
+  for (const SubtargetFeatureKV &feature :
+       machine_->getMCSubtargetInfo()->getEnabledProcessorFeatures())
+    names.emplace_back(feature.Key);
+  return names;
+}
+
 void Machine::adopt(Module &module) const {
   module.setTargetTriple(machine_->getTargetTriple());
   module.setDataLayout(data_layout());

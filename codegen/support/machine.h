@@ -20,6 +20,8 @@ public:
   const Triple &triple() const { return machine_->getTargetTriple(); }
   DataLayout data_layout() const { return machine_->createDataLayout(); }
   bool knows_processor(StringRef name) const;
+  /// LLVM's names for what the processor has.
+  std::vector<StringRef> features() const;
   /// Makes this the target of `module` and of each function in it.
   void adopt(Module &module) const;
   /// Runs passes, named as for `opt -passes`.

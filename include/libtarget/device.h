@@ -17,8 +17,8 @@
 /// value.
 #define TGT_KERNEL TGT_DEVICE_LINKAGE __attribute__((annotate("tgt.kernel"), used))
 
-/// Declares a variable that each group has one copy of. It starts undefined.
-#define TGT_SHARED static __attribute__((section("tgt.shared"), loader_uninitialized, used))
+/// Declares a variable that each group has one copy of, in any scope. It starts undefined.
+#define TGT_SHARED static __attribute__((annotate("tgt.shared"), loader_uninitialized))
 
 // Position. `axis` is 0, 1 or 2; along any other, an id is 0 and a size is 1.
 

@@ -1,9 +1,22 @@
 # One suite for every plugin, through the public API alone. The variable PLUGIN chooses which.
 
+# As from a user who runs clang's optimiser before `tgt compile`.
+set(optimised_kernels "")
+foreach(language c cpp)
+  set(source "${CMAKE_CURRENT_SOURCE_DIR}/shared_variables.${language}")
+  set(bitcode "${CMAKE_CURRENT_BINARY_DIR}/optimised_${language}.bc")
+  add_custom_command(OUTPUT "${bitcode}"
+    COMMAND "${TGT_LLVM_BIN_DIR}/clang" -O2 -Wall -Werror -c -emit-llvm "${source}" -o "${bitcode}"
+      "-I${PROJECT_SOURCE_DIR}/include" -DKERNEL=reverse_in_optimised_${language}
+    DEPENDS "${source}" kernels.h "${PROJECT_SOURCE_DIR}/include/libtarget/device.h" VERBATIM)
+  list(APPEND optimised_kernels "${bitcode}")
+endforeach()
+add_custom_target(optimised_kernels DEPENDS ${optimised_kernels})
+
 file(GLOB example_kernels CONFIGURE_DEPENDS ../kernels/*.c)
-set(TGT_CONFORMANCE_KERNELS ${example_kernels}
-  "${CMAKE_CURRENT_SOURCE_DIR}/kernels.c" "${CMAKE_CURRENT_SOURCE_DIR}/failing_kernel.c"
-  CACHE INTERNAL "")
+set(own_kernels kernels.c failing_kernel.c shared_variables.c shared_variables.cpp)
+list(TRANSFORM own_kernels PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+set(TGT_CONFORMANCE_KERNELS ${example_kernels} ${own_kernels} ${optimised_kernels} CACHE INTERNAL "")
 
 add_library(conformance_support OBJECT device_under_test.cpp)
 target_include_directories(conformance_support PUBLIC .)
@@ -11,12 +24,13 @@ target_link_libraries(conformance_support PUBLIC libtarget::runtime tgt_test_mai
 
 add_library(conformance_cases OBJECT data_test.cpp work_test.cpp ../codegen/kernels_test.cpp)
 target_link_libraries(conformance_cases PUBLIC conformance_support)
+add_dependencies(conformance_cases optimised_kernels)
 
 # The simulators run the IR that an image keeps. Other GPUs than theirs get the bitcode.
 add_library(conformance_kernels STATIC)
-set_target_properties(conformance_kernels PROPERTIES LINKER_LANGUAGE C)
 tgt_add_kernels(conformance_kernels ${TGT_CONFORMANCE_KERNELS}
   TARGETS x86-64 sm_80 gfx90a jit OPTIONS --keep-ir)
+add_dependencies(conformance_kernels optimised_kernels)
 
 add_executable(conformance)
 target_link_libraries(conformance PRIVATE conformance_cases conformance_support conformance_kernels)

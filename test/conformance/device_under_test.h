@@ -15,6 +15,10 @@ TGT_DECLARE_KERNEL(count);
 TGT_DECLARE_KERNEL(echo);
 TGT_DECLARE_KERNEL(locate);
 TGT_DECLARE_KERNEL(relay);
+TGT_DECLARE_KERNEL(reverse_in_c);
+TGT_DECLARE_KERNEL(reverse_in_cpp);
+TGT_DECLARE_KERNEL(reverse_in_optimised_c);
+TGT_DECLARE_KERNEL(reverse_in_optimised_cpp);
 TGT_DECLARE_GLOBAL(counter);
 
 namespace libtarget::conformance {

@@ -10,6 +10,6 @@ typedef struct Record {
   int16_t parts[5];
 } Record;
 
-enum { kOwnSharedWords = 256 };
+enum { kOwnSharedWords = 256, kReversed = 96 };
 
 #endif

@@ -50,6 +50,21 @@ TEST_CASE("a launch may use all of the device's shared memory") {
   }
 }
 
+TEST_CASE("a shared variable works in every scope, also after clang's own optimiser") {
+  constexpr int32_t kGroups = 5;
+  Numbers expected = counting(size_t{kGroups} * kReversed);
+  for (auto group = expected.begin(); group != expected.end(); group += kReversed)
+    std::reverse(group, group + kReversed);
+  for (const tgt_kernel *kernel :
+       {&tgt_kernel_reverse_in_c, &tgt_kernel_reverse_in_cpp, &tgt_kernel_reverse_in_optimised_c,
+        &tgt_kernel_reverse_in_optimised_cpp}) {
+    INFO(std::string(kernel->name));
+    const tgt::Buffer<int32_t> numbers = upload(counting(expected.size()));
+    blocking().launch(*kernel, tgt_grid_1d(kGroups, kReversed), numbers);
+    CHECK(download(numbers) == expected);
+  }
+}
+
 TEST_CASE("what is beyond the device's limits is refused by name") {
   const tgt_device_properties limits = tgt::device_properties(device());
   const auto refusal = [](const tgt_grid &grid) {

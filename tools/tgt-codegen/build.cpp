@@ -4,6 +4,7 @@
 
 #include <libtarget/codegen.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 #include <sstream>
@@ -37,14 +38,24 @@ std::vector<FileContents> read_inputs(const BuildOptions &options) {
   return contents;
 }
 
+/// A file of an unknown kind is read as IR, which may not be what its owner meant.
+std::string advice_on(const std::string &path, const std::string &error) {
+  if (is_c_or_cpp(path) || extension_of(path) == ".ll" || extension_of(path) == ".bc" ||
+      !error.starts_with(name_of(path) + ":") || error.find("invalid IR") == std::string::npos)
+    return {};
+  return "\n  It was read as LLVM IR. C and C++ need a file that ends in .c, .cc, .cpp or .cxx.";
+}
+
 using Entry = tgt_status (*)(const tgt_input *, size_t, const tgt_codegen_options *, tgt_output **);
 
 void build(const BuildOptions &options, const std::vector<FileContents> &contents, Entry entry) {
+  std::vector<std::string> names(contents.size());
+  std::ranges::transform(options.inputs, names.begin(), name_of);
   std::vector<tgt_input> inputs;
   inputs.reserve(contents.size());
   for (size_t index = 0; index < contents.size(); ++index)
     inputs.push_back({sizeof(tgt_input), contents[index]->getBufferStart(),
-                      contents[index]->getBufferSize(), options.inputs[index].c_str()});
+                      contents[index]->getBufferSize(), names[index].c_str()});
   std::string targets;
   for (const std::string &list : options.targets)
     targets += (targets.empty() ? "" : ",") + list;
@@ -69,7 +80,8 @@ void build(const BuildOptions &options, const std::vector<FileContents> &content
 
   tgt_output *output = nullptr;
   if (entry(inputs.data(), inputs.size(), &settings, &output) != TGT_SUCCESS)
-    throw std::runtime_error(tgt_codegen_message());
+    throw std::runtime_error(tgt_codegen_message() +
+                             advice_on(options.inputs.front(), tgt_codegen_message()));
   const std::unique_ptr<tgt_output, void (*)(tgt_output *)> owner(output, tgt_output_release);
   std::istringstream warnings(tgt_codegen_message());
   for (std::string line; std::getline(warnings, line);)

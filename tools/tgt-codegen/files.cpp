@@ -50,7 +50,7 @@ FileContents read_file(const std::string &path) {
   auto contents = llvm::MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
                                                      /*RequiresNullTerminator=*/false);
   if (!contents)
-    fail("read " + path, contents.getError().value());
+    fail("read " + (path == "-" ? "the standard input" : path), contents.getError().value());
   return std::move(*contents);
 }
 
@@ -65,8 +65,10 @@ void write_file(const std::string &path, std::string_view bytes) {
     cause = replace_file(
         fs::is_symlink(path, ignored) ? fs::weakly_canonical(path) : fs::path(path), bytes);
   if (cause != 0)
-    fail("write " + path, cause);
+    fail("write " + (path == "-" ? "the standard output" : path), cause);
 }
+
+std::string name_of(const std::string &input) { return input == "-" ? "<stdin>" : input; }
 
 std::string extension_of(const std::string &path) {
   std::string extension = fs::path(path).extension();

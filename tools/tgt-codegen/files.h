@@ -16,6 +16,9 @@ FileContents read_file(const std::string &path);
 /// Replaces the file whole, or leaves it as it was. "-" is the standard output.
 void write_file(const std::string &path, std::string_view bytes);
 
+/// What a message calls an input.
+std::string name_of(const std::string &input);
+
 /// Like ".ll", in lower case.
 std::string extension_of(const std::string &path);
 

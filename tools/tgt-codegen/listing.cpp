@@ -1,6 +1,8 @@
 #include "listing.h"
 
+#include "bare_image.h"
 #include "core/image_selection.h"
+#include "elf_damage.h"
 #include "files.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -57,7 +59,8 @@ Contents read_bitcode(MemoryBufferRef image) {
     return {};
   Contents contents{"bitcode"};
   for (const Function &function : **module)
-    if (is_openmp_kernel(function.getName()) || function.hasKernelCallingConv())
+    if (is_openmp_kernel(function.getName()) || function.hasKernelCallingConv() ||
+        function.hasFnAttribute("tgt-kernel"))
       contents.kernels.push_back(function.getName().str());
   return contents;
 }
@@ -69,12 +72,10 @@ Contents read_ptx(StringRef text) {
   return contents;
 }
 
-Contents read_contents(const object::OffloadBinary &container) {
-  const std::unique_ptr<MemoryBuffer> aligned =
-      MemoryBuffer::getMemBufferCopy(container.getImage());
-  const StringRef bytes = aligned->getBuffer();
+Contents read_contents(StringRef bytes, bool is_openmp) {
+  const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(bytes);
   if (bytes.starts_with(ELF::ElfMagic))
-    return read_elf(*aligned, container.getOffloadKind() == object::OFK_OpenMP);
+    return read_elf(*aligned, is_openmp);
   if (identify_magic(bytes) == file_magic::bitcode)
     return read_bitcode(*aligned);
   return bytes.contains(".target") ? read_ptx(bytes) : Contents();
@@ -97,19 +98,29 @@ std::string problem_of(const Image &image, const Contents &contents) {
     return "damaged: its checksum is wrong";
   if (contents.format == "unknown")
     return "damaged, or of an unknown format";
-  return contents.is_linked ? "" : "not linked yet";
+  if (!contents.is_linked)
+    return "not linked yet";
+  const std::string_view bytes = as_text(image.bytes);
+  return bytes.starts_with(ELF::ElfMagic) ? codegen::find_elf_damage(bytes) : "";
+}
+
+json::Array by_name(const std::vector<std::string> &kernels) {
+  json::Array list;
+  for (const std::string &name : kernels)
+    list.push_back(json::Object{{"name", json::fixUTF8(name)}});
+  return list;
 }
 
 json::Object describe(const object::OffloadBinary &container, const Image &as_loaded) {
-  const Contents contents = read_contents(container);
+  const Contents contents =
+      read_contents(container.getImage(), container.getOffloadKind() == object::OFK_OpenMP);
   json::Object image{{"kernels", json::Array()}, {"globals", json::Array()}};
   const auto interface = expectedToOptional(json::parse(container.getString("interface")));
   if (interface && interface->getAsObject() != nullptr)
     for (const auto &[key, value] : *interface->getAsObject())
       image[key] = value;
   else
-    for (const std::string &name : contents.kernels)
-      image.getArray("kernels")->push_back(json::Object{{"name", json::fixUTF8(name)}});
+    image["kernels"] = by_name(contents.kernels);
 
   std::string problem = problem_of(as_loaded, contents);
   std::vector<int> devices;
@@ -179,18 +190,30 @@ void list_file(MemoryBufferRef bytes, json::Array &images) {
   }
 }
 
+json::Array list_bare_image(MemoryBufferRef file) {
+  json::Array images;
+  list_file(*wrap_bare_image(file), images);
+  // Wrapped without kernels, any image passes for one of OpenMP's.
+  const StringRef bytes = file.getBuffer();
+  (*images.front().getAsObject())["kernels"] =
+      by_name(read_contents(bytes, bytes.contains("__omp_offloading_")).kernels);
+  return images;
+}
+
 } // namespace
 
 json::Array list_images(const std::string &path) {
   const FileContents file = read_file(path);
-  if (identify_magic(file->getBuffer()) == file_magic::unknown)
-    throw std::runtime_error(path + " is no object, archive, library or program");
   json::Array images;
   try {
     list_file(*file, images);
   } catch (const std::runtime_error &error) {
-    throw std::runtime_error(path + " is damaged: " + error.what());
+    throw std::runtime_error(name_of(path) + " is damaged: " + error.what());
   }
+  if (images.empty() && is_bare_image(*file))
+    return list_bare_image(*file);
+  if (identify_magic(file->getBuffer()) == file_magic::unknown)
+    throw std::runtime_error(name_of(path) + " is no object, archive, library, program or image");
   return images;
 }
 

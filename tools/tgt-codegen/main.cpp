@@ -1,13 +1,17 @@
 // The subcommands of `tgt` that need LLVM. `tgt` runs this program with its own arguments.
 #include "build.h"
+#include "files.h"
 #include "inspect.h"
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <iostream>
 
 namespace libtarget::tool {
 namespace {
+
+constexpr int kUsageStatus = 2;
 
 /// An option that may be repeated, and takes one value each time.
 CLI::Option *add_list(CLI::App &command, const std::string &name, std::vector<std::string> &values,
@@ -56,10 +60,11 @@ void add_clang_options(CLI::App &command, BuildOptions &options) {
 void add_compile(CLI::App &app, BuildOptions &options) {
   CLI::App &command =
       *app.add_subcommand("compile", "Compile kernels into an object that registers them");
-  command.add_option("input", options.inputs, "LLVM IR (.ll, .bc), C or C++")
-      ->type_name("FILE")
+  command.add_option("FILE", options.inputs, "LLVM IR (.ll, .bc), C or C++")
+      ->type_name("")
       ->required()
-      ->expected(1);
+      ->expected(1)
+      ->take_all();
   CLI::Option *llvm = add_output_options(command, options);
   add_list(command, "--kernel", options.kernels, "NAME", "A kernel that the input does not mark");
   add_list(command, "--target", options.targets, "LIST",
@@ -89,14 +94,20 @@ void add_compile(CLI::App &app, BuildOptions &options) {
   command.add_option("--rocm-path", options.rocm_path, "ROCm, or its device libraries")
       ->type_name("FOLDER");
   add_clang_options(command, options);
-  command.callback([&options] { compile(options); });
+  command.callback([&options] {
+    if (options.inputs.size() > 1)
+      throw CLI::ValidationError("compile takes one FILE, but got '" + options.inputs[0] +
+                                 "' and '" + options.inputs[1] +
+                                 "'; a list of targets needs commas");
+    compile(options);
+  });
 }
 
 void add_wrap(CLI::App &app, BuildOptions &options) {
   CLI::App &command =
       *app.add_subcommand("wrap", "Embed ready-made images in an object that registers them");
-  command.add_option("images", options.inputs, "Shared objects, cubins, PTX or code objects")
-      ->type_name("FILE")
+  command.add_option("IMAGE", options.inputs, "Shared objects, cubins, PTX or code objects")
+      ->type_name("")
       ->required();
   add_output_options(command, options);
   add_list(command, "--kernel", options.kernels, "DECLARATION",
@@ -107,11 +118,30 @@ void add_wrap(CLI::App &app, BuildOptions &options) {
 void add_inspect(CLI::App &app, std::vector<std::string> &paths) {
   CLI::App &command =
       *app.add_subcommand("inspect", "Show the images and kernels in a file, and where they run");
-  command.add_option("files", paths, "Objects, archives, libraries or programs")
-      ->type_name("FILE")
+  command.add_option("FILE", paths, "Objects, archives, libraries, programs or bare images")
+      ->type_name("")
       ->required();
   const CLI::Option *as_json = command.add_flag("--json")->description("Print JSON, for scripts");
   command.callback([&paths, as_json] { inspect(paths, as_json->count() != 0); });
+}
+
+/// The shell splits `--target host, sm_80` at the space; this puts it together again.
+std::vector<std::string> join_target_lists(const std::vector<std::string> &words) {
+  std::vector<std::string> joined;
+  bool is_after_list = false;
+  for (const std::string &word : words) {
+    const bool is_option_or_file =
+        word.starts_with('-') || word.find_first_of("./") != std::string::npos;
+    if (is_after_list && !is_option_or_file &&
+        (joined.back().ends_with(',') || word.starts_with(','))) {
+      joined.back() += word;
+      continue;
+    }
+    is_after_list =
+        word.starts_with("--target=") || (!joined.empty() && joined.back() == "--target");
+    joined.push_back(word);
+  }
+  return joined;
 }
 
 int run(int argc, char **argv) {
@@ -121,7 +151,18 @@ int run(int argc, char **argv) {
   add_compile(app, options);
   add_wrap(app, options);
   add_inspect(app, options.inputs);
-  CLI11_PARSE(app, argc, argv);
+  std::vector<std::string> words = join_target_lists({argv + 1, argv + argc});
+  std::ranges::reverse(words); // CLI11 takes them from the back.
+  try {
+    app.parse(words);
+  } catch (const CLI::CallForHelp &) {
+    write_file("-", app.help());
+  } catch (const CLI::ParseError &error) {
+    const std::vector<CLI::App *> chosen = app.get_subcommands();
+    std::cerr << "tgt: error: " << error.what() << "\n  See 'tgt "
+              << (chosen.empty() ? "" : chosen.front()->get_name() + " ") << "--help'.\n";
+    return kUsageStatus;
+  }
   return 0;
 }
 
