@@ -51,7 +51,15 @@ struct Descriptor {
 using Mapper = void (*)(void *handle, void *base, void *begin, int64_t size, uint64_t flags,
                         const char *name);
 
-/// `__tgt_kernel_arguments`. Version 1 ends after `trip_count`.
+/// Where a region's function takes the launch environment.
+enum class EnvironmentSlot : uint8_t {
+  kNone,
+  kFirst, ///< From clang 19 to 22, in a parameter that no item stands for.
+  kLast,  ///< In clang 23, in its last item.
+};
+
+/// `__tgt_kernel_arguments`. Version 1 ends after `trip_count`. Only the functions here know what
+/// the versions mean.
 struct KernelArguments {
   uint32_t version;
   uint32_t count;
@@ -67,9 +75,46 @@ struct KernelArguments {
   std::array<uint32_t, 3> threads;
   uint32_t group_memory_bytes;
 
+  using Extents = std::array<uint32_t, 3>;
+
+  bool has_known_version() const { return (version >= 1 && version <= 3) || version == 5; }
   bool is_nowait() const { return version != 1 && (launch_flags & 0x1U) != 0; }
+  bool has_strict_grid() const { return version != 1 && (launch_flags & 0x40U) != 0; }
+  uint32_t shared_bytes() const { return version == 1 ? 0 : group_memory_bytes; }
+  /// Whether a host kernel takes one array of pointers to its words.
+  bool passes_word_pointers() const { return version == 5; }
+  EnvironmentSlot environment_slot() const {
+    return version == 3   ? EnvironmentSlot::kFirst
+           : version == 5 ? EnvironmentSlot::kLast
+                          : EnvironmentSlot::kNone;
+  }
+
+  // 0 where the program has no wish. Version 1 has its wishes in the call alone. Below 0 stands for
+  // a region without `teams`, and for one whose threads are not known yet.
+  Extents wished_teams(int32_t in_call) const { return wish(teams, in_call, 1); }
+  Extents wished_threads(int32_t in_call) const { return wish(threads, in_call, 0); }
+
+private:
+  Extents wish(const Extents &here, int32_t in_call, uint32_t if_negative) const {
+    const Extents given = version == 1 ? Extents{static_cast<uint32_t>(in_call)} : here;
+    return {static_cast<int32_t>(given[0]) < 0 ? if_negative : given[0], given[1], given[2]};
+  }
 };
 static_assert(sizeof(KernelArguments) == 104);
+
+/// `ConfigurationEnvironmentTy`: how `<region>_kernel_environment` starts. Clang 17 ends it after
+/// `mode`, and clang 23 before `reduction_teams`.
+struct KernelConfiguration {
+  uint8_t uses_state_machine;
+  uint8_t may_nest;
+  uint8_t mode;
+  int32_t min_threads;
+  int32_t max_threads;
+  int32_t min_teams;
+  int32_t max_teams;
+  int32_t reduction_bytes;
+  int32_t reduction_teams;
+};
 
 /// `kmp_depend_info`.
 struct Dependence {

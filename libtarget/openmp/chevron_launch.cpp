@@ -43,7 +43,7 @@ Status launch(const void *function, const tgt_grid &grid, const PackedArguments 
     return fail(TGT_ERROR_NO_DEVICE,
                 "a CUDA or HIP kernel needs a GPU, and the default device is none");
   TGT_TRY_VALUE(kernel, find_kernel(target->device, function));
-  TGT_TRY(check_gpu_grid(target->device, *kernel, grid));
+  TGT_TRY(check_grid(target->device, *kernel, grid));
   const tgt_arg packed{arguments.data, arguments.bytes};
   return launch_words({&target->device}, *kernel, TGT_CALL_PACKED, grid, {&packed, 1});
 }

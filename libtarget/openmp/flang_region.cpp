@@ -14,13 +14,6 @@ namespace {
 using Mode = KernelEnvironment::Mode;
 using Words = absl::InlinedVector<tgt_arg, 16>;
 
-/// How `<region>_kernel_environment` starts.
-struct Configuration {
-  uint8_t uses_state_machine;
-  uint8_t may_nest;
-  Mode mode;
-};
-
 /// libomp reads a place's text when it has something to say.
 const Location *nowhere() {
   static const Location location{.source = ";unknown;unknown;0;0;;"};
@@ -132,12 +125,13 @@ private:
 void inspect(LoadedModule &module, Kernel &region) {
   if (found_libomp.peek() &&
       module.find_global((std::string(region.name) + "_kernel_environment").c_str()).ok())
-    region.details = std::make_shared<Configuration>();
+    region.details =
+        std::make_shared<KernelEnvironment>(); // Only a mark: the region brings its own.
 }
 
 Status launch(Device &device, const Kernel &region, const KernelArguments &arguments,
               const tgt_grid &grid, std::span<const tgt_arg> args, const char *site) {
-  if (arguments.version != 3)
+  if (arguments.environment_slot() != EnvironmentSlot::kFirst)
     return fail(TGT_ERROR_UNSUPPORTED,
                 "'{}' calls the device runtime on a host device, with kernel arguments of version "
                 "{}; this libtarget serves flang 22, whose are of version 3",
@@ -158,7 +152,7 @@ using namespace libtarget::openmp;
 using namespace libtarget::openmp::flang;
 
 /// A region's first call. The launch gives it the league, whose teams are then calls without one.
-TGT_OMP_API int32_t __kmpc_target_init(const void *configuration, void *league) {
+TGT_OMP_API int32_t __kmpc_target_init(const KernelConfiguration *configuration, void *league) {
   constexpr int32_t kRunTheBody = -1;
   constexpr int32_t kReturn = 0;
   if (!league && this_place)
@@ -167,7 +161,7 @@ TGT_OMP_API int32_t __kmpc_target_init(const void *configuration, void *league) 
     stop_program(nullptr,
                  fail(TGT_ERROR_UNSUPPORTED, "a Fortran target region on a host device "
                                              "needs a libomp with the routines of OpenMP 5.1"));
-  static_cast<League *>(league)->run(static_cast<const Configuration *>(configuration)->mode);
+  static_cast<League *>(league)->run(Mode{configuration->mode});
   return kReturn;
 }
 

@@ -13,20 +13,6 @@ namespace {
 using host_interface::DeviceEnvironment;
 using Mode = KernelEnvironment::Mode;
 
-/// `ConfigurationEnvironmentTy`, which two pointers follow. Clang 17 ends it after `mode`, and
-/// clang 23 before `reduction_teams`.
-struct Configuration {
-  uint8_t uses_state_machine;
-  uint8_t may_nest;
-  uint8_t mode;
-  int32_t min_threads;
-  int32_t max_threads;
-  int32_t min_teams;
-  int32_t max_teams;
-  int32_t reduction_bytes;
-  int32_t reduction_teams;
-};
-
 /// `KernelLaunchEnvironmentTy` of LLVM 18 to 22.
 struct LaunchLayout3 {
   std::array<uint32_t, 2> counters;
@@ -125,10 +111,11 @@ Status provide_amd_services(LoadedModule &module, const Image &image) {
   return {};
 }
 
-Result<Configuration> read_configuration(LoadedModule &module, const std::string &region) {
+Result<KernelConfiguration> read_configuration(LoadedModule &module, const std::string &region) {
+  // Two pointers follow the configuration.
   constexpr size_t kPointerBytes = 2 * sizeof(void *);
   const Queue queue{&module.device()};
-  Configuration read{};
+  KernelConfiguration read{};
   TGT_TRY_VALUE(variable, module.probe_global((region + "_kernel_environment").c_str()));
   if (!variable.data) {
     // Up to clang 16 there is only this byte, and a bare kernel has neither.
@@ -143,9 +130,9 @@ Result<Configuration> read_configuration(LoadedModule &module, const std::string
                 "the kernel environment of '{}' has {}, a layout that this libtarget does not "
                 "know.\n  Update libtarget.",
                 region, format_bytes(variable.size));
-  TGT_TRY(
-      queue.copy(TGT_COPY_TO_HOST, &read, variable.data,
-                 bytes == 8 ? offsetof(Configuration, mode) + 1 : std::min(bytes, sizeof read)));
+  TGT_TRY(queue.copy(TGT_COPY_TO_HOST, &read, variable.data,
+                     bytes == 8 ? offsetof(KernelConfiguration, mode) + 1
+                                : std::min(bytes, sizeof read)));
   return read;
 }
 
@@ -192,18 +179,20 @@ Status read_kernel_environment(LoadedModule &module, Kernel &region) {
   return {};
 }
 
-Result<void *> LaunchEnvironment::place(Queue queue, const Kernel &region, uint32_t version,
+Result<void *> LaunchEnvironment::place(Queue queue, const Kernel &region, EnvironmentSlot slot,
                                         const tgt_grid &grid, ScratchVector<Block> &blocks) {
   constexpr size_t kBufferOffset = 256;
   static_assert(sizeof(LaunchLayout5) == sizeof bytes_);
   const KernelEnvironment &kernel = environment_of(region);
-  if (kernel.reduction_bytes == 0 && (version != 5 || grid.shared_bytes == 0))
+  const bool is_of_llvm_23 = slot == EnvironmentSlot::kLast;
+  if (kernel.reduction_bytes == 0 && (!is_of_llvm_23 || grid.shared_bytes == 0))
     return static_cast<void *>(nullptr);
-  if (kernel.reduction_bytes != 0 && version != (kernel.reduction_teams != 0 ? 3 : 5))
+  if (kernel.reduction_bytes != 0 &&
+      slot != (kernel.reduction_teams != 0 ? EnvironmentSlot::kFirst : EnvironmentSlot::kLast))
     return fail(TGT_ERROR_UNSUPPORTED,
                 "'{}' has a teams reduction from a compiler that this libtarget does not know: its "
-                "kernel environment does not go with kernel arguments of version {}",
-                region.name, version);
+                "kernel environment does not go with the version of its kernel arguments",
+                region.name);
 
   const size_t places = kernel.reduction_teams != 0 ? kernel.reduction_teams : grid.groups.x;
   Result<Block> block =
@@ -215,7 +204,7 @@ Result<void *> LaunchEnvironment::place(Queue queue, const Kernel &region, uint3
   const auto store = [&](const auto &layout) {
     std::memcpy(bytes_.data(), &layout, sizeof layout);
   };
-  if (version == 5)
+  if (is_of_llvm_23)
     store(LaunchLayout5{.reduction_buffer = buffer, .shared_bytes = grid.shared_bytes});
   else
     store(LaunchLayout3{.reduction_buffer = buffer});

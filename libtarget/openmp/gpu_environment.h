@@ -3,6 +3,7 @@
 
 #include "core/loaded_module.h"
 #include "core/queue.h"
+#include "openmp/abi.h"
 
 namespace libtarget::openmp {
 
@@ -46,8 +47,8 @@ class LaunchEnvironment {
 public:
   /// Gives the parameter's value: null if the launch needs none. Adds its memory to `blocks`. This
   /// must last until the queue has been waited for.
-  Result<void *> place(Queue queue, const Kernel &region, uint32_t version, const tgt_grid &grid,
-                       ScratchVector<Block> &blocks);
+  Result<void *> place(Queue queue, const Kernel &region, EnvironmentSlot slot,
+                       const tgt_grid &grid, ScratchVector<Block> &blocks);
 
 private:
   std::array<std::byte, 32> bytes_{};

@@ -1,6 +1,7 @@
 #include "openmp/gpu_grid.h"
 
-#include "core/launch.h"
+#include "support/lazy.h"
+#include "support/log.h"
 #include "support/setting_values.h"
 
 #include <cstdlib>
@@ -18,7 +19,11 @@ constexpr uint32_t kTeamsPerUnit = 32;
 struct Limits {
   static uint64_t read(const char *variable) {
     const char *value = std::getenv(variable);
-    return parse_number(value ? value : "").value_or(0);
+    const std::optional<uint64_t> number = number_from_environment(variable);
+    if (value && !number)
+      warn_once(fmt::format("{}='{}' is ignored on a GPU; it must be a whole number, like 64",
+                            variable, value));
+    return number.value_or(0);
   }
 
   uint64_t teams = read("OMP_NUM_TEAMS");
@@ -81,11 +86,6 @@ tgt_grid choose_grid(const tgt_device_properties &device, const KernelEnvironmen
           wishes.shared_bytes,
           {static_cast<uint32_t>(teams), 1, 1},
           {static_cast<uint32_t>(threads), 1, 1}};
-}
-
-Status check_gpu_grid(const Device &device, const Kernel &region, const tgt_grid &grid) {
-  static constexpr tgt_kernel kNoParameters{TGT_HANDLE_VERSION};
-  return check_launch(device, {.name = region.name, .signature = &kNoParameters}, grid, {});
 }
 
 } // namespace libtarget::openmp

@@ -17,7 +17,4 @@ struct GridWishes {
 tgt_grid choose_grid(const tgt_device_properties &device, const KernelEnvironment &kernel,
                      const GridWishes &wishes);
 
-/// Refuses a grid that is beyond the device's limits.
-Status check_gpu_grid(const Device &device, const Kernel &region, const tgt_grid &grid);
-
 } // namespace libtarget::openmp

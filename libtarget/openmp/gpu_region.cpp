@@ -11,19 +11,10 @@
 namespace libtarget::openmp {
 namespace {
 
-constexpr uint64_t kStrictGrid = 0x40;
-
 GridWishes read_wishes(const KernelArguments &arguments, int32_t teams, int32_t threads) {
-  // Below 0 stands for a region without `teams`, and for one whose threads are not known yet.
-  const auto extents = [](std::array<uint32_t, 3> given, uint32_t if_negative) {
-    return tgt_dim3{static_cast<int32_t>(given[0]) < 0 ? if_negative : given[0], given[1],
-                    given[2]};
-  };
-  if (arguments.version == 1)
-    return {extents({static_cast<uint32_t>(teams)}, 1),
-            extents({static_cast<uint32_t>(threads)}, 0), arguments.trip_count};
-  return {extents(arguments.teams, 1), extents(arguments.threads, 0), arguments.trip_count,
-          arguments.group_memory_bytes, (arguments.launch_flags & kStrictGrid) != 0};
+  return {std::bit_cast<tgt_dim3>(arguments.wished_teams(teams)),
+          std::bit_cast<tgt_dim3>(arguments.wished_threads(threads)), arguments.trip_count,
+          arguments.shared_bytes(), arguments.has_strict_grid()};
 }
 
 /// One region's way through the device, on one stream.
@@ -43,10 +34,10 @@ public:
   }
 
   /// Starts the kernel. Unless this fails, `finish` must follow.
-  Status start(uint32_t version, const tgt_grid &grid) {
-    Status launched =
-        with_arguments(queue(), region_, construct_.items, version == 3, workspace_,
-                       [&](std::span<tgt_arg> args) { return launch(version, grid, args); });
+  Status start(EnvironmentSlot slot, const tgt_grid &grid) {
+    Status launched = with_arguments(
+        queue(), region_, construct_.items, slot == EnvironmentSlot::kFirst, workspace_,
+        [&](std::span<tgt_arg> args) { return launch(slot, grid, args); });
     return launched.ok() ? Status() : finish(std::move(launched));
   }
 
@@ -63,17 +54,17 @@ public:
       status = explain(waited);
     release_private_copies(device_, workspace_);
     Status left = region_.exit(status.ok());
-    return status.ok() ? std::move(left) : std::move(status);
+    return first_failure(std::move(status), std::move(left));
   }
 
 private:
   Queue queue() const { return {&device_, construct_.stream}; }
 
-  Status launch(uint32_t version, const tgt_grid &grid, std::span<tgt_arg> args) {
+  Status launch(EnvironmentSlot slot, const tgt_grid &grid, std::span<tgt_arg> args) {
     TGT_TRY_VALUE(address,
-                  environment_.place(queue(), kernel_, version, grid, workspace_.private_blocks));
+                  environment_.place(queue(), kernel_, slot, grid, workspace_.private_blocks));
     if (address && !args.empty())
-      (version == 3 ? args.front() : args.back()).data = address;
+      (slot == EnvironmentSlot::kFirst ? args.front() : args.back()).data = address;
     return launch_words(queue(), kernel_, TGT_CALL_WORDS, grid, args, construct_.site);
   }
 
@@ -92,7 +83,7 @@ public:
       : UnfinishedWork(table, construct.site),
         region_(table, kernel, errand().workspace(),
                 {keep(construct.items, arguments.mappers), construct.site}),
-        version_(arguments.version), grid_(grid) {}
+        slot_(arguments.environment_slot()), grid_(grid) {}
 
 private:
   Result<Next> step() override {
@@ -101,7 +92,7 @@ private:
       TGT_TRY(region_.enter(queue()));
       return Next::kStep;
     case 1:
-      TGT_TRY(region_.start(version_, grid_));
+      TGT_TRY(region_.start(slot_, grid_));
       return Next::kStepAfterKernel;
     default:
       TGT_TRY(region_.finish({}));
@@ -115,7 +106,7 @@ private:
   }
 
   GpuRegion region_;
-  const uint32_t version_;
+  const EnvironmentSlot slot_;
   const tgt_grid grid_;
   int steps_ = 0;
 };
@@ -126,7 +117,7 @@ Status run_on_gpu(Target &target, const Kernel &kernel, const KernelArguments &a
                   const char *site, int32_t teams, int32_t threads) {
   const tgt_grid grid = choose_grid(target.device.properties(), environment_of(kernel),
                                     read_wishes(arguments, teams, threads));
-  TGT_TRY(check_gpu_grid(target.device, kernel, grid));
+  TGT_TRY(check_grid(target.device, kernel, grid));
   MapList items{arguments.count, arguments.bases, arguments.begins,
                 arguments.sizes, arguments.flags, arguments.names};
 
@@ -143,7 +134,7 @@ Status run_on_gpu(Target &target, const Kernel &kernel, const KernelArguments &a
   TGT_TRY(stream.borrow());
   GpuRegion region(target.table, kernel, *workspace, {items, site});
   TGT_TRY(region.enter(stream.queue()));
-  TGT_TRY(region.start(arguments.version, grid));
+  TGT_TRY(region.start(arguments.environment_slot(), grid));
   return region.finish({});
 }
 

@@ -22,30 +22,25 @@ struct Request {
   const Mapper *mappers;
   tgt_grid grid;
   tgt_calling_convention convention;
-  /// Clang 19 to 22 give kernels a first parameter that no item stands for.
   bool has_leading_environment;
 };
 
-bool is_known_version(uint32_t version) { return (version >= 1 && version <= 3) || version == 5; }
-
 /// The program's own wishes, with 1 where it has none.
-tgt_dim3 extents(const std::array<uint32_t, 3> &given) {
+tgt_dim3 extents(const KernelArguments::Extents &given) {
   const auto or_one = [](uint32_t value) { return static_cast<int32_t>(value) > 0 ? value : 1; };
   return {or_one(given[0]), or_one(given[1]), or_one(given[2])};
 }
 
 [[gnu::always_inline]] inline Request
-read_request(const KernelArguments &arguments, const char *site, uint32_t teams, uint32_t threads) {
-  const bool is_short = arguments.version == 1;
+read_request(const KernelArguments &arguments, const char *site, int32_t teams, int32_t threads) {
   return {{{arguments.count, arguments.bases, arguments.begins, arguments.sizes, arguments.flags,
             arguments.names},
            site},
           arguments.mappers,
-          {sizeof(tgt_grid), is_short ? 0 : arguments.group_memory_bytes,
-           extents(is_short ? std::array{teams, 1U, 1U} : arguments.teams),
-           extents(is_short ? std::array{threads, 1U, 1U} : arguments.threads)},
-          arguments.version == 5 ? TGT_CALL_WORD_POINTERS : TGT_CALL_WORDS,
-          arguments.version == 3};
+          {sizeof(tgt_grid), arguments.shared_bytes(), extents(arguments.wished_teams(teams)),
+           extents(arguments.wished_threads(threads))},
+          arguments.passes_word_pointers() ? TGT_CALL_WORD_POINTERS : TGT_CALL_WORDS,
+          arguments.environment_slot() == EnvironmentSlot::kFirst};
 }
 
 /// Maps the region's data around `launch(args)`.
@@ -131,8 +126,7 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
   if (Observer::any()) {
     Event event = construct.event(ConstructKind::kTarget, target.device);
     event.name = kernel->name;
-    const uint32_t asked = arguments.version == 1 ? teams : arguments.teams[0];
-    event.requested_teams = static_cast<int32_t>(asked) < 0 ? 1 : asked;
+    event.requested_teams = arguments.wished_teams(teams)[0];
     event.is_nowait = arguments.is_nowait();
     event.is_unified = Targets::requires_unified_memory();
     span.emplace(event);
@@ -156,7 +150,7 @@ int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams,
   Target *target = Targets::for_construct(device, site);
   if (!target) [[unlikely]]
     return kRunOnHost;
-  if (!is_known_version(arguments->version)) [[unlikely]]
+  if (!arguments->has_known_version()) [[unlikely]]
     stop_program(site, fail(TGT_ERROR_UNSUPPORTED,
                             "the compiler passed kernel arguments of version {}; this libtarget "
                             "reads versions 1, 2, 3 and 5.\n  Update libtarget.",

@@ -161,6 +161,6 @@ TEST_CASE("a region that cannot run stops the program, and says why" *
   };
   CHECK_MENTIONS(stop("regions_with_rpc", "spmd", {}), "RPC server ('__llvm_rpc_client')");
   CHECK_MENTIONS(stop("regions", "unknown_mode", {}), "execution mode 9");
-  CHECK_MENTIONS(stop("regions", "reduce23", {}), "kernel arguments of version 3");
+  CHECK_MENTIONS(stop("regions", "reduce23", {}), "the version of its kernel arguments");
   CHECK_MENTIONS(stop("regions", "spmd", {.shared_bytes = 1U << 20U}), "of shared memory");
 }
