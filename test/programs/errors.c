@@ -77,8 +77,8 @@ CASE(too_long) {
   for (int i = 0; i < 2; ++i) {
 #pragma omp target update from(a[5 : 10])
   }
-  // too_long: libtarget: warning: {{.*}}:[[@LINE-2]]: cannot update 'a[5:10]' (40 bytes): it
-  // extends too_long: Going on with the part that is mapped.
+  // too_long: libtarget: warning: {{.*}}:[[@LINE-2]]: cannot update 'a[5:10]' (40 bytes): it extends
+  // too_long: Going on with the part that is mapped.
   EXPECT(a[0] == 0 && a[9] == 1);
 #pragma omp target exit data map(from : a[0 : 20])
   // too_long: libtarget: warning: {{.*}}:[[@LINE-1]]: cannot unmap 'a[0:20]' (80 bytes)

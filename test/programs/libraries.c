@@ -42,8 +42,7 @@ CASE(closing_destroys_and_unmaps_its_variables) {
 }
 
 // its_mappings_outlive_it-status: 1
-// its_mappings_outlive_it: libtarget: error: {{.*}} it extends the 4 bytes at {{.*}}, mapped
-// earlier
+// its_mappings_outlive_it: libtarget: error: {{.*}} it extends the 4 bytes at {{.*}}, mapped earlier
 CASE(its_mappings_outlive_it) {
   int data[2] = {0};
   void *library = open_library("");

@@ -44,8 +44,7 @@ CASE(an_absurd_size_gives_null) {
 }
 
 #ifndef FOR_GPUS // The message counts the devices.
-// a_bad_device_number_gives_the_failure_value: libtarget: warning: omp_target_alloc failed: there
-// is no device 99: this program has devices 0 to 3, and 4 is the host.
+// a_bad_device_number_gives_the_failure_value: libtarget: warning: omp_target_alloc failed: there is no device 99: this program has devices 0 to 3, and 4 is the host.
 // a_bad_device_number_gives_the_failure_value-NEXT: TGT_HOST_DEVICES
 // a_bad_device_number_gives_the_failure_value-COUNT-23: libtarget: warning
 CASE(a_bad_device_number_gives_the_failure_value) {
@@ -68,12 +67,10 @@ CASE(a_bad_device_number_gives_the_failure_value) {
 }
 #endif
 
-// bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy failed: an address is
-// null bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy failed: 12 bytes
-// at offset 0 run past the end of the 8 bytes bad_addresses_and_sizes_are_refused: libtarget:
-// warning: omp_target_memcpy_rect failed: source: 2 elements at offset 1 do not fit dimension 1,
-// which has 2 bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_free failed:
-// cannot free
+// bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy failed: an address is null
+// bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy failed: 12 bytes at offset 0 run past the end of the 8 bytes
+// bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_memcpy_rect failed: source: 2 elements at offset 1 do not fit dimension 1, which has 2
+// bad_addresses_and_sizes_are_refused: libtarget: warning: omp_target_free failed: cannot free
 CASE(bad_addresses_and_sizes_are_refused) {
   int host[4] = {0};
   void *there = omp_target_alloc(8, 0);
@@ -140,10 +137,9 @@ CASE(asynchronous_routines_follow_depend_objects) {
   EXPECT(result[0] == 1 && result[1] == 2 && result[2] == -1);
 }
 
-// associated_memory_is_used_as_mapped: libtarget: warning: omp_target_associate_ptr failed: cannot
-// associate associated_memory_is_used_as_mapped: libtarget: warning: omp_target_disassociate_ptr
-// failed: {{.*}} is held by 'ompx_hold' associated_memory_is_used_as_mapped: libtarget: warning:
-// omp_target_disassociate_ptr failed: {{.*}} is not an address that was associated
+// associated_memory_is_used_as_mapped: libtarget: warning: omp_target_associate_ptr failed: cannot associate
+// associated_memory_is_used_as_mapped: libtarget: warning: omp_target_disassociate_ptr failed: {{.*}} is held by 'ompx_hold'
+// associated_memory_is_used_as_mapped: libtarget: warning: omp_target_disassociate_ptr failed: {{.*}} is not an address that was associated
 CASE(associated_memory_is_used_as_mapped) {
   int host = 1;
   int *there = omp_target_alloc(2 * sizeof host, 0);
