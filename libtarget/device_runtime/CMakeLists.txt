@@ -33,7 +33,9 @@ foreach(vendor nvptx64 amdgcn)
     set(object "${source}.${vendor}.bc")
     add_custom_command(OUTPUT ${object}
       COMMAND "${TGT_CLANG_22}" ${flags} ${flags_for_${vendor}}
-        -c "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o ${object}
+        -c ${source} -o "${CMAKE_CURRENT_BINARY_DIR}/${object}"
+      # Bitcode keeps its source's name, which must not tell where it was built.
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
       DEPENDS ${source} ${headers} COMMENT "Building ${source} for ${vendor}" VERBATIM)
     list(APPEND objects ${object})
   endforeach()

@@ -15,6 +15,8 @@ expect_saxpy ./saxpy
 expect 0 'libtarget\.so\.0 => ' ldd ./saxpy
 expect 1 '^0$' grep -cE 'libomp|libLLVM|libstdc' < <(ldd ./saxpy)
 expect 0 ' -ltarget-codegen' pkg-config --libs libtarget-codegen
+# Nothing tells where it was built.
+expect 1 '^0$' grep -c . < <(grep -rlF "$source/libtarget/" "$prefix/lib")
 
 # Each header for the host stands alone, in old and new C and C++.
 for header in runtime plugin codegen; do
