@@ -31,6 +31,8 @@ test_device_runtime() {
     summary+=("OpenMP programs: skipped, since TGT_PROGRAM_GPUS did not list this GPU")
     return
   fi
+  # The linker cannot size the stack of a kernel with tasks or recursion.
+  local -x LIBOMPTARGET_STACK_SIZE=${LIBOMPTARGET_STACK_SIZE:-8K}
   [ "${1:-}" != --brief ] || start=gpu_library
   for source in "$here/openmp/$start"*.c*; do
     for program in "${source%.*}"-O?; do

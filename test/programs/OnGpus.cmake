@@ -57,6 +57,8 @@ add_custom_command(OUTPUT gpu/flags.new BYPRODUCTS gpu/flags
   DEPENDS tgt tgt_device_runtime VERBATIM)
 get_target_property(runtime tgt_device_runtime FILES)
 
+# The tasks and recursion are there on purpose, and each would get this warning.
+set(quiet_nvlink -Xoffload-linker-nvptx64-nvidia-cuda --suppress-stack-size-warning)
 set(flags_for_O0 -O0 -g)
 set(flags_for_O2 -O2)
 foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tasks.c
@@ -86,6 +88,7 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tas
     add_custom_command(OUTPUT "${program}"
       COMMAND ${compiler} ${flags} ${flags_for_${level}} -DFOR_GPUS -fopenmp-version=52
         -fopenmp-extensions @gpu/flags "${here}/${source}" -o "${program}" -lm ${libraries}
+        -Qunused-arguments ${quiet_nvlink}
       DEPENDS ${source} cases.h gpu_cases.h gpu/flags ${runtime}
       COMMENT "Building ${source} for GPUs at -${level}" VERBATIM)
     list(APPEND packed "${program}")
