@@ -23,7 +23,8 @@ static void prefetch_first_item(const Construct &construct) {
 
 Status MappingTable::enter(const Construct &construct) {
   prefetch_first_item(construct);
-  const BorrowedWorkspace workspace = borrow_workspace();
+  BorrowedWorkspace workspace = borrow_workspace();
+  workspace.keep_little();
   Lock lock = ledger_.lock();
   return enter_construct(ledger_, *workspace, construct, Scope::kData, lock);
 }

@@ -32,13 +32,12 @@ public:
   /// For a few bytes that the host can reach, a copy under the lock beats planning one. False, with
   /// nothing done, for any other update.
   [[gnu::always_inline]] bool update_in_place(const MapItem &item) {
-    constexpr uint64_t kMostBytes = 1024;
-    if (!item.is_data() || !item.has(kMapTo | kMapFrom) || !item.base ||
-        static_cast<uint64_t>(item.size) > kMostBytes || !device().is_addressable() ||
-        Observer::any())
+    constexpr int64_t kMostBytes = 1024;
+    if (!item.is_data() || !item.has(kMapTo | kMapFrom) || !item.base || item.size <= 0 ||
+        item.size > kMostBytes || !device().is_addressable() || Observer::any())
       return false;
     const std::lock_guard lock(ledger_.mutex());
-    const Mapping *mapping = ledger_.index().containing(item.range());
+    const Mapping *mapping = find_for_update(item.range());
     if (!mapping || mapping->users != 0 || mapping->attachments)
       return false;
     auto *there = reinterpret_cast<void *>(mapping->translate(item.range().begin));
@@ -79,9 +78,27 @@ private:
   /// The mapping that overlaps `range`, once no construct is working on it.
   Mapping *find_at_rest(Range range, Lock &lock);
 
+  /// Under the lock. A loop updates the same few variables again and again.
+  [[gnu::always_inline]] const Mapping *find_for_update(Range range) {
+    Updated &known = updated_[range.begin / sizeof(void *) % updated_.size()];
+    if (known.generation != ledger_.generation() || !known.mapping->host.contains(range)) {
+      const Mapping *mapping = ledger_.index().containing(range);
+      if (!mapping)
+        return nullptr;
+      known = {ledger_.generation(), mapping};
+    }
+    return known.mapping;
+  }
+
   static std::array<Lazy<MappingTable>, kMaxDevices> tables_;
 
+  struct Updated {
+    uint64_t generation;
+    const Mapping *mapping;
+  };
+
   Ledger ledger_;
+  std::array<Updated, 16> updated_{};
 };
 
 } // namespace libtarget

@@ -5,12 +5,12 @@
 
 namespace libtarget {
 
-void Workspace::shrink() {
-  placed.trim(kMostItemsKept);
-  plan.touches.trim(kMostItemsKept);
-  plan.transfers.trim(kMostItemsKept);
-  plan.attachments.trim(kMostItemsKept);
-  list.trim(kMostItemsKept);
+void Workspace::shrink(size_t most_items) {
+  placed.trim(most_items);
+  plan.touches.trim(most_items);
+  plan.transfers.trim(most_items);
+  plan.attachments.trim(most_items);
+  list.trim(most_items);
 }
 
 Workspace &BorrowedWorkspace::find_spare(Ledger &ledger, int device_id) {

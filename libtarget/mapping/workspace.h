@@ -59,9 +59,8 @@ struct alignas(64) Workspace {
 
   Memo &memo_of(const MapList &items, size_t i) { return memos[items.serial(i) % memos.size()]; }
 
-  static constexpr size_t kMostItemsKept = 4096;
-  /// Gives back the memory of a large construct.
-  void shrink();
+  /// Gives back the memory of a construct with more items than that.
+  void shrink(size_t most_items);
 };
 
 /// The calling thread's workspace for a table, for as long as this lives.
@@ -75,11 +74,13 @@ public:
   }
   BorrowedWorkspace(const BorrowedWorkspace &) = delete;
   ~BorrowedWorkspace() {
-    if (workspace_->placed.size() + workspace_->list.size() > Workspace::kMostItemsKept)
-        [[unlikely]]
-      workspace_->shrink();
+    if (workspace_->placed.size() + workspace_->list.size() > most_items_kept_) [[unlikely]]
+      workspace_->shrink(most_items_kept_);
     workspace_->is_in_use = false;
   }
+
+  /// For a construct whose mappings stay, beside which its memory would stay too.
+  void keep_little() { most_items_kept_ = 4096; }
 
   Workspace &operator*() const { return *workspace_; }
   Workspace *operator->() const { return workspace_; }
@@ -96,6 +97,7 @@ private:
   [[gnu::tls_model("initial-exec")]] constinit static inline thread_local ByDevice *mine_ = nullptr;
 
   Workspace *workspace_;
+  size_t most_items_kept_ = size_t{1} << 16U;
 };
 
 } // namespace libtarget

@@ -19,7 +19,9 @@ using Step = Status (MappingTable::*)(const Construct &);
 
 [[gnu::noinline]] Status map_with_mappers(MappingTable &table, Step step,
                                           const Construct &construct, const Mapper *mappers) {
-  const BorrowedWorkspace workspace = table.borrow_workspace();
+  BorrowedWorkspace workspace = table.borrow_workspace();
+  if (step == &MappingTable::enter)
+    workspace.keep_little();
   const MapList expanded = expand_mappers(construct.items, mappers, workspace->list);
   TGT_TRY((table.*step)({expanded, construct.site, construct.stream}));
   for (size_t i = 0; i < construct.items.count; ++i) {
