@@ -19,8 +19,12 @@ endfunction()
 set(TGT_OPENMP_FLAGS -fopenmp -fopenmp-version=52 -fopenmp-extensions -D_GNU_SOURCE)
 
 function(tgt_add_openmp_image output gpu source)
-  tgt_add_image(${output} ${gpu} "${source}"
-    ${TGT_OPENMP_FLAGS} --offload-arch=${gpu} --offload-device-only)
+  set(flags ${TGT_OPENMP_FLAGS} --offload-arch=${gpu} --offload-device-only)
+  # Without a toolkit to go by, clang takes a PTX that is too old for any GPU.
+  if(gpu MATCHES "^sm_" AND NOT TGT_PTXAS)
+    list(APPEND flags --cuda-feature=+ptx78)
+  endif()
+  tgt_add_image(${output} ${gpu} "${source}" ${flags})
 endfunction()
 
 # tgt_add_openmp_program(OUTPUT SOURCE image...)
