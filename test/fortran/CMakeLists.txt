@@ -53,3 +53,6 @@ endif()
 
 get_directory_property(programs programs)
 add_custom_target(fortran_programs ALL DEPENDS ${programs})
+if(TARGET gpu_pack)
+  add_dependencies(gpu_pack fortran_programs)
+endif()

@@ -1,17 +1,21 @@
-# The same programs on the simulated drivers.
+# The same programs on the simulated drivers, and in the GPU pack.
+
+set(TGT_FORTRAN_GPUS sm_80 gfx90a
+  CACHE STRING "Which of TGT_PROGRAM_GPUS the Fortran test programs are compiled for too.")
 
 get_target_property(runtime tgt_device_runtime FILES)
+set(more_of_two_files "${here}/other_file.f90")
+
+function(add_to_pack)
+  if(TARGET gpu_pack)
+    set_property(TARGET gpu_pack APPEND PROPERTY FORTRAN_FILES ${ARGN})
+  endif()
+endfunction()
 
 # add_gpu_programs(VARIANT GPUS gpu... FLAGS flag... PROGRAMS stem...)
 function(add_gpu_programs variant)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "" "GPUS;FLAGS;PROGRAMS")
-  set(chosen "")
-  foreach(gpu IN LISTS given_GPUS)
-    if(gpu IN_LIST gpus)
-      list(APPEND chosen ${gpu})
-    endif()
-  endforeach()
-  if(NOT chosen)
+  if(NOT given_GPUS)
     return()
   endif()
 
@@ -19,20 +23,26 @@ function(add_gpu_programs variant)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/gpu-${variant}")
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT "${folder}/flags.new" BYPRODUCTS "${folder}/flags"
-    COMMAND tgt flags --fortran --keep-ir ${chosen} > "${folder}/flags.new"
+    COMMAND tgt flags --fortran --keep-ir ${given_GPUS} > "${folder}/flags.new"
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${folder}/flags.new" "${folder}/flags"
     DEPENDS tgt tgt_device_runtime VERBATIM)
   set_property(DIRECTORY APPEND PROPERTY programs "${folder}/flags.new")
 
   foreach(stem IN LISTS given_PROGRAMS)
-    set(program "${folder}/${stem}")
+    set(program "${folder}/${stem}-${variant}")
+    set(sources "${here}/${stem}.f90" ${more_of_${stem}})
+    # Flang names libatomic, which a machine with a GPU may lack.
     add_custom_command(OUTPUT "${program}"
-      COMMAND "${TGT_FLANG_22}" "@${folder}/flags" ${given_FLAGS} -fopenmp-version=52 -cpp
-        -DFOR_GPUS -J "${folder}" "${here}/${stem}.f90" checks.o -o "${program}"
-      DEPENDS ${stem}.f90 "${CMAKE_CURRENT_BINARY_DIR}/checks.o" "${folder}/flags" ${runtime}
+      COMMAND "${TGT_FLANG_22}" -Wl,--as-needed "@${folder}/flags" ${given_FLAGS} -cpp
+        -fopenmp-version=52 -DFOR_GPUS -J "${folder}" ${sources} checks.o -o "${program}"
+      DEPENDS ${sources} "${CMAKE_CURRENT_BINARY_DIR}/checks.o" "${folder}/flags" ${runtime}
       COMMENT "Building ${stem}.f90 for GPUs (${variant})" VERBATIM)
     set_property(DIRECTORY APPEND PROPERTY programs "${program}")
-    foreach(gpu IN LISTS chosen)
+    add_to_pack("${here}/${stem}.f90" "${program}")
+    foreach(gpu IN LISTS given_GPUS)
+      if(NOT gpu IN_LIST simulated)
+        continue()
+      endif()
       add_test_on_simulated(fortran.${stem}.${variant}.${gpu} ${gpu}
         "${here}/run_cases.sh" "${here}/${stem}.f90" "${program}")
       if(stem STREQUAL serial_code)
@@ -44,7 +54,22 @@ function(add_gpu_programs variant)
   endforeach()
 endfunction()
 
-# Each level has one size of AMD's waves, to keep the build short.
-add_gpu_programs(O0 GPUS sm_80 gfx1030 FLAGS -O0 -g PROGRAMS data serial_code teams)
-add_gpu_programs(O2 GPUS sm_80 gfx90a FLAGS -O2 PROGRAMS data serial_code teams)
-add_gpu_programs(nvidia GPUS sm_80 FLAGS -O2 PROGRAMS tasks)
+set(chosen "")
+foreach(gpu IN LISTS TGT_FORTRAN_GPUS)
+  if(gpu IN_LIST gpus)
+    list(APPEND chosen ${gpu})
+  endif()
+endforeach()
+if(NOT chosen)
+  return()
+endif()
+get_property(simulated GLOBAL PROPERTY TGT_SIMULATED_GPUS_OF_PROGRAMS)
+
+list(JOIN chosen "\n" lines)
+file(CONFIGURE OUTPUT architectures CONTENT "${lines}\n")
+add_to_pack("${CMAKE_CURRENT_BINARY_DIR}/architectures" "${here}/run_cases.sh")
+
+add_gpu_programs(O0 GPUS ${chosen} FLAGS -O0 -g PROGRAMS data serial_code teams two_files)
+add_gpu_programs(O2 GPUS ${chosen} FLAGS -O2 PROGRAMS data serial_code teams two_files)
+list(FILTER chosen INCLUDE REGEX "^sm_")
+add_gpu_programs(nvidia GPUS ${chosen} FLAGS -O2 PROGRAMS tasks)

@@ -35,6 +35,8 @@ program serial_code
   case ('regions_nest_in_loops'); call regions_nest_in_loops
   case ('arrays_are_reduced'); call arrays_are_reduced
   case ('maths'); call maths
+  case ('rounding'); call rounding(2.5)
+  case ('bessel_functions'); call bessel_functions(7.5d0)
   case ('array_assignments'); call array_assignments(9)
   case ('array_reductions'); call array_reductions
   case default
@@ -130,6 +132,37 @@ contains
     call expect(abs(there(1) - (sin(x) + x**x + x**n + erf(x) + gamma(x) + atan2(x, 2d0))) < 1d-12 &
       .and. abs(there(2) - (cos(x) + log10(x) + hypot(x, 1d0))) < 1d-5, "the host's values")
     call expect(there(3) == mod(1d20, x) .and. there(4) == modulo(-1d20, x), 'exact remainders')
+  end subroutine
+
+  subroutine rounding(x)
+    real :: x
+    integer(8) :: there(4)
+    !$omp target map(from: there)
+    there(1) = nint(x)
+    there(2) = nint(-dble(x))
+    there(3) = nint(x - 0.01, 8)
+    there(4) = nint(x + 1d10, 8)
+    !$omp end target
+    call expect(all(there == [3_8, -3_8, 2_8, 10000000003_8]), 'halves to go away from zero')
+  end subroutine
+
+  ! Of orders below and above x.
+  subroutine bessel_functions(x)
+    real(8) :: x, there(0:30, 2)
+    real :: narrow
+    integer :: n
+    !$omp target map(from: there, narrow)
+    do n = 0, 30
+      there(n, 1) = bessel_jn(n, x)
+      there(n, 2) = bessel_yn(n, x)
+    end do
+    narrow = bessel_jn(3, real(-x))
+    !$omp end target
+    do n = 0, 30
+      call expect(all(abs(there(n, :) / [bessel_jn(n, x), bessel_yn(n, x)] - 1) < 1d-9), &
+        "the host's values")
+    end do
+    call expect(abs(narrow + there(3, 1)) < 1d-5, 'an odd function')
   end subroutine
 
   subroutine array_assignments(n)

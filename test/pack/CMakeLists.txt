@@ -42,8 +42,9 @@ add_custom_target(gpu_pack
 if(openmp_programs)
   add_dependencies(gpu_pack gpu_programs)
   add_custom_command(TARGET gpu_pack POST_BUILD
-    COMMAND "${CMAKE_COMMAND}" -E make_directory "${pack}/openmp"
-    COMMAND ${copy} ${openmp_programs} "${pack}/openmp" VERBATIM)
+    COMMAND "${here}/archive.sh" "${pack}/openmp.tar.gz" ${openmp_programs}
+    COMMAND "${here}/archive.sh" "${pack}/fortran.tar.gz" "$<TARGET_PROPERTY:gpu_pack,FORTRAN_FILES>"
+    COMMAND_EXPAND_LISTS VERBATIM)
 endif()
 
 if(simulated_plugins)

@@ -17,5 +17,6 @@ report=$(LD_LIBRARY_PATH=$2 "$moved/run.sh" --brief) || status=$?
 printf '%s\n' "$report"
 test "${status:-0}" -eq 0
 grep -q '^OpenMP on every GPU: passed' <<<"$report"
-[ ! -d "$moved/openmp" ] || grep -q '^OpenMP program gpu_library-O2: passed' <<<"$report"
+[ ! -f "$moved/openmp.tar.gz" ] || grep -q '^OpenMP program gpu_library-O2: passed' <<<"$report"
+[ ! -f "$moved/fortran.tar.gz" ] || grep -q '^Fortran program two_files-O2: passed' <<<"$report"
 grep -q 'devices are simulated' <<<"$report"

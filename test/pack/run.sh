@@ -23,26 +23,51 @@ step() {
   summary+=("$title: $outcome")
 }
 
+# unpack FOLDER TITLE VARIABLE: fails if the folder's programs are not for this machine.
+unpack() {
+  if [ ! -f "$here/$1.tar.gz" ]; then
+    summary+=("$2: skipped, since the pack was built without them")
+    return 1
+  fi
+  if ! { mkdir "$unpacked/$1" && tar -xzf "$here/$1.tar.gz" -C "$unpacked/$1"; }; then
+    summary+=("$2: FAILED to unpack into $unpacked; set TMPDIR")
+    status=1
+    return 1
+  fi
+  # Code for sm_80 runs on every sm_8x.
+  if ! grep -qEf <(sed 's/^\(sm_.*\).$/\1./; s/.*/architecture +&\\b/' "$unpacked/$1/architectures") <<<"$info"; then
+    summary+=("$2: skipped, since $3 did not list this GPU")
+    return 1
+  fi
+}
+
 # Each case's status is checked, but not what it prints, which takes LLVM's FileCheck.
 test_device_runtime() {
   local source program start=''
-  # Code for sm_80 runs on every sm_8x.
-  if ! grep -qsEf <(sed 's/^\(sm_.*\).$/\1./; s/.*/architecture +&\\b/' "$here/openmp/architectures") <<<"$info"; then
-    summary+=("OpenMP programs: skipped, since TGT_PROGRAM_GPUS did not list this GPU")
-    return
-  fi
-  # The linker cannot size the stack of a kernel with tasks or recursion.
-  local -x LIBOMPTARGET_STACK_SIZE=${LIBOMPTARGET_STACK_SIZE:-8K}
+  unpack openmp "OpenMP programs" TGT_PROGRAM_GPUS || return
   [ "${1:-}" != --brief ] || start=gpu_library
-  for source in "$here/openmp/$start"*.c*; do
+  for source in "$unpacked/openmp/$start"*.c*; do
     for program in "${source%.*}"-O?; do
       if [[ $program == */unified_memory-* ]] &&
         CASE=close_makes_a_copy "$program" 2>&1 | grep -q 'cannot reach host memory'; then
         summary+=("OpenMP program ${program##*/}: skipped, since this GPU cannot reach host memory")
         continue
       fi
-      step "OpenMP program ${program##*/}" "$here/openmp/run_cases.sh" true "$source" "$program"
+      step "OpenMP program ${program##*/}" "$unpacked/openmp/run_cases.sh" true "$source" "$program"
     done
+  done
+}
+
+test_fortran() {
+  local program start=''
+  unpack fortran "Fortran programs" TGT_FORTRAN_GPUS || return
+  [ "${1:-}" != --brief ] || start=two_files
+  for program in "$unpacked/fortran/$start"*-*; do
+    if [[ $program == *-nvidia && ${gpus[0]} != cuda ]]; then
+      summary+=("Fortran program ${program##*/}: skipped, since flang cannot compile it for AMD")
+      continue
+    fi
+    step "Fortran program ${program##*/}" "$unpacked/fortran/run_cases.sh" "${program%-*}.f90" "$program"
   done
 }
 
@@ -57,7 +82,12 @@ for plugin in "${gpus[@]}"; do
 done
 if [ ${#gpus[@]} -ne 0 ]; then
   step "OpenMP on every GPU" env OMP_TARGET_OFFLOAD=mandatory "$here/bin/openmp_saxpy"
+  unpacked=$(mktemp -d) || exit 1
+  trap 'rm -rf "$unpacked"' EXIT
+  # The linker cannot size the stack of a kernel with tasks or recursion.
+  export LIBOMPTARGET_STACK_SIZE=${LIBOMPTARGET_STACK_SIZE:-8K}
   test_device_runtime "$@"
+  test_fortran "$@"
 fi
 
 printf '\n== Summary\n'

@@ -1,6 +1,6 @@
 # The programs that make sense on a GPU, built with `tgt flags` and run on the simulated drivers.
-# Sets the global properties TGT_GPU_PROGRAMS, to what the GPU pack needs to run them, and
-# TGT_GPUS_OF_PROGRAMS.
+# Sets the global properties TGT_GPU_PROGRAMS, to what the GPU pack needs to run them,
+# TGT_GPUS_OF_PROGRAMS and TGT_SIMULATED_GPUS_OF_PROGRAMS.
 
 set(TGT_PROGRAM_GPUS sm_80 sm_90 gfx90a gfx1030
   CACHE STRING "What the OpenMP test programs are compiled for. Each adds half a minute.")
@@ -78,12 +78,7 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tas
     set(libraries -l:libatomic.a)
   endif()
   list(APPEND packed "${here}/${source}")
-  # These two test the host's side, and have next to no device code.
-  set(levels O0 O2)
-  if(stem MATCHES "^(routines|unified_memory)$")
-    set(levels O2)
-  endif()
-  foreach(level IN LISTS levels)
+  foreach(level O0 O2)
     set(program "${folder}/${stem}-${level}")
     add_custom_command(OUTPUT "${program}"
       COMMAND ${compiler} ${flags} ${flags_for_${level}} -DFOR_GPUS -fopenmp-version=52
@@ -112,6 +107,7 @@ endforeach()
 add_custom_target(gpu_programs ALL DEPENDS gpu/flags.new ${packed})
 set_property(GLOBAL PROPERTY TGT_GPU_PROGRAMS ${packed})
 set_property(GLOBAL PROPERTY TGT_GPUS_OF_PROGRAMS ${gpus})
+set_property(GLOBAL PROPERTY TGT_SIMULATED_GPUS_OF_PROGRAMS ${simulated})
 
 add_test(NAME device_runtime.inlining
   COMMAND "${here}/inlining_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})

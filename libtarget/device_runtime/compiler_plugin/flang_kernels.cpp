@@ -2,7 +2,9 @@
 #include "kernel_environment.h"
 #include "passes.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/ValueMapper.h>
 
 namespace libtarget::compiler_plugin {
 namespace {
@@ -54,6 +56,35 @@ void drop_foreign_locations(Function &function) {
     return;
   for (Instruction &instruction : instructions(function))
     instruction.setDebugLoc({});
+}
+
+/// `ptxas` cannot join the tables of public names of two files. Clang asks for none.
+void drop_name_tables(Module &module) {
+  NamedMDNode *units = module.getNamedMetadata("llvm.dbg.cu");
+  for (unsigned i = 0; units && i < units->getNumOperands(); ++i) {
+    auto *old = cast<DICompileUnit>(units->getOperand(i));
+    DICompileUnit *unit = DICompileUnit::getDistinct(
+        module.getContext(), old->getSourceLanguage(), old->getFile(), old->getProducer(),
+        old->isOptimized(), old->getFlags(), old->getRuntimeVersion(), old->getSplitDebugFilename(),
+        old->getEmissionKind(), old->getEnumTypes(), old->getRetainedTypes(),
+        old->getGlobalVariables(), old->getImportedEntities(), old->getMacros(), old->getDWOId(),
+        old->getSplitDebugInlining(), old->getDebugInfoForProfiling(),
+        DICompileUnit::DebugNameTableKind::None, old->getRangesBaseAddress(), old->getSysRoot(),
+        old->getSDK());
+    // The field has no setter, so all that refers to the unit is led to a copy.
+    ValueToValueMapTy copies;
+    copies.MD()[old].reset(unit);
+    ValueMapper mapper(copies, RF_ReuseAndMutateDistinctMDs | RF_IgnoreMissingLocals);
+    for (unsigned field = 0; field < unit->getNumOperands(); ++field) {
+      if (Metadata *value = unit->getOperand(field))
+        unit->replaceOperandWith(field, mapper.mapMetadata(*value));
+    }
+    for (Function &function : module)
+      mapper.remapFunction(function);
+    for (GlobalVariable &variable : module.globals())
+      mapper.remapGlobalObjectMetadata(variable);
+    units->setOperand(i, unit);
+  }
 }
 
 /// The function through which a team's workers enter the region.
@@ -127,7 +158,10 @@ void complete_flang_kernels(Module &module) {
     correct_attributes(function);
     drop_foreign_locations(function);
   }
+  if (module.getTargetTriple().isNVPTX())
+    drop_name_tables(module);
   for (CallInst *init : calls_to(module, "__kmpc_target_init")) {
+    locate(*init);
     if (is_generic(*init))
       make_generic(*init);
   }

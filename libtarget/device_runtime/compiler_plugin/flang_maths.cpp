@@ -12,8 +12,8 @@ namespace {
 // clang-format off
 constexpr StringRef kFunctions[] = {
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos", "cosh", "erf", "erfc", "exp",
-    "exp2", "fmod", "hypot", "j0", "j1", "lgamma", "log", "log10", "log2", "pow", "powi", "sin",
-    "sinh", "tan", "tanh", "tgamma", "y0", "y1"};
+    "exp2", "fmod", "hypot", "j0", "j1", "jn", "lgamma", "log", "log10", "log2", "pow", "powi",
+    "sin", "sinh", "tan", "tanh", "tgamma", "y0", "y1", "yn"};
 // clang-format on
 
 /// "sin" for `sin`, `sinf` and `llvm.sin.f32`. Empty for a function that is not the library's.
@@ -30,27 +30,43 @@ StringRef library_name(const Function &function) {
   return function.isDeclaration() && is_contained(kFunctions, name) ? name : "";
 }
 
-Value *call_library(IRBuilder<> &builder, StringRef name, ArrayRef<Value *> arguments) {
-  Type *type = arguments.front()->getType();
+std::string symbol_of(StringRef name, bool is_float, const Triple &target) {
+  if (!target.isAMDGPU())
+    return ("__nv_" + name + (is_float ? "f" : "")).str();
+  // OCML lacks these two, so the device runtime has them.
+  const StringRef library = name == "jn" || name == "yn" ? "__tgt_" : "__ocml_";
+  return (library + (name == "powi" ? "pown" : name) + (is_float ? "_f32" : "_f64")).str();
+}
+
+Value *call_library(IRBuilder<> &builder, StringRef name, Type *type, ArrayRef<Value *> arguments) {
   if (name == "modulo") {
-    Value *rest = call_library(builder, "fmod", arguments);
+    Value *rest = call_library(builder, "fmod", type, arguments);
     Value *is_off = builder.CreateFCmpONE(rest, builder.CreateCopySign(rest, arguments[1]));
     return builder.CreateSelect(is_off, builder.CreateFAdd(rest, arguments[1]), rest);
   }
-  const bool is_float = type->isFloatTy();
-  const std::string symbol =
-      builder.GetInsertBlock()->getModule()->getTargetTriple().isAMDGPU()
-          ? ("__ocml_" + (name == "powi" ? "pown" : name) + (is_float ? "_f32" : "_f64")).str()
-          : ("__nv_" + name + (is_float ? "f" : "")).str();
-  return call_runtime(builder, symbol, type, arguments);
+  const Triple &target = builder.GetInsertBlock()->getModule()->getTargetTriple();
+  return call_runtime(builder, symbol_of(name, type->isFloatTy(), target), type, arguments);
 }
 
 void replace(Instruction &old, StringRef name, ArrayRef<Value *> arguments) {
   if (!old.getType()->isFloatTy() && !old.getType()->isDoubleTy())
     return;
   IRBuilder<> builder(&old);
-  old.replaceAllUsesWith(call_library(builder, name, arguments));
+  old.replaceAllUsesWith(call_library(builder, name, old.getType(), arguments));
   old.eraseFromParent();
+}
+
+/// NVIDIA's back end can round, and convert to an integer, but not do both at once.
+void split_rounding(CallInst &call) {
+  const Intrinsic::ID id = call.getIntrinsicID();
+  const bool is_away_from_zero = id == Intrinsic::lround || id == Intrinsic::llround;
+  if (!is_away_from_zero && id != Intrinsic::lrint && id != Intrinsic::llrint)
+    return;
+  IRBuilder<> builder(&call);
+  Value *whole = builder.CreateUnaryIntrinsic(
+      is_away_from_zero ? Intrinsic::round : Intrinsic::rint, call.getArgOperand(0));
+  call.replaceAllUsesWith(builder.CreateFPToSI(whole, call.getType()));
+  call.eraseFromParent();
 }
 
 std::string find_libdevice() {
@@ -97,6 +113,8 @@ void call_vendor_maths(Module &module) {
         // Flang's own functions also take a file and a line.
         if (const StringRef name = library_name(*callee); !name.empty())
           replace(*call, name, ArrayRef<Value *>(SmallVector<Value *>(call->args())).take_front(2));
+        else
+          split_rounding(*call);
       }
     }
   }

@@ -131,6 +131,46 @@ bool runs_once_before(Instruction &instruction, ArrayRef<Instruction *> ends) {
                  [&](BasicBlock *next) { return isPotentiallyReachable(next, block); });
 }
 
+/// Whether every way on from `variable` meets one of `ends`, and does so before it comes back.
+bool always_meets(AllocaInst &variable, ArrayRef<Instruction *> ends) {
+  SetVector<BasicBlock *> met;
+  met.insert(variable.getParent());
+  for (size_t next = 0; next < met.size(); ++next) {
+    BasicBlock *block = met[next];
+    if (any_of(ends, [&](Instruction *end) { return end->getParent() == block; }))
+      continue;
+    if (isa<ReturnInst>(block->getTerminator()) ||
+        is_contained(successors(block), variable.getParent()))
+      return false;
+    met.insert_range(successors(block));
+  }
+  return true;
+}
+
+/// Where the innermost Fortran `block` around `variable` gives back its stack. Empty if none does.
+SmallVector<Instruction *> ends_of_block_around(AllocaInst &variable) {
+  const DominatorTree tree(*variable.getFunction());
+  const auto is_later_restore = [&](User *user) {
+    auto *call = dyn_cast<IntrinsicInst>(user);
+    return call && call->getIntrinsicID() == Intrinsic::stackrestore &&
+           tree.dominates(&variable, call);
+  };
+  IntrinsicInst *innermost = nullptr;
+  for (Instruction &instruction : instructions(variable.getFunction())) {
+    auto *save = dyn_cast<IntrinsicInst>(&instruction);
+    if (save && save->getIntrinsicID() == Intrinsic::stacksave && !save->use_empty() &&
+        tree.dominates(save, &variable) && all_of(save->users(), is_later_restore) &&
+        (!innermost || tree.dominates(innermost, save)))
+      innermost = save;
+  }
+  if (!innermost)
+    return {};
+  SmallVector<Instruction *> ends;
+  for (User *restore : innermost->users())
+    ends.push_back(cast<Instruction>(restore));
+  return always_meets(variable, ends) ? ends : SmallVector<Instruction *>();
+}
+
 /// The runtime's memory is a stack too, so it is given back in the opposite order.
 void share(Function &function, ArrayRef<AllocaInst *> variables) {
   if (variables.empty())
@@ -147,7 +187,7 @@ void share(Function &function, ArrayRef<AllocaInst *> variables) {
   SmallVector<Instruction *> ends = ends_of(function);
 
   const auto has_fixed_size = [](AllocaInst *each) { return isa<Constant>(each->getArraySize()); };
-  const auto move = [&](AllocaInst *variable) {
+  const auto move = [&](AllocaInst *variable, MutableArrayRef<Instruction *> own_ends) {
     constexpr uint64_t kRuntimeAlignment = 16;
     const uint64_t slack = variable->getAlign().value() - kRuntimeAlignment;
     const bool needs_slack = variable->getAlign() > kRuntimeAlignment;
@@ -163,7 +203,7 @@ void share(Function &function, ArrayRef<AllocaInst *> variables) {
       place = builder.CreateIntrinsic(builder.getPtrTy(), Intrinsic::ptrmask,
                                       {builder.CreatePtrAdd(memory, builder.getInt64(slack)),
                                        builder.getInt64(-variable->getAlign().value())});
-    for (Instruction *&end : ends) {
+    for (Instruction *&end : own_ends) {
       builder.SetInsertPoint(end);
       end = call_runtime(builder, "__kmpc_free_shared", builder.getVoidTy(), {memory, bytes});
     }
@@ -173,16 +213,20 @@ void share(Function &function, ArrayRef<AllocaInst *> variables) {
   SmallVector<AllocaInst *> sized_later;
   for (AllocaInst *variable : variables) {
     builder.SetInsertPoint(start);
-    has_fixed_size(variable) ? move(variable) : sized_later.push_back(variable);
+    has_fixed_size(variable) ? move(variable, ends) : sized_later.push_back(variable);
   }
   start->eraseFromParent();
+  // By the first of a block's original ends.
+  DenseMap<Instruction *, SmallVector<Instruction *>> ends_of_blocks;
   for (AllocaInst *variable : sized_later) {
     builder.SetInsertPoint(variable);
-    if (runs_once_before(*variable, ends))
-      move(variable);
+    if (const auto found = ends_of_block_around(*variable); !found.empty())
+      move(variable, ends_of_blocks.try_emplace(found.front(), found).first->second);
+    else if (runs_once_before(*variable, ends))
+      move(variable, ends);
     else
-      report(function, "threads cannot share an automatic array that is made in a loop or a "
-                       "branch; declare it in the procedure");
+      report(function, "threads cannot share an array of variable size that is made in a loop or "
+                       "a branch; declare it in the procedure");
   }
 }
 
@@ -253,6 +297,12 @@ void share_serial_variables(Module &module) {
     if (!function.isDeclaration() && may_be_serial(function, seen) &&
         may_reach(function, may_start_region))
       serial.push_back(&function);
+  }
+  // When it optimises, flang says that no procedure lets an argument's address escape. But a region
+  // hands it to other threads, so the caller must not keep that variable on its stack.
+  for (Function *function : serial) {
+    for (Argument &argument : function->args())
+      argument.removeAttr(Attribute::Captures);
   }
   for (Function *function : serial) {
     share(*function, variables_of(*function, [](AllocaInst *variable) {
