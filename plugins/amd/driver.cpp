@@ -86,7 +86,10 @@ public:
   explicit Hip(Library &library) : api_{library} {}
 
   /// HIP runs the kernels that a code object marks `init` and `fini` as it loads and unloads it.
-  Traits traits() const override { return {.api = TGT_NATIVE_HIP, .answers_after_exit = false}; }
+  Traits traits() const override {
+    return {
+        .api = TGT_NATIVE_HIP, .answers_after_exit = false, .unload_kernel = "amdgcn.device.fini"};
+  }
 
   Trouble classify(int code) const override {
     switch (code) {

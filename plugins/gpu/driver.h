@@ -81,6 +81,8 @@ public:
     /// Null where the driver runs them itself.
     const StartupSymbols *constructors;
     const StartupSymbols *destructors;
+    /// The kernel with the destructors, where the driver runs it as it unloads an image.
+    const char *unload_kernel;
   };
 
   virtual ~Driver() = default;

@@ -64,7 +64,8 @@ Module::~Module() {
   // A stream may still watch a kernel, while the driver gives its handle to another module.
   for (const auto &[name, kernel] : kernels_)
     kernel->function = nullptr;
-  if (native_)
+  // The process is ending, and the driver would run the destructors again.
+  if (native_ && !has_run_unload_kernel_)
     context_.dispose(&Driver::unload_module, native_);
 }
 
@@ -141,34 +142,48 @@ Status Module::run_startup_kernel(const StartupSymbols &symbols) {
   TGT_TRY(write(array.get(), functions.data(), bytes));
   TGT_TRY(write_pointer(symbols.array_begin, array.get()));
   TGT_TRY(write_pointer(symbols.array_end, static_cast<char *>(array.get()) + bytes));
+  return run_alone(symbols.kernel);
+}
 
-  TGT_TRY_VALUE(kernel, find_kernel(symbols.kernel));
+Status Module::run_alone(const char *kernel_name) {
+  TGT_TRY_VALUE(kernel, find_kernel(kernel_name));
   const tgt_grid grid = {sizeof grid, 0, {1, 1, 1}, {1, 1, 1}};
   const tgt_plugin_launch launch = {
       .size = sizeof launch, .convention = TGT_CALL_WORDS, .grid = &grid};
   return device_.run_on(nullptr, [&](Stream &stream) { return stream.launch(*kernel, launch); });
 }
 
+Status Module::run_destructors() {
+  const Driver::Traits traits = context_.platform().driver().traits();
+  if (traits.destructors)
+    return run_startup_kernel(*traits.destructors);
+  if (is_stopping_)
+    return {};
+  // Not by unloading the image, which later exit handlers and other threads may still use.
+  has_run_unload_kernel_ = true;
+  return run_alone(traits.unload_kernel);
+}
+
 Status Module::start() {
   const Driver::Traits traits = context_.platform().driver().traits();
   if (traits.constructors && mentions(traits.constructors->kernel))
     TGT_TRY(run_startup_kernel(*traits.constructors).within("cannot run the constructors"));
-  if (!traits.destructors || !mentions(traits.destructors->kernel))
+  const char *last_kernel = traits.destructors ? traits.destructors->kernel : traits.unload_kernel;
+  if (!last_kernel || !mentions(last_kernel))
     return {};
 
   // An exit handler, since the driver's own will have run by the time the runtime stops modules.
-  const auto run_destructors = [](void *self) {
+  const auto at_exit = [](void *self) {
     Module &module = *static_cast<Module *>(self);
-    const Platform &platform = module.context_.platform();
-    if (platform.is_usable())
-      warn_of(module.run_startup_kernel(*platform.driver().traits().destructors)
-                  .within("cannot run an image's destructors"));
+    if (module.context_.platform().is_usable())
+      warn_of(module.run_destructors().within("cannot run an image's destructors"));
   };
-  has_exit_handler_ = abi::__cxa_atexit(run_destructors, this, this) == 0;
+  has_exit_handler_ = abi::__cxa_atexit(at_exit, this, this) == 0;
   return {};
 }
 
 void Module::stop() {
+  is_stopping_ = true;
   if (std::exchange(has_exit_handler_, false))
     abi::__cxa_finalize(this);
 }

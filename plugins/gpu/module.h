@@ -18,7 +18,7 @@ public:
 
   /// Runs the constructors.
   Status start();
-  /// Runs the destructors, unless the end of the process has done so already.
+  /// Runs the destructors, unless the end of the process has done so already or unloading will.
   void stop();
 
 private:
@@ -31,6 +31,8 @@ private:
   Status set_up_failure_word();
   Result<std::vector<void *>> read_startup_array(std::string_view entry_prefix);
   Status run_startup_kernel(const StartupSymbols &symbols);
+  Status run_alone(const char *kernel_name);
+  Status run_destructors();
 
   Device &device_;
   Context &context_;
@@ -39,6 +41,8 @@ private:
   NativeModule *native_ = nullptr;
   std::shared_ptr<FailureWord> failures_;
   bool has_exit_handler_ = false;
+  bool is_stopping_ = false;
+  bool has_run_unload_kernel_ = false;
 
   Mutex mutex_;
   std::map<std::string, std::shared_ptr<Kernel>, std::less<>> kernels_;
