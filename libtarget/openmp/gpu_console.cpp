@@ -2,6 +2,7 @@
 
 #include "support/log.h"
 
+#include <cxxabi.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -109,12 +110,19 @@ Result<std::shared_ptr<GpuConsole>> GpuConsole::attach(Device &device, void *var
 }
 
 GpuConsole::GpuConsole(Device &device, void *pinned)
-    : device_(device), ring_(*static_cast<Ring *>(pinned)), owner_(getpid()) {}
+    : device_(device), ring_(*static_cast<Ring *>(pinned)), owner_(getpid()) {
+  // At exit, this follows the handler that the image has yet to get for its destructors, and
+  // precedes the driver's, which may free the ring.
+  const auto show_last = [](void *self) {
+    // A forked child has no pinned memory.
+    if (auto *console = static_cast<GpuConsole *>(self); getpid() == console->owner_)
+      console->show();
+  };
+  abi::__cxa_atexit(show_last, this, this);
+}
 
 GpuConsole::~GpuConsole() {
-  // A forked child has no pinned memory.
-  if (getpid() == owner_)
-    show();
+  abi::__cxa_finalize(this);
   device_.driver().table->release(device_.driver().device, TGT_MEMORY_PINNED, &ring_, sizeof ring_);
 }
 

@@ -29,7 +29,10 @@ struct Early {
     if (!omp_is_initial_device())
       printf("constructed%s\n", is_initial_thread() ? "" : " without a team");
   }
-  ~Early() { assert(omp_is_initial_device() || is_initial_thread()); }
+  ~Early() {
+    if (!omp_is_initial_device())
+      printf("destroyed %d%s\n", *value, is_initial_thread() ? "" : " without a team");
+  }
   int *value;
 } early;
 #pragma omp end declare target
@@ -40,6 +43,16 @@ CASE(a_constructor_allocates_and_prints) {
 #pragma omp target map(from : value)
   value = *early.value;
   EXPECT(value == 7);
+}
+
+// a_destructor_prints_once_at_exit: constructed
+// a_destructor_prints_once_at_exit-NEXT: last of main
+// a_destructor_prints_once_at_exit-NEXT: destroyed 8{{$}}
+// a_destructor_prints_once_at_exit-NOT: destroyed
+CASE(a_destructor_prints_once_at_exit) {
+#pragma omp target
+  ++*early.value;
+  puts("last of main");
 }
 
 // a_bare_kernel_has_local_variables: constructed
