@@ -1,13 +1,18 @@
-# tgt_add_layer(NAME SOURCES file... [USES target...])
+# tgt_add_layer(NAME SOURCES file... [USES target...] [BORROWS folder/header.h...])
 #
 # Makes the current folder the static library tgt_NAME, whose headers are included as "NAME/x.h".
 # Each layer has an include root of its own, so including a layer that USES does not reach fails
-# to compile.
+# to compile. BORROWS adds single headers of sibling folders to that root.
 function(tgt_add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;BORROWS")
   set(root "${PROJECT_BINARY_DIR}/layers/${name}")
   file(MAKE_DIRECTORY "${root}")
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${root}/${name}" SYMBOLIC)
+  foreach(header IN LISTS layer_BORROWS)
+    cmake_path(GET header PARENT_PATH folder)
+    file(MAKE_DIRECTORY "${root}/${folder}")
+    file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/../${header}" "${root}/${header}" SYMBOLIC)
+  endforeach()
   add_library(tgt_${name} STATIC ${layer_SOURCES})
   target_include_directories(tgt_${name} PUBLIC "${root}")
   target_link_libraries(tgt_${name} PUBLIC ${layer_USES})

@@ -32,6 +32,14 @@ tidy() {
 }
 export -f tidy
 
+# Such a path evades the layers, and Ninja misreads it behind their links and always rebuilds.
+climbing=$(matching '^(libtarget|plugins|codegen)/' |
+  xargs -r -d '\n' grep -Hn '^#include "\.\./' || true)
+if [ -n "$climbing" ]; then
+  echo "$climbing" >&2
+  echo 'error: include from a layer that USES reaches, or list the header in BORROWS' >&2
+  exit 1
+fi
 matching '\.(c|cpp|h|hpp)$' | xargs -r -d '\n' clang-format-22 --dry-run --Werror
 matching '\.(ba)?sh$|^\.ci/run$' | xargs -r -d '\n' shellcheck --external-sources
 matching '\.py$' | xargs -r -d '\n' flake8 --max-line-length 100

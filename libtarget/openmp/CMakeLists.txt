@@ -6,4 +6,5 @@ tgt_add_layer(openmp
           map_expansion.cpp memory_routines.cpp module_format.cpp ompt.cpp private_copies.cpp
           registration.cpp strided_section.cpp target_region.cpp targets.cpp
           teams_shortcuts.cpp unfinished_work.cpp
-  USES tgt_mapping)
+  USES tgt_mapping
+  BORROWS device_runtime/host_interface.h)

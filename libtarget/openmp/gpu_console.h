@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/queue.h"
-
-#include "../device_runtime/host_interface.h"
+#include "device_runtime/host_interface.h"
 
 #include <sys/types.h>
 
