@@ -3,14 +3,16 @@
 #include "host/thread_pool.h"
 
 #include <algorithm>
+#include <climits>
+#include <memory>
 
 namespace libtarget::host {
 namespace {
 
-// Enough pieces to even out threads that start late or run slowly, few enough to stream memory.
-constexpr uint64_t kPiecesPerThread = 8;
 // The last pieces end close together, so a short spin usually saves a sleep.
 constexpr unsigned kSpinsForHelpers = 400;
+
+constinit thread_local unsigned share_last_helped = 0;
 
 } // namespace
 
@@ -23,20 +25,22 @@ void Scheduler::set_runner(const tgt_task_runner *runner) {
     quiet_.wait(lock);
 }
 
-void Scheduler::SharedLoop::take_pieces() {
-  for (uint64_t first = 0; (first = next.fetch_add(piece, std::memory_order_relaxed)) < count;)
-    call(body, first, std::min(first + piece, count));
-}
-
-void Scheduler::run_shared(SharedLoop &loop) {
+void Scheduler::run_shared(uint64_t count, LoopBody body) {
   Lock lock(mutex_);
-  loop.piece = std::max<uint64_t>(1, loop.count / (kPiecesPerThread * runner_.concurrency));
-  loop.vacancies = std::min<uint64_t>(runner_.concurrency, loop.count) - 1;
+  const unsigned threads = std::clamp<uint64_t>(count, 1, runner_.concurrency);
+  // Only the shares in use are constructed, since each is a cache line.
+  using Share = LoopShares::Share;
+  const unsigned share_count = std::min(threads, LoopShares::kMostShares);
+  auto *storage = static_cast<Share *>(
+      __builtin_alloca_with_align(share_count * sizeof(Share), alignof(Share) * CHAR_BIT));
+  std::uninitialized_default_construct_n(storage, share_count);
+  SharedLoop loop{body, {{storage, share_count}, count, threads}, threads - 1};
+  const unsigned own_share = loop.shares.claim(0);
   loops_.push_back(&loop);
   call_for_threads(loop.vacancies, lock);
   lock.unlock();
 
-  loop.take_pieces();
+  loop.shares.take_pieces(own_share, body);
   Backoff backoff;
   for (unsigned spin = 0; spin < kSpinsForHelpers && loop.helpers.load() != 0; ++spin)
     backoff.pause();
@@ -87,15 +91,16 @@ void Scheduler::serve() {
 
 bool Scheduler::help_a_loop(Lock &lock) {
   const auto open = std::ranges::find_if(loops_, [](const SharedLoop *loop) {
-    return loop->vacancies != 0 && loop->next.load(std::memory_order_relaxed) < loop->count;
+    return loop->vacancies != 0 && loop->shares.has_pieces();
   });
   if (open == loops_.end())
     return false;
   SharedLoop &loop = **open;
   --loop.vacancies;
   ++loop.helpers;
+  share_last_helped = loop.shares.claim(share_last_helped);
   lock.unlock();
-  loop.take_pieces();
+  loop.shares.take_pieces(share_last_helped, loop.body);
   lock.lock();
   if (--loop.helpers == 0)
     quiet_.notify_all();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/loop_shares.h"
 #include "support/mutex.h"
 
 #include <libtarget/plugin.h>
@@ -35,10 +36,9 @@ public:
   /// Calls `body(first, last)` on pieces of [0, count), on this thread and any that come to help,
   /// and returns when all are done.
   template <typename Body> void share(uint64_t count, const Body &body) {
-    SharedLoop loop{count, &body, [](const void *self, uint64_t first, uint64_t last) {
-                      (*static_cast<const Body *>(self))(first, last);
-                    }};
-    run_shared(loop);
+    run_shared(count, {&body, [](const void *self, uint64_t first, uint64_t last) {
+                         (*static_cast<const Body *>(self))(first, last);
+                       }});
   }
 
   /// Releases the lock for a moment.
@@ -50,19 +50,21 @@ public:
   void reset_in_child(const Lock &lock);
 
 private:
-  struct SharedLoop {
-    uint64_t count;
-    const void *body;
-    void (*call)(const void *body, uint64_t first, uint64_t last);
-    uint64_t piece = 1;
-    unsigned vacancies = 0;
-    std::atomic<unsigned> helpers = 0;
-    std::atomic<uint64_t> next = 0;
+  struct LoopBody {
+    const void *self;
+    void (*call)(const void *self, uint64_t first, uint64_t last);
 
-    void take_pieces();
+    void operator()(uint64_t first, uint64_t last) const { call(self, first, last); }
   };
 
-  void run_shared(SharedLoop &loop);
+  struct SharedLoop {
+    LoopBody body;
+    LoopShares shares;
+    unsigned vacancies;
+    std::atomic<unsigned> helpers = 0;
+  };
+
+  void run_shared(uint64_t count, LoopBody body);
   void call_for_threads(unsigned wanted, Lock &lock);
   void serve();
   bool help_a_loop(Lock &lock);
