@@ -58,4 +58,4 @@ add_custom_target(tgt_device_runtime ALL DEPENDS ${archives})
 set_target_properties(tgt_device_runtime PROPERTIES FILES "${archives};${folder}/passes.rsp")
 install(DIRECTORY "${folder}" DESTINATION lib/libtarget USE_SOURCE_PERMISSIONS)
 
-add_subdirectory(compiler_plugin)
+add_subdirectory("${PROJECT_SOURCE_DIR}/compiler_plugin" "${PROJECT_BINARY_DIR}/compiler_plugin")

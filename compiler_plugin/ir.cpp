@@ -4,6 +4,16 @@
 
 namespace libtarget::compiler_plugin {
 
+bool is_for_openmp_on_gpu(const Module &module) {
+  return module.getTargetTriple().isGPU() && module.getModuleFlag("openmp-device");
+}
+
+bool is_from_flang(const Module &module) {
+  const NamedMDNode *producers = module.getNamedMetadata("llvm.ident");
+  return producers && producers->getNumOperands() != 0 &&
+         cast<MDString>(producers->getOperand(0)->getOperand(0))->getString().contains("flang");
+}
+
 SmallVector<CallInst *> calls_to(Module &module, StringRef name) {
   SmallVector<CallInst *> calls;
   if (Function *callee = module.getFunction(name)) {

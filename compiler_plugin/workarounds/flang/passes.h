@@ -1,18 +1,15 @@
-/// The plugin's passes. Each takes a GPU's module as its front end left it.
+/// Workarounds for faults of flang 22.
 #pragma once
 
 #include "ir.h"
 
 namespace libtarget::compiler_plugin {
 
-/// Starts a team in constructors, destructors and bare kernels that may need one.
-void start_missing_teams(Module &module);
+/// Runs on each module, the host's too, as flang left it.
+void mend_flang_code(Module &module);
 
-/// Moves the variables of each `copyprivate` clause to where other threads reach them.
-void share_copyprivate_variables(Module &module);
-
-/// Likewise those of flang's serial code that a parallel region may use.
-void share_serial_variables(Module &module);
+/// Leaves nothing of an NVIDIA module but its bitcode, in a comment for ptxas.sh.
+void smuggle_bitcode(Module &module);
 
 /// Gives flang's kernels and regions what clang's have.
 void complete_flang_kernels(Module &module);

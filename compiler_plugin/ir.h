@@ -10,6 +10,9 @@ namespace libtarget::compiler_plugin {
 
 using namespace llvm;
 
+bool is_for_openmp_on_gpu(const Module &module);
+bool is_from_flang(const Module &module);
+
 SmallVector<CallInst *> calls_to(Module &module, StringRef name);
 /// Null if it makes none.
 CallInst *first_call_in(Function &function, StringRef name);

@@ -6,10 +6,10 @@ if(NOT has_llvm_22 OR TGT_SANITIZE)
 endif()
 
 # It takes LLVM from the compiler that loads it.
-add_library(tgt_compiler_plugin MODULE flang_kernels.cpp flang_loops.cpp flang_maths.cpp
-  flang_reductions.cpp ir.cpp missing_teams.cpp plugin.cpp shared_variables.cpp)
+add_library(tgt_compiler_plugin MODULE ir.cpp plugin.cpp)
 set_target_properties(tgt_compiler_plugin PROPERTIES
   PREFIX "" OUTPUT_NAME compiler_plugin LIBRARY_OUTPUT_DIRECTORY "$<1:${folder}>")
+target_include_directories(tgt_compiler_plugin PRIVATE .)
 target_include_directories(tgt_compiler_plugin SYSTEM PRIVATE "${llvm_include_dir}")
 target_precompile_headers(tgt_compiler_plugin PRIVATE
   <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/Module.h>)
@@ -18,4 +18,6 @@ target_compile_options(tgt_compiler_plugin PRIVATE -fno-exceptions -fno-rtti -O0
 add_dependencies(tgt_device_runtime tgt_compiler_plugin)
 set_property(TARGET tgt_device_runtime APPEND PROPERTY FILES "${folder}/compiler_plugin.so")
 
-configure_file(ptxas.sh "${folder}/flang/ptxas" COPYONLY)
+add_subdirectory(lowering)
+add_subdirectory(workarounds/clang_gpu)
+add_subdirectory(workarounds/flang)

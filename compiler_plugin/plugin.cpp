@@ -1,0 +1,67 @@
+// A plugin for clang 22 and flang 22. `workarounds` mends faults of those compilers, and can go
+// when they do. `lowering` does what the device runtime cannot do from inside.
+#include "lowering/passes.h"
+#include "workarounds/clang_gpu/passes.h"
+#include "workarounds/flang/passes.h"
+
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Plugins/PassPlugin.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+/// A module may meet the plugin again, as with -save-temps, and flang loads it twice for AMD.
+bool is_first_time(Module &module, StringRef step) {
+  if (module.getModuleFlag(step))
+    return false;
+  module.addModuleFlag(Module::Max, step, 1);
+  return true;
+}
+
+void before_optimizer(Module &module) {
+  if (!is_first_time(module, "libtarget.mended"))
+    return;
+  if (is_from_flang(module))
+    mend_flang_code(module);
+  else if (is_for_openmp_on_gpu(module))
+    mend_clang_gpu_code(module);
+  if (is_for_openmp_on_gpu(module))
+    lower_for_gpu(module);
+}
+
+void after_optimizer(Module &module) {
+  if (!is_for_openmp_on_gpu(module) || !is_first_time(module, "libtarget.finished"))
+    return;
+  forget_argument_effects(module);
+  finish_for_gpu(module);
+  if (is_from_flang(module) && module.getTargetTriple().isNVPTX())
+    smuggle_bitcode(module);
+}
+
+template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
+  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name.
+  static bool isRequired() { return true; }
+
+  static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+    Change(module);
+    return PreservedAnalyses::none();
+  }
+};
+
+void add_passes(PassBuilder &builder) {
+  builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(Pass<before_optimizer>());
+      });
+  builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(Pass<after_optimizer>());
+      });
+}
+
+} // namespace
+} // namespace libtarget::compiler_plugin
+
+extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "libtarget", "1", libtarget::compiler_plugin::add_passes};
+}
