@@ -37,6 +37,7 @@ add_library(tgt_codegen SHARED
   portable/portable_module.cpp
   portable/signature.cpp
   portable/split_structs.cpp
+  support/fork_gate.cpp
   support/ir.cpp
   support/ir_formats.cpp
   support/linker.cpp

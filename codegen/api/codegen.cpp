@@ -3,10 +3,12 @@
 #include "api/message.h"
 #include "api/sized.h"
 #include "portable/limits.h"
+#include "support/fork_gate.h"
 #include "support/options_lock.h"
 #include "support/quiet_context.h"
 #include "support/recovery.h"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/FileSystem.h>
 
 struct tgt_output {
@@ -126,12 +128,13 @@ Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *give
   };
   if (Error error = lock(options->llvm_options, options->llvm_option_count))
     return error;
+  const scope_exit unlock(unlock_llvm_options);
+  // Inside the lock, which a thread that forks may be holding.
+  const ForkGate gate;
   std::optional<ErrorHandlers> handlers;
   if ((options->flags & TGT_CODEGEN_KEEP_ERROR_HANDLERS) == 0)
     handlers.emplace();
-  Error error = recover_from_fatal_errors(in_own_context);
-  unlock_llvm_options();
-  return error;
+  return recover_from_fatal_errors(in_own_context);
 }
 
 } // namespace

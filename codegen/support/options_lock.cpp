@@ -5,6 +5,8 @@
 #include <condition_variable>
 #include <mutex>
 
+#include <pthread.h>
+
 namespace libtarget::codegen {
 namespace {
 
@@ -53,6 +55,19 @@ public:
   /// Only for a thread that holds the lock.
   const std::vector<std::string> &held() const { return held_; }
 
+  void before_fork() { mutex_.lock(); }
+  void after_fork_in_parent() { mutex_.unlock(); }
+
+  /// Of those that held the lock or waited for it, at most the thread that forked is left.
+  void after_fork_in_child(bool is_holder) {
+    std::construct_at(&changed_);
+    serving_ = next_ticket_;
+    holders_ = is_holder ? 1 : 0;
+    if (!is_holder)
+      restore();
+    mutex_.unlock();
+  }
+
 private:
   Error apply(ArrayRef<std::string> options) {
     for (const StringRef text : options) {
@@ -93,6 +108,12 @@ OptionsLock &the_lock() {
 }
 
 thread_local unsigned depth = 0;
+
+[[gnu::constructor]] void watch_forks() {
+  the_lock();
+  pthread_atfork([] { the_lock().before_fork(); }, [] { the_lock().after_fork_in_parent(); },
+                 [] { the_lock().after_fork_in_child(depth != 0); });
+}
 
 } // namespace
 

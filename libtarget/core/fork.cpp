@@ -1,6 +1,10 @@
 #include "core/fork.h"
 
+#include "support/loaded_object.h"
+
 #include <pthread.h>
+#include <sys/auxv.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <vector>
@@ -13,7 +17,43 @@ using Enrolment = std::pair<LockRank, ForkParticipant *>;
 constinit Mutex mutex;
 constinit Lazy<std::vector<Enrolment>> enrolments;
 
+constinit Mutex delays_mutex;
+constinit Condition delays_changed;
+constinit unsigned delays = 0;
+constinit unsigned waiting_forks = 0;
+constinit thread_local unsigned own_delays = 0;
+
+/// Whether the dynamic loader has called this thread, as it calls a library's constructor.
+bool is_inside_loader() {
+  std::optional<LoadedObject> loader =
+      LoadedObject::containing(reinterpret_cast<const void *>(getauxval(AT_BASE)));
+  bool is_inside = false;
+  auto visit = [&](_Unwind_Context *frame) {
+    is_inside |= loader && loader->contains(reinterpret_cast<const void *>(_Unwind_GetIP(frame)));
+    return _URC_NO_REASON;
+  };
+  _Unwind_Backtrace([](_Unwind_Context *frame,
+                       void *data) { return (*static_cast<decltype(visit) *>(data))(frame); },
+                    &visit);
+  return is_inside;
+}
+
+/// Returns with `delays_mutex` held. A thread that holds the loader's lock must not wait, and need
+/// not: the others are still outside the loader.
+void wait_for_delays() {
+  Lock lock(delays_mutex);
+  if (delays != own_delays && !is_inside_loader()) {
+    ++waiting_forks;
+    while (delays != own_delays)
+      delays_changed.wait(lock);
+    --waiting_forks;
+    delays_changed.notify_all();
+  }
+  static_cast<void>(lock.release());
+}
+
 void prepare() {
+  wait_for_delays();
   mutex.lock();
   for (const Enrolment &each : enrolments.get())
     each.second->on_fork(TGT_FORK_PREPARE);
@@ -23,9 +63,32 @@ template <tgt_fork_phase Phase> void resume() {
   std::for_each(enrolments.get().rbegin(), enrolments.get().rend(),
                 [](const Enrolment &each) { each.second->on_fork(Phase); });
   mutex.unlock();
+  if (Phase == TGT_FORK_CHILD) {
+    delays = own_delays;
+    waiting_forks = 0;
+  }
+  delays_mutex.unlock();
 }
 
 } // namespace
+
+ForkDelay::ForkDelay() {
+  const Lock lock(delays_mutex);
+  ++delays;
+  ++own_delays;
+}
+
+ForkDelay::~ForkDelay() {
+  Lock lock(delays_mutex);
+  --delays;
+  --own_delays;
+  delays_changed.notify_all();
+  // A fork that began before a library was loaded skips that library's handlers, so it goes first.
+  if (waiting_forks != 0 && own_delays == 0 && !is_inside_loader()) {
+    while (waiting_forks != 0)
+      delays_changed.wait(lock);
+  }
+}
 
 ForkExclusion::ForkExclusion() : lock_(mutex) {}
 

@@ -33,6 +33,15 @@ private:
   Lock lock_;
 };
 
+/// Makes other threads' forks wait while this one opens a library. glibc does not, and its child
+/// would find that library half mapped or half constructed. No lock may be held by its thread.
+class ForkDelay {
+public:
+  ForkDelay();
+  ForkDelay(const ForkDelay &) = delete;
+  ~ForkDelay();
+};
+
 /// The value of `slot`, made once by `make` and enrolled before any thread can use it. `make` must
 /// not call the dynamic loader.
 template <typename T, typename Make> T &get_enrolled(Lazy<T> &slot, LockRank rank, Make make) {

@@ -1,5 +1,6 @@
 #include "core/jit.h"
 
+#include "core/fork.h"
 #include "core/jit_cache.h"
 #include "core/runtime_folder.h"
 
@@ -13,12 +14,18 @@
 namespace libtarget {
 namespace {
 
+/// Never closed: LLVM cannot be unloaded. Once it is open, it holds forks back itself.
+void *open_codegen(const char *path) {
+  const ForkDelay delay;
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 /// Beside this library, or else where the loader finds it. Only loading it tells where that is.
 std::string codegen_path() {
   std::string beside = fmt::format("{}/{}", runtime_folder(), TGT_CODEGEN_SONAME);
   if (!runtime_folder().empty() && access(beside.c_str(), F_OK) == 0)
     return beside;
-  void *library = dlopen(TGT_CODEGEN_SONAME, RTLD_NOW | RTLD_LOCAL);
+  void *library = open_codegen(TGT_CODEGEN_SONAME);
   const link_map *loaded = nullptr;
   return library && dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&loaded)) == 0
              ? loaded->l_name
@@ -35,8 +42,7 @@ std::string cache_key(Bytes bitcode, const std::string &architecture, const std:
 
 Result<std::vector<std::byte>> run_codegen(const std::string &path, Bytes bitcode,
                                            const std::string &architecture) {
-  // Never closed: LLVM cannot be unloaded.
-  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void *library = open_codegen(path.c_str());
   if (!library)
     return fail(TGT_ERROR_UNSUPPORTED,
                 "the image is LLVM bitcode, and compiling it needs libtarget-codegen: {}",

@@ -24,8 +24,13 @@ LoadedModule::~LoadedModule() {
 Status LoadedModule::load(const Image &image, std::span<const tgt_import> imports) {
   const tgt_image view = image.for_plugin();
   tgt_plugin_module *handle = nullptr;
+  // A host image is opened as a library.
+  std::optional<ForkDelay> delay;
+  if (std::string_view(device_.properties().plugin) == "host")
+    delay.emplace();
   TGT_TRY(device_.driver().call(&tgt_plugin::load_module, &view, imports.data(), imports.size(),
                                 &handle));
+  delay.reset();
   handle_ = handle;
   for (Export &each : exports_) {
     if (each.symbol.kind >= Symbol::Kind::kConstructor) {

@@ -12,6 +12,7 @@
 #include <latch>
 
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace {
@@ -70,6 +71,15 @@ template <class Work> std::future<void> start_and_let_block(Work work) {
   return done;
 }
 
+/// Whether `check` holds in a child process.
+template <class Check> bool holds_after_fork(Check check) {
+  const pid_t child = fork();
+  if (child == 0)
+    _exit(check() ? 0 : 1);
+  int status = 1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
 } // namespace
 
 TEST_CASE("eight threads with two sets of options get the bytes of serial runs") {
@@ -126,6 +136,33 @@ TEST_CASE("other options wait, and are not overtaken") {
   different.wait();
   equal.wait();
   CHECK(seen == std::vector{8, 7});
+}
+
+TEST_CASE("a child that is forked beside compilations can compile") {
+  const std::string expected = compile({});
+  std::atomic<bool> is_over = false;
+  std::future<bool> others = std::async(std::launch::async, [&] {
+    bool is_right = true;
+    while (!is_over)
+      is_right &= is_object(compile({"-force-vector-width=2"}));
+    return is_right;
+  });
+  for (int round = 0; round < 4; ++round)
+    CHECK(holds_after_fork([&] { return compile({}) == expected; }));
+  is_over = true;
+  CHECK(others.get());
+}
+
+TEST_CASE("a child keeps the lock of the thread that forked, and forgets those that waited") {
+  REQUIRE(option(0) == 1);
+  REQUIRE(lock({"-embedder-first=7"}) == TGT_SUCCESS);
+  const std::future<void> waiting = start_and_let_block([] { compile({"-embedder-first=8"}); });
+  CHECK(holds_after_fork([] {
+    const bool is_kept = option(0) == 7;
+    tgt_llvm_unlock();
+    return is_kept && option(0) == 1 && is_object(compile({"-embedder-first=9"}));
+  }));
+  tgt_llvm_unlock();
 }
 
 TEST_CASE("the process's own options survive a compilation and its links") {
