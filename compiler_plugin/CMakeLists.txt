@@ -1,23 +1,29 @@
 # What `tgt flags` has clang 22 and flang 22 load. Defines the target tgt_compiler_plugin.
 
-if(NOT has_llvm_22 OR TGT_SANITIZE)
-  message(STATUS "Left out: the compiler plugin, which needs llvm-22-dev and no sanitizer")
+if(NOT has_llvm_22 OR NOT EXISTS "${llvm_include_dir}/clang/Sema/Sema.h" OR TGT_SANITIZE)
+  message(STATUS "Left out: the compiler plugin, which needs llvm-22-dev, libclang-22-dev and no "
+    "sanitizer")
   return()
 endif()
 
 # It takes LLVM from the compiler that loads it.
-add_library(tgt_compiler_plugin MODULE ir.cpp plugin.cpp)
-set_target_properties(tgt_compiler_plugin PROPERTIES
-  PREFIX "" OUTPUT_NAME compiler_plugin LIBRARY_OUTPUT_DIRECTORY "$<1:${folder}>")
-target_include_directories(tgt_compiler_plugin PRIVATE .)
-target_include_directories(tgt_compiler_plugin SYSTEM PRIVATE "${llvm_include_dir}")
+function(tgt_add_compiler_plugin target name)
+  add_library(${target} MODULE ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "$<1:${folder}>")
+  target_include_directories(${target} SYSTEM PRIVATE "${llvm_include_dir}")
+  # Its time is spent in LLVM, so optimising it only slows the build.
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -O0)
+  add_dependencies(tgt_device_runtime ${target})
+  set_property(TARGET tgt_device_runtime APPEND PROPERTY FILES "${folder}/${name}.so")
+endfunction()
+
+tgt_add_compiler_plugin(tgt_compiler_plugin compiler_plugin ir.cpp plugin.cpp)
+target_include_directories(tgt_compiler_plugin PRIVATE . "${PROJECT_SOURCE_DIR}/libtarget")
 target_precompile_headers(tgt_compiler_plugin PRIVATE
   <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/Module.h>)
-# Its time is spent in LLVM, so optimising it only slows the build.
-target_compile_options(tgt_compiler_plugin PRIVATE -fno-exceptions -fno-rtti -O0)
-add_dependencies(tgt_device_runtime tgt_compiler_plugin)
-set_property(TARGET tgt_device_runtime APPEND PROPERTY FILES "${folder}/compiler_plugin.so")
 
 add_subdirectory(lowering)
+add_subdirectory(workarounds/clang)
 add_subdirectory(workarounds/clang_gpu)
 add_subdirectory(workarounds/flang)

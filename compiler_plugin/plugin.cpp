@@ -1,6 +1,7 @@
 // A plugin for clang 22 and flang 22. `workarounds` mends faults of those compilers, and can go
 // when they do. `lowering` does what the device runtime cannot do from inside.
 #include "lowering/passes.h"
+#include "workarounds/clang/passes.h"
 #include "workarounds/clang_gpu/passes.h"
 #include "workarounds/flang/passes.h"
 
@@ -9,6 +10,8 @@
 
 namespace libtarget::compiler_plugin {
 namespace {
+
+bool is_for_device(const Module &module) { return module.getModuleFlag("openmp-device"); }
 
 /// A module may meet the plugin again, as with -save-temps, and flang loads it twice for AMD.
 bool is_first_time(Module &module, StringRef step) {
@@ -25,12 +28,20 @@ void before_optimizer(Module &module) {
     mend_flang_code(module);
   else if (is_for_openmp_on_gpu(module))
     mend_clang_gpu_code(module);
+  if (!is_from_flang(module) && module.getModuleFlag("openmp") && !is_for_device(module)) {
+    pass_exact_sections(module);
+    make_mappers_recurse(module);
+  }
   if (is_for_openmp_on_gpu(module))
     lower_for_gpu(module);
 }
 
 void after_optimizer(Module &module) {
-  if (!is_for_openmp_on_gpu(module) || !is_first_time(module, "libtarget.finished"))
+  if (!is_for_device(module) || !is_first_time(module, "libtarget.finished"))
+    return;
+  if (!is_from_flang(module))
+    translate_indirect_calls(module);
+  if (!is_for_openmp_on_gpu(module))
     return;
   forget_argument_effects(module);
   finish_for_gpu(module);
@@ -49,10 +60,9 @@ template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
 };
 
 void add_passes(PassBuilder &builder) {
-  builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &passes, OptimizationLevel) {
-        passes.addPass(Pass<before_optimizer>());
-      });
+  builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel) {
+    passes.addPass(Pass<before_optimizer>());
+  });
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
         passes.addPass(Pass<after_optimizer>());

@@ -1,14 +1,14 @@
 # shellcheck shell=bash disable=SC2034
 # Sourced by the other scripts: the Debian 12 packages that each step needs, and how to get them.
 
-build_packages=(cmake ninja-build g++ clang-22 clang-tools-22 llvm-22-dev liblld-22-dev lld-22
-  zlib1g-dev libzstd-dev libabsl-dev libfmt-dev libcli11-dev libomp-22-dev liboffload-22-dev
-  libdw-dev)
+build_packages=(cmake ninja-build g++ clang-22 clang-tools-22 llvm-22-dev libclang-22-dev liblld-22-dev
+  lld-22 zlib1g-dev libzstd-dev libabsl-dev libfmt-dev libcli11-dev libomp-22-dev
+  liboffload-22-dev libdw-dev)
 test_packages=(doctest-dev llvm-22-tools python3 clang-19 clang-tools-19 pkgconf gdb git dpkg-dev file
   libamdhip64-dev rocm-device-libs flang-22 libopenmpi-dev openmpi-bin)
 sanitizer_packages=(libclang-rt-22-dev)
 bench_packages=(python3 pocl-opencl-icd ocl-icd-opencl-dev opencl-c-headers)
-lint_packages=(clang-format-22 clang-tidy-22 libclang-22-dev shellcheck flake8 mypy opencl-c-headers)
+lint_packages=(clang-format-22 clang-tidy-22 shellcheck flake8 mypy opencl-c-headers)
 
 is_debian_12() {
   # shellcheck disable=SC1091

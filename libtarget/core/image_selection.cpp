@@ -35,17 +35,25 @@ Status check_formats(std::span<const Image> images) {
               describe_images(images));
 }
 
-Result<OwnedImage> select_image(const Device &device, std::span<const Image> images) {
+OwnedImage OwnedImage::copy_of(const Image &image) {
+  OwnedImage copy{{image.bytes.begin(), image.bytes.end()}, image};
+  copy.image.bytes = copy.storage;
+  return copy;
+}
+
+Result<std::vector<const Image *>> rank_images(const Device &device,
+                                               std::span<const Image> images) {
   // Any image that is ready comes before bitcode.
-  const auto rank = [&](const Image &image) {
-    return std::pair(device.rank(image), can_compile(image, device.properties().plugin));
+  const auto rank = [&](const Image *image) {
+    return std::pair(device.rank(*image), can_compile(*image, device.properties().plugin));
   };
-  const auto best = std::ranges::max_element(images, {}, rank);
-  if (best != images.end() && rank(*best) != std::pair(0U, false)) {
-    OwnedImage selected{{best->bytes.begin(), best->bytes.end()}, *best};
-    selected.image.bytes = selected.storage;
-    return selected;
+  std::vector<const Image *> ranked;
+  for (const Image &image : images) {
+    if (const auto own = rank(&image); own != std::pair(0U, false))
+      ranked.insert(std::ranges::upper_bound(ranked, own, std::greater(), rank), &image);
   }
+  if (!ranked.empty())
+    return ranked;
   TGT_TRY(check_formats(images));
   // Damage to a header can make an image look like another machine's.
   for (const Image &image : images)

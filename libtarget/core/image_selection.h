@@ -7,6 +7,8 @@ namespace libtarget {
 
 /// An image with bytes of its own, since its module may be unloaded while it is being loaded.
 struct OwnedImage {
+  static OwnedImage copy_of(const Image &image);
+
   std::vector<std::byte> storage;
   Image image;
 };
@@ -20,8 +22,8 @@ bool can_run(Plugin &plugin, int index, std::span<const Image> images);
 /// Fails if an image is in no format that anything reads.
 Status check_formats(std::span<const Image> images);
 
-/// A copy of the best image for the device. Called under the registry's lock.
-Result<OwnedImage> select_image(const Device &device, std::span<const Image> images);
+/// The images that fit the device, best first. Fails if there is none.
+Result<std::vector<const Image *>> rank_images(const Device &device, std::span<const Image> images);
 
 /// Verifies the selected image, and turns it into one that the device's plugin loads. Called with
 /// no lock held.

@@ -79,11 +79,9 @@ bool can_compile(const Image &image, std::string_view plugin) {
     return false;
   constexpr std::pair<std::string_view, std::string_view> kTriples[] = {
       {"host", "x86_64-"}, {"cuda", "nvptx64-"}, {"amd", "amdgcn-"}};
-  // Clang's images have no container, but their triple is in the bitcode's string table.
-  const std::string_view triple = image.triple.empty() ? as_text(image.bytes) : image.triple;
   for (const auto &[name, prefix] : kTriples)
     if (plugin == name)
-      return image.architecture == "jit" || triple.find(prefix) != std::string_view::npos;
+      return image.architecture == "jit" || image.triple.starts_with(prefix);
   return false;
 }
 

@@ -8,12 +8,18 @@
 
 namespace libtarget {
 
+class LoadedModule;
+
 /// A kernel that is ready to launch on one device.
 struct Kernel {
   tgt_plugin_kernel *handle = nullptr;
   const char *name = nullptr;
   const tgt_kernel *signature = nullptr; ///< Null for a kernel that takes words.
   std::shared_ptr<const void> details;   ///< What `ModuleFormat::inspect` found out, if anything.
+  // The rest is set only for a module's kernel.
+  const void *address = nullptr; ///< That the host names it by.
+  const LoadedModule *module = nullptr;
+  uint8_t abi = 0; ///< See ModuleContents.
 };
 
 /// Finds a device's kernels by their address on the host, without a lock or a write.
@@ -37,11 +43,25 @@ public:
     }
   }
 
+  /// For an address that means another kernel to each caller.
+  static const void *key_of(const void *address, const void *caller) {
+    return reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(address) * kGoldenRatio ^
+                                          reinterpret_cast<uintptr_t>(caller));
+  }
+  const Kernel *find(const void *address, const void *caller) const {
+    const Kernel *kernel = find(address);
+    if (!kernel)
+      kernel = find(key_of(address, caller));
+    return kernel && kernel->address == address ? kernel : nullptr;
+  }
+
   /// `address` is not in the cache.
   void insert(const void *address, const Kernel &kernel);
   void clear();
 
 private:
+  static constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+
   struct Slot {
     std::atomic<const void *> address;
     std::atomic<const Kernel *> kernel;
@@ -52,7 +72,6 @@ private:
     std::unique_ptr<Slot[]> slots;
 
     size_t home(const void *address) const {
-      constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
       return (reinterpret_cast<uintptr_t>(address) * kGoldenRatio >> 40U) & mask;
     }
     void insert(const void *address, const Kernel *kernel);

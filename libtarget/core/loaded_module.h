@@ -32,6 +32,7 @@ public:
 
   Device &device() const { return device_; }
   std::span<Export> exports() { return exports_; }
+  std::span<const Export> exports() const { return exports_; }
   Result<tgt_plugin_kernel *> find_kernel(const char *name) const;
   Result<void *> find_global(const char *name) const;
   /// With its size. The address is null if the image lacks it, or the plugin cannot tell.

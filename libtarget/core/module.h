@@ -34,6 +34,7 @@ struct ModuleContents {
   std::vector<Image> images;
   std::vector<Symbol> symbols;
   uint64_t requirements = 0; ///< The format's own flags.
+  uint8_t abi = 0;           ///< The format's own note of how the kernels take their arguments.
 };
 
 /// What the core needs from the layer that knows a compiler's descriptors.
@@ -42,8 +43,10 @@ public:
   /// Fills in as much as can be read, also on failure. Must not call the dynamic loader.
   virtual Status read(const void *descriptor, ModuleContents &contents) const = 0;
   virtual std::vector<tgt_import> imports(Device &device, const Image &image) const = 0;
-  /// Called before the image's constructors run.
+  /// Called before the image's constructors run. Nobody may use its variables yet.
   virtual Status bind(LoadedModule &module, const Image &image) const = 0;
+  /// Called under the registry's lock, after the constructors.
+  virtual void finish_binding(LoadedModule &module) const = 0;
   /// Called before a region's first launch.
   virtual Status inspect(LoadedModule &module, Kernel &region) const = 0;
   /// Called under the registry's lock, when the module has gone or `bind` has failed.

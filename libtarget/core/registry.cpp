@@ -17,10 +17,13 @@ void Registry::index(Module &module) {
   for (const Symbol &symbol : module.contents.symbols) {
     if (symbol.is_eager())
       continue;
-    // A module that has been removed yields its addresses, so no cache may still answer for it.
+    // A module that has been removed yields its addresses, and a region now depends on its caller.
+    // So no cache may still answer for either.
     for (auto [rival, end] = definitions_.equal_range(symbol.address); rival != end; ++rival) {
-      for (const auto &[device, instance] : rival->second.module->instances) {
-        if (instance.loaded && rival->second.module->state == Module::State::kRemoved)
+      const Module &other = *rival->second.module;
+      for (const auto &[device, instance] : other.instances) {
+        if (instance.loaded &&
+            (other.state == Module::State::kRemoved || symbol.kind == Symbol::Kind::kRegion))
           instance.loaded->device().kernels().clear();
       }
     }
@@ -38,15 +41,23 @@ void Registry::unindex(Module &module) {
   }
 }
 
-Result<Registry::Definition> Registry::find_definition(const void *address, const char *what,
-                                                       const Lock &lock) {
+Result<Registry::Definition> Registry::find_definition(const void *address, const void *caller,
+                                                       const char *what, const Lock &lock) {
   read_new_modules(lock);
   const auto [first, end] = definitions_.equal_range(address);
   if (first != end) {
     const auto registered = std::find_if(first, end, [](const auto &each) {
       return each.second.module->state != Module::State::kRemoved;
     });
-    return (registered != end ? registered : std::prev(end))->second;
+    Definition found = (registered != end ? registered : std::prev(end))->second;
+    if (caller && std::next(first) != end) {
+      const LoadedObject object = LoadedObject::containing(caller).value_or(LoadedObject());
+      for (auto each = first; each != end; ++each) {
+        if (object.contains(each->second.module->descriptor))
+          found = each->second;
+      }
+    }
+    return found;
   }
   // A table of entries that could not be read may be where it is listed.
   for (const auto &[serial, module] : modules_) {
@@ -73,8 +84,9 @@ void Registry::on_fork(tgt_fork_phase phase) {
   if (phase == TGT_FORK_CHILD) {
     for (const auto &[serial, module] : modules_) {
       for (auto &[device, instance] : module->instances) {
-        instance.loaders = 0;
-        if (instance.starter == std::thread::id() || instance.starter == std::this_thread::get_id())
+        if (is_another_thread(instance.loader))
+          instance.loader = {};
+        if (!is_another_thread(instance.starter))
           continue;
         // Its constructors will never finish here, so the child loads the image afresh.
         module->format->unbind(*instance.loaded);

@@ -8,10 +8,12 @@
 
 namespace libtarget {
 
+struct OwnedImage;
+
 /// Every module that a compiler has registered, and its images on each device.
 ///
 /// Registration runs under the dynamic loader's lock, so this never calls the loader while it holds
-/// its own, and waits only so long for a thread that may need the loader.
+/// its own. One thread loads an image and the others wait, unless they may hold the loader's lock.
 class Registry final : public ForkParticipant {
 public:
   static Registry &instance();
@@ -49,7 +51,10 @@ public:
 
   // Loading: registry_loading.cpp
 
-  Result<const Kernel *> resolve_kernel(Device &device, const void *address);
+  /// Libraries may each have a region at one address, which the loader has merged by its name. Then
+  /// `caller`, an address in one of them, chooses, and the kernel is cached under both.
+  Result<const Kernel *> resolve_kernel(Device &device, const void *address,
+                                        const void *caller = nullptr);
   Result<void *> resolve_global(Device &device, const void *address);
   /// Loads those of the modules in (`seen`, `last`] that have eager symbols and a fitting image.
   Status load_eager_modules(Device &device, uint64_t seen, uint64_t last);
@@ -63,8 +68,9 @@ private:
   /// A module's presence on one device.
   struct Instance {
     std::shared_ptr<LoadedModule> loaded;
-    std::thread::id starter; ///< The thread that is running the constructors, if any.
-    unsigned loaders = 0;
+    std::thread::id loader;  ///< The thread that is compiling or loading the image, if any.
+    std::thread::id starter; ///< The thread that is binding it or running its constructors.
+    bool is_bound = false;
   };
 
   struct Module {
@@ -98,17 +104,23 @@ private:
   void read_new_modules(const Lock &lock);
   void index(Module &module);
   void unindex(Module &module);
-  Result<Definition> find_definition(const void *address, const char *what, const Lock &lock);
+  Result<Definition> find_definition(const void *address, const void *caller, const char *what,
+                                     const Lock &lock);
 
   /// Each may release the lock in between.
   Result<std::shared_ptr<LoadedModule>> load(const ModulePtr &module, Device &device, Lock &lock);
   Status load_if_eager(const ModulePtr &module, Device &device, Lock &lock);
   Status load_and_start(Module &module, Device &device, Lock &lock);
+  Result<std::shared_ptr<LoadedModule>> load_best_image(Module &module, Device &device,
+                                                        OwnedImage &selected, Lock &lock);
+  Status start(Module &module, const std::shared_ptr<LoadedModule> &loaded, const Image &image,
+               Lock &lock);
 
   constinit static inline std::atomic<uint64_t> generation_ = 1;
 
-  /// Whether this thread has registered a module, and so may be inside the dynamic loader.
-  constinit static inline thread_local bool may_hold_loader_lock_ = false;
+  static bool is_another_thread(std::thread::id thread) {
+    return thread != std::thread::id() && thread != std::this_thread::get_id();
+  }
 
   Mutex mutex_;
   Condition progress_; ///< An image has been loaded or started, or has failed to.

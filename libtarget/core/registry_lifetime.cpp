@@ -39,7 +39,6 @@ void Registry::watch(Module &module) {
 }
 
 void Registry::add(const void *descriptor, const ModuleFormat &format) {
-  may_hold_loader_lock_ = true;
   Unloads unloads;
   Lock lock(mutex_);
   retire_vanished(descriptor, unloads, lock);
@@ -70,7 +69,6 @@ void Registry::add(const void *descriptor, const ModuleFormat &format) {
 bool Registry::adopt(const void *descriptor, const ModuleFormat &format) {
   std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
   const bool is_permanent = object && object->is_permanent();
-  may_hold_loader_lock_ = true;
   const Lock lock(mutex_);
   if (!object || by_descriptor_.contains(descriptor))
     return false;
@@ -142,8 +140,7 @@ void Registry::retire_vanished(const void *newcomer, Unloads &unloads, Lock &loc
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the copy keeps the module alive.
 void Registry::retire(ModulePtr module, Unloads &unloads, Lock &lock) {
   const auto is_starting_elsewhere = [](const auto &entry) {
-    const std::thread::id starter = entry.second.starter;
-    return starter != std::thread::id() && starter != std::this_thread::get_id();
+    return is_another_thread(entry.second.starter);
   };
   while (std::ranges::any_of(module->instances, is_starting_elsewhere))
     progress_.wait(lock);

@@ -52,6 +52,8 @@ public:
     begin_change(lock);
   }
 
+  void notify_progress() { progress_.notify_all(); }
+
   /// Claims the plan's mappings and carries it out. With the lock released, `step.start(queue)`
   /// starts the work and `step.settle(status)` follows its end. Then the claims go, and
   /// `step.retire(status)` makes the last changes. A parked plan leaves those two for later.

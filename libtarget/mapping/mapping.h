@@ -38,7 +38,8 @@ struct Mapping {
   bool is_busy = false;
   /// The construct that holds the lock made it, and it has no storage yet.
   bool is_planned = false;
-  bool is_listed = false; ///< In the index.
+  bool is_under_construction = false; ///< Busy until its image's constructors have run.
+  bool is_listed = false;             ///< In the index.
   uint16_t alignment = 0;
 
   Range in_flight; ///< Covers the bytes that its users are copying.

@@ -59,36 +59,64 @@ void *MappingTable::find(const void *host_address) {
   }
 }
 
-Range MappingTable::extent_around(uintptr_t host_address) {
-  const Lock lock = ledger_.lock();
-  const Mapping *mapping = ledger_.index().first_overlap({host_address, host_address + 1});
-  return mapping ? mapping->host : Range();
+static Status overlap_failure(Range host, const char *name, const Mapping &existing) {
+  return fail(TGT_ERROR_MAPPING, "cannot associate {}: it overlaps {}, which is mapped",
+              describe_range(name, host), describe_range(existing.name, existing.host));
 }
 
-Status MappingTable::associate(Range host, uintptr_t device_address, Mapping::Owner owner,
-                               const char *name) {
-  Lock lock = ledger_.lock();
-  if (const Mapping *existing = find_at_rest(host, lock)) {
-    // Several images may define one inline variable; the first serves.
-    const bool is_same = existing->host.begin == host.begin && existing->owner == owner &&
-                         (owner == Mapping::Owner::kImage ||
-                          (existing->device == device_address && existing->host.end == host.end));
-    return is_same
-               ? Status()
-               : fail(TGT_ERROR_MAPPING, "cannot associate {}: it overlaps {}, which is mapped",
-                      describe_range(name, host), describe_range(existing->name, existing->host));
-  }
+Mapping &MappingTable::insert_foreign(Range host, uintptr_t device_address, Mapping::Owner owner,
+                                      const char *name) {
   Mapping &mapping = ledger_.insert(host);
   mapping.device = device_address;
   mapping.origin = host.begin;
   mapping.owner = owner;
   mapping.name = name;
+  return mapping;
+}
+
+Status MappingTable::associate(Range host, uintptr_t device_address, const char *name) {
+  Lock lock = ledger_.lock();
+  if (const Mapping *existing = find_at_rest(host, lock)) {
+    const bool is_same = existing->owner == Mapping::Owner::kProgram &&
+                         existing->host.begin == host.begin && existing->host.end == host.end &&
+                         existing->device == device_address;
+    return is_same ? Status() : overlap_failure(host, name, *existing);
+  }
+  insert_foreign(host, device_address, Mapping::Owner::kProgram, name);
   lock.unlock();
-  // The variables of an image are told by the format, which knows them from its functions.
-  if (Observer::any() && owner == Mapping::Owner::kProgram) [[unlikely]]
+  if (Observer::any()) [[unlikely]]
     Observer::publish(
         {Event::Kind::kAssociate, &device(), name, host.begin, device_address, host.size()});
   return {};
+}
+
+Result<uintptr_t> MappingTable::add_image_variable(Range host, uintptr_t device_address,
+                                                   const char *name) {
+  Lock lock = ledger_.lock();
+  for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
+    const Mapping *existing = ledger_.index().first_overlap(host);
+    if (!existing)
+      break;
+    if (existing->owner == Mapping::Owner::kImage && existing->host.begin == host.begin)
+      return existing->device;
+    if (existing->users == 0)
+      return overlap_failure(host, name, *existing);
+  }
+  Mapping &mapping = insert_foreign(host, device_address, Mapping::Owner::kImage, name);
+  mapping.is_busy = mapping.is_under_construction = true;
+  mapping.users = 1;
+  return device_address;
+}
+
+void MappingTable::release_image_variable(uintptr_t host_address, uintptr_t device_address) {
+  Lock lock = ledger_.lock();
+  ledger_.begin_change(lock);
+  Mapping *mapping = ledger_.index().first_overlap({host_address, host_address + 1});
+  if (!mapping || mapping->device != device_address || !mapping->is_under_construction)
+    return;
+  mapping->is_busy = mapping->is_under_construction = false;
+  mapping->users = 0;
+  ledger_.notify_progress();
 }
 
 Status MappingTable::disassociate(uintptr_t host_address) {
@@ -108,10 +136,16 @@ Status MappingTable::disassociate(uintptr_t host_address) {
 }
 
 void MappingTable::remove_image_variable(uintptr_t host_address, uintptr_t device_address) {
+  release_image_variable(host_address, device_address);
   Lock lock = ledger_.lock();
-  Mapping *mapping = find_at_rest({host_address, host_address + 1}, lock);
-  if (!mapping || mapping->owner != Mapping::Owner::kImage || mapping->device != device_address)
-    return;
+  Mapping *mapping = nullptr;
+  for (ledger_.begin_change(lock);; ledger_.wait_for_progress(lock)) {
+    mapping = ledger_.index().first_overlap({host_address, host_address + 1});
+    if (!mapping || mapping->owner != Mapping::Owner::kImage || mapping->device != device_address)
+      return;
+    if (mapping->users == 0)
+      break;
+  }
   ledger_.unlist(*mapping);
   // A region that holds it will look at it once more, and must find nothing to copy.
   if (mapping->holds != 0)

@@ -49,14 +49,15 @@ public:
   /// The device address of a mapped byte, or null.
   void *find(const void *host_address);
 
-  /// The mapped range that holds the address; empty if there is none.
-  Range extent_around(uintptr_t host_address);
-
   /// Maps a range to storage that the table does not own. Doing so twice is no error.
-  Status associate(Range host, uintptr_t device_address, Mapping::Owner owner, const char *name);
+  Status associate(Range host, uintptr_t device_address, const char *name);
+  /// Maps a variable of an image, and gives its address on the device: another image's, if that has
+  /// defined it already. Whoever uses it waits for `release_image_variable`.
+  Result<uintptr_t> add_image_variable(Range host, uintptr_t device_address, const char *name);
+  void release_image_variable(uintptr_t host_address, uintptr_t device_address);
   /// Undoes `associate` by the program.
   Status disassociate(uintptr_t host_address);
-  /// Undoes `associate` by an image, unless another image's variable is mapped there.
+  /// Undoes `add_image_variable`, unless another image's variable is mapped there.
   void remove_image_variable(uintptr_t host_address, uintptr_t device_address);
   /// Drops all mapped data that nothing holds, without copying it back.
   void clear();
@@ -75,6 +76,8 @@ private:
   friend class Errand;
   friend class Region;
 
+  Mapping &insert_foreign(Range host, uintptr_t device_address, Mapping::Owner owner,
+                          const char *name);
   /// The mapping that overlaps `range`, once no construct is working on it.
   Mapping *find_at_rest(Range range, Lock &lock);
 

@@ -54,8 +54,16 @@ using Mapper = void (*)(void *handle, void *base, void *begin, int64_t size, uin
 /// Where a region's function takes the launch environment.
 enum class EnvironmentSlot : uint8_t {
   kNone,
-  kFirst, ///< From clang 19 to 22, in a parameter that no item stands for.
+  kFirst, ///< From clang 18 to 22, in a parameter that no item stands for.
   kLast,  ///< In clang 23, in its last item.
+};
+
+/// What version 2 of the kernel arguments means in a module. Clang 18 gave each kernel a leading
+/// parameter, and only clang 19 gave that a version of its own.
+enum Version2 : uint8_t {
+  kAsInClang17,
+  kAsInClang18, ///< The same as version 3.
+  kMixed,       ///< The module has code from both.
 };
 
 /// `__tgt_kernel_arguments`. Version 1 ends after `trip_count`. Only the functions here know what

@@ -111,9 +111,11 @@ void run_nowait(Action action, decltype(__tgt_target_data_begin_mapper) *blockin
                 TGT_DATA_PARAMETERS) {
   const Construct construct = TGT_CONSTRUCT;
   Target *target = Targets::for_construct(device, construct.site);
-  if (void **slot = target ? UnfinishedWork::find_slot(target->device) : nullptr)
+  if (void **slot = target ? UnfinishedWork::find_slot(target->device) : nullptr) {
+    const SectionOwner sections(construct.items);
     return UnfinishedWork::begin(
         slot, std::make_unique<UnfinishedConstruct>(target->table, action, construct, mappers));
+  }
   is_in_nowait_entry = true;
   blocking(location, device, count, bases, begins, sizes, flags, names, mappers);
   is_in_nowait_entry = false;
@@ -130,12 +132,13 @@ void __tgt_target_data_end_mapper(TGT_DATA_PARAMETERS) {
 }
 
 void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
-  if (count == 1 && !mappers && (flags[0] & kMapNonContiguous) == 0) {
+  const Construct construct = TGT_CONSTRUCT;
+  if (count == 1 && !mappers && !is_strided(construct.items[0])) {
     Target *target = Targets::for_construct(device, site_of(location));
-    if (!target || target->table.update_in_place({bases[0], begins[0], sizes[0], flags[0]}))
+    if (!target || target->table.update_in_place(construct.items[0]))
       return;
   }
-  const Construct construct = TGT_CONSTRUCT;
+  const SectionOwner sections(construct.items);
   run(ConstructKind::kUpdate, device, construct, [&](MappingTable &table) {
     return !table.device().is_addressable() || mappers || has_strided_sections(construct.items)
                ? run_on_stream(table, &MappingTable::update, construct, mappers)

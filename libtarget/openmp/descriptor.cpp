@@ -1,5 +1,7 @@
 #include "openmp/descriptor.h"
 
+#include "support/elf_file.h"
+
 #include <algorithm>
 
 namespace libtarget::openmp {
@@ -117,6 +119,24 @@ std::span<const DeviceImage> images_of(const Descriptor &descriptor) {
           descriptor.images ? static_cast<size_t>(std::max(descriptor.image_count, 0)) : 0};
 }
 
+/// An image names the compilers that made it. Failing that, its wrapping tells: up to clang 17 the
+/// descriptor points at a container, and from clang 18 at what is inside.
+Version2 meaning_of_version_2(std::span<const Image> images) {
+  bool has_older = false;
+  bool has_18 = false;
+  for (const Image &image : images) {
+    Result<ElfFile> file = ElfFile::parse(image.bytes);
+    const std::string_view makers =
+        file.ok() ? as_text(file->section(".comment").value_or(Bytes())) : "";
+    const auto names = [&](std::string_view maker) { return makers.find(maker) != makers.npos; };
+    has_older |= names("clang version 16.") || names("clang version 17.");
+    has_18 |= names("clang version 18.");
+  }
+  if (has_older)
+    return has_18 ? kMixed : kAsInClang17;
+  return has_18 || (!images.empty() && images[0].triple.empty()) ? kAsInClang18 : kAsInClang17;
+}
+
 // A scan reads the gaps between variables too, which is harmless.
 [[gnu::no_sanitize_address]] bool is_plausible(const Descriptor &candidate,
                                                const LoadedObject &object) {
@@ -150,6 +170,8 @@ Status read_descriptor(const Descriptor &descriptor, ModuleContents &contents) {
                   "an image's address is null, or it ends before it starts");
     TGT_TRY(unwrap_images({image.begin, image.end}, contents.images));
   }
+  if (!has_long_entries(entries_of(descriptor)))
+    contents.abi = meaning_of_version_2(contents.images);
   return {};
 }
 

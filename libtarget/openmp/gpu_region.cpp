@@ -21,10 +21,9 @@ GridWishes read_wishes(const KernelArguments &arguments, int32_t teams, int32_t 
 class GpuRegion {
 public:
   /// The items, `workspace` and the stream must outlive this.
-  GpuRegion(MappingTable &table, const Kernel &kernel, Workspace &workspace,
-            const Construct &construct)
-      : device_(table.device()), kernel_(kernel), workspace_(workspace), construct_(construct),
-        region_(table, workspace, construct_) {}
+  GpuRegion(Target &target, const Kernel &kernel, Workspace &workspace, const Construct &construct)
+      : device_(target.device), kernel_(kernel), workspace_(workspace), construct_(construct),
+        region_(target.table, workspace, construct_), loan_(target.duplicates) {}
 
   GpuConsole *console() const { return environment_of(kernel_).console; }
 
@@ -52,6 +51,8 @@ public:
       waited = std::move(ended);
     if (status.ok() && !waited.ok())
       status = explain(waited);
+    if (status.ok())
+      status = loan_.end();
     release_private_copies(device_, workspace_);
     Status left = region_.exit(status.ok());
     return first_failure(std::move(status), std::move(left));
@@ -65,6 +66,7 @@ private:
                   environment_.place(queue(), kernel_, slot, grid, workspace_.private_blocks));
     if (address && !args.empty())
       (slot == EnvironmentSlot::kFirst ? args.front() : args.back()).data = address;
+    TGT_TRY(loan_.begin(kernel_, construct_.items, args));
     return launch_words(queue(), kernel_, TGT_CALL_WORDS, grid, args, construct_.site);
   }
 
@@ -73,15 +75,16 @@ private:
   Workspace &workspace_;
   Construct construct_;
   Region region_;
+  DuplicateVariables::Loan loan_;
   LaunchEnvironment environment_;
 };
 
 class UnfinishedRegion final : public UnfinishedWork {
 public:
-  UnfinishedRegion(MappingTable &table, const Kernel &kernel, const Construct &construct,
+  UnfinishedRegion(Target &target, const Kernel &kernel, const Construct &construct,
                    const KernelArguments &arguments, const tgt_grid &grid)
-      : UnfinishedWork(table, construct.site),
-        region_(table, kernel, errand().workspace(),
+      : UnfinishedWork(target.table, construct.site),
+        region_(target, kernel, errand().workspace(),
                 {keep(construct.items, arguments.mappers), construct.site}),
         slot_(arguments.environment_slot()), grid_(grid) {}
 
@@ -121,9 +124,11 @@ Status run_on_gpu(Target &target, const Kernel &kernel, const KernelArguments &a
   MapList items{arguments.count, arguments.bases, arguments.begins,
                 arguments.sizes, arguments.flags, arguments.names};
 
-  if (void **slot = arguments.is_nowait() ? UnfinishedWork::find_slot(target.device) : nullptr) {
+  // A kernel that takes turns with others keeps its thread, or all threads might wait for it.
+  const bool may_defer = arguments.is_nowait() && !target.duplicates.concern(kernel);
+  if (void **slot = may_defer ? UnfinishedWork::find_slot(target.device) : nullptr) {
     UnfinishedWork::begin(slot, std::make_unique<UnfinishedRegion>(
-                                    target.table, kernel, Construct{items, site}, arguments, grid));
+                                    target, kernel, Construct{items, site}, arguments, grid));
     return {};
   }
 
@@ -132,7 +137,7 @@ Status run_on_gpu(Target &target, const Kernel &kernel, const KernelArguments &a
     items = expand_mappers(items, arguments.mappers, workspace->list);
   BorrowedStream stream(target.device);
   TGT_TRY(stream.borrow());
-  GpuRegion region(target.table, kernel, *workspace, {items, site});
+  GpuRegion region(target, kernel, *workspace, {items, site});
   TGT_TRY(region.enter(stream.queue()));
   TGT_TRY(region.start(arguments.environment_slot(), grid));
   return region.finish({});

@@ -1,8 +1,8 @@
 /// Makes `teams` cheap on a host device, by standing between its images and libomp.
 ///
 /// Left to itself libomp makes one team, but sets up a league for it, which costs more than the
-/// parallel region inside. Here that team's code runs on the caller. Its parallel loops still use
-/// libomp's threads, except for those that are over sooner without them.
+/// parallel region inside. Here that team's code runs on the caller. Its parallel regions use
+/// libomp's threads.
 #pragma once
 
 #include "openmp/image_needs.h"

@@ -1,6 +1,7 @@
 #include "openmp/libomp.h"
 
 #include "support/lazy.h"
+#include "support/loaded_object.h"
 #include "support/setting_values.h"
 
 #include <dlfcn.h>
@@ -85,6 +86,11 @@ int find_and_get_default_device() {
 constinit std::atomic<int (*)()> detail::get_default_device = find_and_get_default_device;
 
 void *detail::find(const char *name) {
+  // libgomp has the `omp_` routines too, and may come first. They know nothing of libomp's threads.
+  if (std::string_view(name).starts_with("omp_")) {
+    const auto library = LoadedObject::containing(find("__kmpc_global_num_threads"));
+    return library ? library->find(name) : nullptr;
+  }
   void *symbol = dlsym(RTLD_DEFAULT, name);
   // A library that was opened with RTLD_LOCAL may have brought it. The handle stays open for good.
   for (const char *library : {"libomp.so.5", "libomp.so"}) {

@@ -1,6 +1,7 @@
 #include "openmp/map_expansion.h"
 
 #include "openmp/strided_section.h"
+#include "support/btree_map.h"
 
 namespace libtarget::openmp {
 namespace {
@@ -28,6 +29,27 @@ public:
         return;
     }
     list_.push_back(component);
+  }
+
+  /// For data that a mapper reaches of its own type. It waits in a list, since a chain of them may
+  /// be longer than the stack allows, or a ring.
+  void push_recursive(Mapper mapper, const MapItem &item) {
+    const bool is_absent = item.range().begin < kNullPageEnd;
+    if (is_absent || item.size <= 0)
+      return push({item.base, item.begin, is_absent ? 0 : item.size, item.flags, item.name});
+    push({item.base, item.begin, item.size, item.flags & ~(kMapTo | kMapFrom), item.name});
+    const uint64_t flags = item.flags & ~(kMapPointerAndObject | kMapMemberOf);
+    if (seen_.emplace(std::tuple(item.begin, item.size, flags), true).second)
+      waiting_.push_back({mapper, {item.begin, item.begin, item.size, flags, item.name}});
+  }
+
+  void run(Mapper mapper, const MapItem &item) {
+    mapper(this, item.base, item.begin, item.size, item.flags, item.name);
+    while (!waiting_.empty()) {
+      const auto [next, data] = waiting_.back();
+      waiting_.pop_back();
+      next(this, data.base, data.begin, data.size, data.flags, data.name);
+    }
   }
 
 private:
@@ -61,14 +83,15 @@ private:
   const bool maps_whole_;
   bool has_whole_ = false;
   size_t last_copied_ = 0;
+  std::vector<std::pair<Mapper, MapItem>> waiting_;
+  absl::btree_map<std::tuple<void *, int64_t, uint64_t>, bool> seen_;
 };
 
 void run_mapper(Mapper mapper, const MapItem &item, bool maps_whole, MapListStorage &list) {
   // A mapper would loop for ever on a negative size; the table refuses it by name.
   if (item.size < 0)
     return list.push_back(item);
-  MapperCall call(list, item, maps_whole);
-  mapper(&call, item.base, item.begin, item.size, item.flags, item.name);
+  MapperCall(list, item, maps_whole).run(mapper, item);
 }
 
 } // namespace
@@ -97,7 +120,7 @@ Result<MapList> expand_motion(const MapList &items, const Mapper *mappers, Mappi
     const auto add = [&](const MapItem &item) {
       mapper ? run_mapper(mapper, item, false, expanded) : expanded.push_back(item);
     };
-    if (items[i].has(kMapNonContiguous))
+    if (is_strided(items[i]))
       TGT_TRY(for_each_run(items, i, table, add));
     else
       add(items[i]);
@@ -117,4 +140,10 @@ TGT_OMP_API int64_t __tgt_mapper_num_components(void *handle) {
 TGT_OMP_API void __tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
                                              uint64_t flags, const char *name) {
   static_cast<MapperCall *>(handle)->push({base, begin, size, flags, name});
+}
+
+/// The compiler plugin's, for a component that `mapper` is to be applied to.
+TGT_OMP_API void __tgt_push_recursive_component(void *handle, void *base, void *begin, int64_t size,
+                                                uint64_t flags, const char *name, Mapper mapper) {
+  static_cast<MapperCall *>(handle)->push_recursive(mapper, {base, begin, size, flags, name});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mapping/table.h"
-#include "openmp/abi.h"
+#include "openmp/strided_section.h"
 
 namespace libtarget::openmp {
 
@@ -15,8 +15,11 @@ inline bool has_mappers(const MapList &items, const Mapper *mappers) {
 MapList expand_mappers(const MapList &items, const Mapper *mappers, MapListStorage &expanded);
 
 inline bool has_strided_sections(const MapList &items) {
-  return std::any_of(items.flags, items.flags + items.count,
-                     [](uint64_t flags) { return (flags & kMapNonContiguous) != 0; });
+  for (size_t i = 0; i < items.count; ++i) {
+    if (is_strided(items[i]))
+      return true;
+  }
+  return false;
 }
 
 /// For `target update`, whose items need not keep their places.

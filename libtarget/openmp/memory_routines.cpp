@@ -108,9 +108,8 @@ TGT_OMP_API int omp_target_associate_ptr(const void *host_address, const void *d
     const Endpoint storage{&target->device,
                            static_cast<char *>(const_cast<void *>(device_address))};
     TGT_TRY(check_extent(storage, device_offset, bytes));
-    return target->table.associate({host, host + bytes},
-                                   reinterpret_cast<uintptr_t>(device_address) + device_offset,
-                                   Mapping::Owner::kProgram, nullptr);
+    return target->table.associate(
+        {host, host + bytes}, reinterpret_cast<uintptr_t>(device_address) + device_offset, nullptr);
   });
 }
 

@@ -12,9 +12,28 @@ namespace {
 
 // A kernel's threads carry no mark of their device, so each device has functions of its own.
 
-[[gnu::noinline]] void *find_device_function(void *host_function, int number) {
-  void *there = Targets::opened(number)->table.find(host_function);
-  return there ? there : host_function;
+constinit std::atomic<bool> has_indirect_functions = false;
+
+/// Each call through a pointer comes here, so a thread remembers its last answers.
+[[gnu::noinline]] void *find_device_function(void *function, int number) {
+  struct Answer {
+    void *function;
+    void *there;
+    uint64_t generation;
+    int number;
+  };
+  constinit static thread_local std::array<Answer, 8> answers{};
+  if (!has_indirect_functions.load(std::memory_order_relaxed))
+    return function;
+  constexpr size_t kFunctionAlignment = 16;
+  Answer &known =
+      answers[reinterpret_cast<uintptr_t>(function) / kFunctionAlignment % answers.size()];
+  const uint64_t generation = Registry::generation();
+  if (known.function != function || known.generation != generation || known.number != number) {
+    void *there = Targets::opened(number)->table.find(function);
+    known = {function, there ? there : function, generation, number};
+  }
+  return known.there;
 }
 
 struct DeviceRoutines {
@@ -42,7 +61,8 @@ bool is_mapped(const LoadedModule::Export &each) {
                                  each.symbol.kind == Symbol::Kind::kIndirect);
 }
 
-Status bind_export(MappingTable &table, LoadedModule::Export &each) {
+Status bind_export(LoadedModule &module, LoadedModule::Export &each) {
+  MappingTable &table = MappingTable::of(module.device());
   const Queue queue{&table.device()};
   if (each.symbol.kind == Symbol::Kind::kIndirect) {
     TGT_TRY(
@@ -54,12 +74,30 @@ Status bind_export(MappingTable &table, LoadedModule::Export &each) {
   }
   const auto host = reinterpret_cast<uintptr_t>(each.symbol.address);
   const auto there = reinterpret_cast<uintptr_t>(each.device_address);
-  TGT_TRY(table.associate({host, host + each.symbol.size}, there, Mapping::Owner::kImage,
-                          each.name.c_str()));
-  if (Observer::any() && each.symbol.kind == Symbol::Kind::kVariable) [[unlikely]]
+  TGT_TRY_VALUE(
+      mapped, table.add_image_variable({host, host + each.symbol.size}, there, each.name.c_str()));
+  if (each.symbol.kind == Symbol::Kind::kIndirect) {
+    table.release_image_variable(host, there);
+    has_indirect_functions = true;
+  } else if (mapped != there) {
+    DuplicateVariables::of(table).add(module, each, mapped);
+  } else if (Observer::any()) [[unlikely]] {
     Observer::publish(
         {Event::Kind::kAssociate, queue.device, each.name.c_str(), host, there, each.symbol.size});
+  }
   return {};
+}
+
+/// Makes no table, which must not happen under the registry's lock.
+void for_each_variable(const LoadedModule &module,
+                       void (MappingTable::*act)(uintptr_t, uintptr_t)) {
+  MappingTable::for_each([&](MappingTable &table) {
+    for (const LoadedModule::Export &each : module.exports()) {
+      if (&table.device() == &module.device() && is_mapped(each))
+        (table.*act)(reinterpret_cast<uintptr_t>(each.symbol.address),
+                     reinterpret_cast<uintptr_t>(each.device_address));
+    }
+  });
 }
 
 class OffloadFormat final : public ModuleFormat {
@@ -91,7 +129,7 @@ class OffloadFormat final : public ModuleFormat {
   Status bind(LoadedModule &module, const Image &image) const override {
     for (LoadedModule::Export &each : module.exports()) {
       if (is_mapped(each))
-        TGT_TRY(bind_export(MappingTable::of(module.device()), each));
+        TGT_TRY(bind_export(module, each));
     }
     return is_gpu(module.device()) ? set_up_gpu_image(module, image) : Status();
   }
@@ -103,14 +141,14 @@ class OffloadFormat final : public ModuleFormat {
     return {};
   }
 
+  void finish_binding(LoadedModule &module) const override {
+    for_each_variable(module, &MappingTable::release_image_variable);
+  }
+
   void unbind(LoadedModule &module) const override {
-    MappingTable::for_each([&](MappingTable &table) {
-      for (const LoadedModule::Export &each : module.exports()) {
-        if (&table.device() == &module.device() && is_mapped(each))
-          table.remove_image_variable(reinterpret_cast<uintptr_t>(each.symbol.address),
-                                      reinterpret_cast<uintptr_t>(each.device_address));
-      }
-    });
+    if (DuplicateVariables *duplicates = DuplicateVariables::peek(module.device()))
+      duplicates->remove(module);
+    for_each_variable(module, &MappingTable::remove_image_variable);
   }
 
   void forget(const LoadedObject &object) const override {

@@ -21,11 +21,6 @@ public:
       args_[kLeading + i].data = va_arg(words, void *);
   }
 
-  bool start_with(uintptr_t first, uintptr_t second) const {
-    return count_ >= 2 && reinterpret_cast<uintptr_t>(args_[kLeading].data) == first &&
-           reinterpret_cast<uintptr_t>(args_[kLeading + 1].data) == second;
-  }
-
   void pass_to(Fork *fork) {
     args_[0].data = const_cast<Location *>(location_);
     args_[1].data = reinterpret_cast<void *>(static_cast<intptr_t>(count_));

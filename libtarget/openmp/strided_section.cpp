@@ -1,7 +1,7 @@
 #include "openmp/strided_section.h"
 
-#include "openmp/abi.h"
-#include "support/setting_values.h"
+#include "openmp/section_abi.h"
+#include "openmp/section_text.h"
 #include "support/source_location.h"
 
 #include <absl/container/inlined_vector.h>
@@ -9,63 +9,56 @@
 namespace libtarget::openmp {
 namespace {
 
-/// One subscript, outermost first. The last stands for the element, as {0, 1, its size}.
-struct Dimension {
-  uint64_t lower_bound;
-  uint64_t count;
-  uint64_t step; ///< In bytes: the section's stride times the size of a row.
+using Dimensions = absl::InlinedVector<Dimension, 8>;
+using Subscripts = std::vector<SubscriptText>;
+
+/// Its lower bounds are of no more use.
+struct Section {
+  uintptr_t first_element;
+  Dimensions dimensions;
 };
 
-struct Section {
-  absl::InlinedVector<Dimension, 8> dimensions;
-  /// From clang 23. Before it, each counts the rows of its dimension.
-  bool has_bounds_in_bytes = false;
-};
+ExactSection *exact_section_of(const MapItem &item) {
+  const auto address = reinterpret_cast<uintptr_t>(item.begin);
+  return item.has(kMapNonContiguous) && (address & kExactSectionTag) != 0
+             ? reinterpret_cast<ExactSection *>(address - kExactSectionTag)
+             : nullptr;
+}
+
+Status refuse(const MapItem &item, std::string_view missing, std::string_view remedy = "") {
+  const std::string_view text = variable_text(item.name);
+  return fail(TGT_ERROR_UNSUPPORTED,
+              "'target update' cannot tell which elements {} names: the compiler has not passed "
+              "{}.\n  Build with 'tgt flags', {}or update each contiguous part by itself.",
+              text.empty() ? "an array section" : fmt::format("'{}'", text), missing, remedy);
+}
+
+/// Clang 22 drops a stride that is no constant, and earlier ones any stride, if the section would
+/// be contiguous without it.
+Result<Section> restore_stride(const MapItem &item, const Subscripts &subscripts) {
+  const auto outer = std::ranges::find_if(subscripts, [](auto each) { return each.length != 1; });
+  const uint64_t count = outer->length.value_or(0);
+  if (count == 0 || !outer->stride ||
+      std::any_of(outer + 1, subscripts.end(), std::mem_fn(&SubscriptText::skips_elements)))
+    return refuse(item, "its stride");
+  const uint64_t row = item.size / count;
+  return Section{item.range().begin, {{0, count, row * *outer->stride}, {0, 1, row}}};
+}
 
 /// The item's size is the number of dimensions; but if the last length is not a constant, clang 22
 /// leaves that length there, in bytes. Clang 23 writes the element as {0, its size, 1}.
-Result<Section> read_section(const MapItem &item) {
+Result<Dimensions> read_dimensions(const MapItem &item, bool has_constant_size) {
   constexpr size_t kMostDimensions = 64;
   const auto *list = static_cast<const Dimension *>(item.begin);
   const auto size = static_cast<uint64_t>(item.size);
   for (size_t last = 1; last < kMostDimensions; ++last) {
     const auto [lower_bound, count, step] = list[last];
-    const bool is_old = count == 1 && (size == last + 1 || size == list[last - 1].count * step);
-    if (lower_bound == 0 && (is_old || (step == 1 && size == last + 1))) {
-      Section section{{list, list + last}, !is_old};
-      section.dimensions.push_back({0, 1, count * step});
-      return section;
-    }
+    const bool ends_by_length = !has_constant_size && size == list[last - 1].count * step;
+    if (lower_bound == 0 &&
+        (size == last + 1 ? count == 1 || step == 1 : count == 1 && ends_by_length))
+      return Dimensions(list, list + last + 1);
   }
   return fail(TGT_ERROR_UNSUPPORTED, "a strided section is described in a form that is not known");
-}
-
-/// The stride in the last subscript of `text`, which it takes off. Nothing unless it is a number.
-std::optional<uint64_t> take_last_stride(std::string_view &text) {
-  const size_t open = text.rfind('[');
-  if (open == std::string_view::npos || text.find(']', open) != text.size() - 1)
-    return std::nullopt;
-  const std::string_view subscript = text.substr(open + 1, text.size() - open - 2);
-  text = text.substr(0, open);
-  if (subscript.find('?') != std::string_view::npos)
-    return std::nullopt;
-  return std::ranges::count(subscript, ':') < 2
-             ? 1
-             : parse_number(subscript.substr(subscript.rfind(':') + 1));
-}
-
-/// With -g the item's name is the section as it was written, which may have the strides.
-std::optional<uint64_t> offset_from_text(std::span<const Dimension> dimensions, const char *name) {
-  std::string_view text = variable_text(name);
-  uint64_t offset = 0;
-  for (size_t i = dimensions.size() - 1; i-- > 0;) {
-    const uint64_t stride = take_last_stride(text).value_or(0);
-    if (stride != 0 && dimensions[i].step % stride == 0)
-      offset += dimensions[i].lower_bound * (dimensions[i].step / stride);
-    else if (dimensions[i].lower_bound != 0)
-      return std::nullopt;
-  }
-  return offset;
 }
 
 /// The bytes from the first element of a section to the end of its last.
@@ -76,70 +69,149 @@ uint64_t extent_of(std::span<const Dimension> dimensions) {
   return extent;
 }
 
-/// Clang passes a step, but neither the stride nor the row size that it is the product of. The row
-/// size is a multiple of the next dimension's, holds that dimension's part of the section, and
-/// divides the mapped array. Of the sizes that fit, the largest means the smallest stride.
-uint64_t row_size(const Dimension &dimension, uint64_t inner_row, uint64_t inner_end, Range array) {
-  for (uint64_t stride = 1; stride <= dimension.step / inner_end; ++stride) {
-    const uint64_t row = dimension.step / stride;
-    const uint64_t end =
-        dimension.lower_bound * row + (dimension.count - 1) * dimension.step + inner_end;
-    if (dimension.step % stride == 0 && row % inner_row == 0 && array.begin % row == 0 &&
-        array.end % row == 0 && end <= array.end)
-      return row;
+/// Up to clang 22 a lower bound counts rows, but neither a row's size nor the stride is passed,
+/// only their product. This finds the start of the section for each size that is possible.
+struct StartSearch {
+  std::span<const Dimension> dimensions;
+  std::span<const SubscriptText> subscripts; ///< One for each dimension, or none.
+  std::vector<uint64_t> &offsets;
+
+  /// The dimensions from `inner` on have rows of `inner_row` bytes, and start at `offset`.
+  void go_outwards(size_t inner, uint64_t inner_row, uint64_t offset) const {
+    if (inner == 0)
+      return offsets.push_back(offset);
+    const Dimension &dimension = dimensions[inner - 1];
+    if (dimension.lower_bound == 0)
+      return go_outwards(inner - 1, inner_row, offset);
+    const auto try_row = [&](uint64_t row) {
+      go_outwards(inner - 1, row, offset + dimension.lower_bound * row);
+    };
+    if (const uint64_t stride = subscripts.empty() ? 0 : subscripts[inner - 1].stride.value_or(0))
+      return try_row(dimension.step / stride);
+
+    try_row(dimension.step);
+    const uint64_t least_row = offset + extent_of(dimensions.subspan(inner));
+    for (uint64_t factor = 1; factor <= dimension.step / factor; ++factor) {
+      for (const uint64_t row : {factor, dimension.step / factor}) {
+        if (dimension.step % factor == 0 && row != dimension.step && row >= least_row &&
+            row % inner_row == 0)
+          try_row(row);
+      }
+    }
   }
-  return dimension.step;
-}
+};
 
-/// `array` is the part that is mapped, as offsets from the array's start.
-uint64_t offset_from_rows(std::span<const Dimension> dimensions, Range array) {
-  uint64_t row = dimensions.back().step;
-  uint64_t offset = dimensions[dimensions.size() - 2].lower_bound * row;
-  for (size_t i = dimensions.size() - 2; i-- > 0;) {
-    row = row_size(dimensions[i], row, offset + extent_of(dimensions.subspan(i + 1)), array);
-    offset += dimensions[i].lower_bound * row;
+/// Whether lower bounds are in bytes, as from clang 23. If the element is one byte, the two forms
+/// look alike, and only the runtime that the code was linked with may tell.
+std::optional<bool> has_bounds_in_bytes(const Dimension &element, const MapList &items) {
+  if (element.count != element.step)
+    return element.step == 1;
+  if (const std::optional<LoadedObject> object = LoadedObject::containing(items.flags)) {
+    for (const std::string_view name : object->needed_libraries()) {
+      if (name.starts_with("libomptarget.so"))
+        return name.starts_with("libomptarget.so.23");
+    }
   }
-  return offset;
+  return std::nullopt;
 }
 
-/// From the array's start to the first element of a section of it.
-uint64_t first_offset(const Section &section, const MapItem &item, MappingTable &table) {
-  const uintptr_t origin = item.origin();
-  uint64_t sum = 0;
-  for (const Dimension &dimension : section.dimensions)
-    sum += dimension.lower_bound;
-  if (section.has_bounds_in_bytes)
-    return sum;
-
-  Range mapped = table.extent_around(origin);
-  if (mapped.empty())
-    mapped = table.extent_around(origin + offset_from_rows(section.dimensions, {}));
-  if (mapped.empty())
-    return offset_from_rows(section.dimensions, {});
-  const Range array{std::max(mapped.begin, origin) - origin, mapped.end - origin};
-  const uint64_t offset = offset_from_text(section.dimensions, item.name)
-                              .value_or(offset_from_rows(section.dimensions, array));
-  // With elements of one byte the two forms look alike, and only the array's end tells them apart.
-  const bool may_be_bytes = section.dimensions.back().step == 1;
-  return may_be_bytes && offset + extent_of(section.dimensions) > array.end ? sum : offset;
+/// The one among `offsets` at which the section lies in mapped data.
+std::optional<uintptr_t> only_start(uintptr_t origin, std::vector<uint64_t> offsets,
+                                    uint64_t extent, MappingTable &table) {
+  std::ranges::sort(offsets);
+  offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());
+  if (offsets.size() == 1)
+    return origin + offsets[0];
+  std::optional<uintptr_t> found;
+  bool touches_any = false;
+  for (const uint64_t offset : offsets) {
+    const uintptr_t first = origin + offset;
+    const bool has_first = table.find(reinterpret_cast<void *>(first));
+    const bool has_last = table.find(reinterpret_cast<void *>(first + extent - 1));
+    touches_any |= has_first || has_last;
+    if (has_first && has_last && std::exchange(found, first))
+      return std::nullopt;
+  }
+  return touches_any ? found : origin + offsets[0];
 }
 
-Result<uintptr_t> first_element(const MapList &items, size_t index, const Section &section,
-                                MappingTable &table) {
-  const MapItem item = items[index];
-  const uint64_t parent = item.flags >> kMemberOfShift;
-  if (parent == 0 || item.has(kMapPointerAndObject))
-    return item.origin() + first_offset(section, item, table);
-  // For a member, `base` is the struct. Only the struct's own item tells where the section starts,
-  // and only if the section is the one member that it lists.
+/// For a member, `base` is the struct. Only the struct's own item tells where the section starts,
+/// and only if the section is the one member that it lists.
+Result<uintptr_t> start_of_member(const MapList &items, size_t index) {
+  const uint64_t parent = items.flags[index] >> kMemberOfShift;
   const auto is_sibling = [&](uint64_t flags) { return flags >> kMemberOfShift == parent; };
   if (parent > items.count ||
       std::count_if(items.flags, items.flags + items.count, is_sibling) != 1)
-    return fail(TGT_ERROR_UNSUPPORTED,
-                "the compiler does not say where a strided section of a struct's member starts "
-                "when the construct names other members too.\n  Give it a 'target update' of its "
-                "own.");
+    return refuse(items[index], "where that member of a struct starts",
+                  "give it a 'target update' of its own, ");
   return items[parent - 1].range().begin;
+}
+
+Result<uintptr_t> find_start(const MapList &items, size_t index, std::span<const Dimension> all,
+                             std::optional<bool> is_in_bytes, MappingTable &table) {
+  const MapItem item = items[index];
+  if (item.has(kMapMemberOf) && !item.has(kMapPointerAndObject))
+    return start_of_member(items, index);
+
+  const size_t rank = all.size() - 1;
+  std::vector<uint64_t> offsets;
+  if (is_in_bytes != false) {
+    offsets.push_back(0);
+    for (const Dimension &dimension : all)
+      offsets[0] += dimension.lower_bound;
+  }
+  if (is_in_bytes != true) {
+    const Subscripts subscripts = read_subscripts(variable_text(item.name));
+    // Clang 22 leaves out the plain subscripts before the first section.
+    const auto own = std::span(subscripts).last(subscripts.size() < rank ? 0 : rank);
+    if (!own.empty() && std::any_of(subscripts.data(), own.data(),
+                                    [](const auto &each) { return each.lower_bound != 0; }))
+      return refuse(item, "the subscripts before the section",
+                    "take the section of a pointer to that row, ");
+    const uint64_t element = all.back().step;
+    StartSearch{all, own, offsets}.go_outwards(rank - 1, element,
+                                               all[rank - 1].lower_bound * element);
+  }
+  if (const auto start = only_start(item.origin(), std::move(offsets), extent_of(all), table))
+    return *start;
+  return refuse(
+      item, "the size of a row, so a[1:2][0:4] of long rows looks like a[1:2:2][0:4] of short ones",
+      item.name ? "" : "or with -g, ");
+}
+
+/// False if the section is empty.
+Result<bool> check(std::span<const Dimension> dimensions) {
+  for (const Dimension &dimension : dimensions) {
+    if (dimension.count == 0)
+      return false;
+    // Clang widens a negative `int` length without its sign.
+    if (dimension.count > INT32_MAX || static_cast<int64_t>(dimension.step) <= 0)
+      return fail(TGT_ERROR_INVALID_ARGUMENT, "a strided section has a negative length, or a "
+                                              "stride that is not positive");
+  }
+  return true;
+}
+
+Result<Section> read_section(const MapList &items, size_t index, MappingTable &table) {
+  const MapItem item = items[index];
+  if (const ExactSection *exact = exact_section_of(item)) {
+    const auto *list = reinterpret_cast<const Dimension *>(exact + 1);
+    return Section{reinterpret_cast<uintptr_t>(exact->first_element),
+                   {list, list + exact->dimension_count}};
+  }
+  if (!item.has(kMapNonContiguous))
+    return restore_stride(item, read_subscripts(variable_text(item.name)));
+
+  TGT_TRY_VALUE(dimensions,
+                read_dimensions(item, LoadedObject::containing(items.sizes).has_value()));
+  Dimension &element = dimensions.back();
+  const std::optional<bool> is_in_bytes = has_bounds_in_bytes(element, items);
+  element = {0, 1, element.count * element.step};
+  TGT_TRY_VALUE(has_elements, check(dimensions));
+  if (!has_elements)
+    return Section{0, std::move(dimensions)};
+  TGT_TRY_VALUE(first, find_start(items, index, dimensions, is_in_bytes, table));
+  return Section{first, std::move(dimensions)};
 }
 
 void visit_runs(std::span<const Dimension> dimensions, MapItem run,
@@ -154,31 +226,43 @@ void visit_runs(std::span<const Dimension> dimensions, MapItem run,
 
 } // namespace
 
+bool names_a_stride(const char *name) {
+  // Most names have no subscript with two colons, and this runs for every update.
+  int colons = 0;
+  int depth = 0;
+  for (const char *next = std::strchr(name, '[');
+       next && *next != '\0' && *next != ';' && colons < 2; ++next) {
+    depth += (*next == '[' ? 1 : 0) - (*next == ']' ? 1 : 0);
+    colons = depth == 0 ? 0 : colons + (*next == ':' ? 1 : 0);
+  }
+  return colons >= 2 &&
+         std::ranges::any_of(read_subscripts(variable_text(name)), &SubscriptText::skips_elements);
+}
+
 Status for_each_run(const MapList &items, size_t index, MappingTable &table,
                     const std::function<void(const MapItem &)> &visit) {
-  MapItem run = items[index];
-  TGT_TRY_VALUE(section, read_section(run));
-  auto &dimensions = section.dimensions;
-  for (const Dimension &dimension : dimensions) {
-    if (dimension.count == 0)
-      return {};
-    // Clang widens a negative `int` length without its sign.
-    if (dimension.count > INT32_MAX || static_cast<int64_t>(dimension.step) <= 0)
-      return fail(TGT_ERROR_INVALID_ARGUMENT, "a strided section has a negative length, or a "
-                                              "stride that is not positive");
-  }
-  TGT_TRY_VALUE(first, first_element(items, index, section, table));
+  TGT_TRY_VALUE(section, read_section(items, index, table));
+  Dimensions &dimensions = section.dimensions;
+  TGT_TRY_VALUE(has_elements, check(dimensions));
+  if (!has_elements)
+    return {};
 
   uint64_t bytes = dimensions.back().step;
   while (!dimensions.empty() && (dimensions.back().step == bytes || dimensions.back().count == 1)) {
     bytes *= dimensions.back().count;
     dimensions.pop_back();
   }
-  run.begin = reinterpret_cast<void *>(first);
+  MapItem run = items[index];
+  run.begin = reinterpret_cast<void *>(section.first_element);
   run.size = static_cast<int64_t>(bytes);
   run.flags &= ~kMapNonContiguous;
   visit_runs(dimensions, run, visit);
   return {};
+}
+
+SectionOwner::~SectionOwner() {
+  for (size_t i = 0; i < items_.count; ++i)
+    std::free(exact_section_of(items_[i]));
 }
 
 } // namespace libtarget::openmp

@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kRanOnDevice = 0;
 constexpr int kRunOnHost = -1;
-constexpr int kTryAgain = 1;
 
 /// A launch, whichever compiler version asked for it.
 struct Request {
@@ -47,8 +46,8 @@ read_request(const KernelArguments &arguments, const char *site, int32_t teams, 
 template <typename Launch>
 [[gnu::always_inline]] inline Status run_with(Target &target, Request &request, Launch launch) {
   if (request.construct.items.count == 0) {
-    static constexpr tgt_arg kNoEnvironment{};
-    return launch({&kNoEnvironment, request.has_leading_environment ? 1U : 0U});
+    tgt_arg no_environment{};
+    return launch(std::span(&no_environment, request.has_leading_environment ? 1U : 0U));
   }
   const BorrowedWorkspace workspace = target.table.borrow_workspace();
   Construct &construct = request.construct;
@@ -64,18 +63,22 @@ template <typename Launch>
   return first_failure(std::move(launched), std::move(left));
 }
 
-[[gnu::always_inline]] inline Status run(Target &target, const Kernel &kernel, Request &request) {
-  return run_with(target, request, [&](std::span<const tgt_arg> args) {
-    return launch_words({&target.device}, kernel, request.convention, request.grid, args,
-                        request.construct.site);
-  });
+[[gnu::always_inline]] inline Status launch_plain(Target &target, const Kernel &kernel,
+                                                  const Request &request,
+                                                  std::span<const tgt_arg> args) {
+  return launch_words({&target.device}, kernel, request.convention, request.grid, args,
+                      request.construct.site);
 }
 
-Status run_from_flang(Target &target, const Kernel &kernel, const KernelArguments &arguments,
-                      Request &request) {
-  return run_with(target, request, [&](std::span<const tgt_arg> args) {
-    return flang::launch(target.device, kernel, arguments, request.grid, args,
-                         request.construct.site);
+Status run_on_host_device(Target &target, const Kernel &kernel, const KernelArguments &arguments,
+                          Request &request) {
+  return run_with(target, request, [&](std::span<tgt_arg> args) {
+    DuplicateVariables::Loan loan(target.duplicates);
+    TGT_TRY(loan.begin(kernel, request.construct.items, args));
+    TGT_TRY(kernel.details ? flang::launch(target.device, kernel, arguments, request.grid, args,
+                                           request.construct.site)
+                           : launch_plain(target, kernel, request, args));
+    return loan.end();
   });
 }
 
@@ -89,12 +92,14 @@ bool has_mapped_item(MappingTable &table, const MapList &items) {
 }
 
 /// Null if the host is to run the region.
-const Kernel *load_kernel(Target &target, const void *region, const Construct &construct) {
-  Result<const Kernel *> kernel = Registry::instance().resolve_kernel(target.device, region);
+const Kernel *load_kernel(Target &target, const void *region, const Location *caller,
+                          const Construct &construct) {
+  Result<const Kernel *> kernel =
+      Registry::instance().resolve_kernel(target.device, region, caller);
   Status status = kernel.take_status();
   if (status.code() == TGT_ERROR_INVALID_HANDLE &&
       adopt_modules_of(LoadedObject::containing(region)))
-    return load_kernel(target, region, construct);
+    return load_kernel(target, region, caller, construct);
   if (status.ok())
     return *kernel;
   if (status.code() != TGT_ERROR_NO_IMAGE)
@@ -108,20 +113,34 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
   return nullptr;
 }
 
-/// A region's first launch, and every launch on a GPU, from flang or under an observer. They are
-/// kept out of the host's way.
-[[gnu::noinline]] int prepare_and_run(Target &target, const char *site, int32_t teams,
+KernelArguments settle_version(KernelArguments arguments, const Kernel &kernel, const char *site) {
+  if (kernel.abi == kMixed)
+    stop_program(site,
+                 fail(TGT_ERROR_UNSUPPORTED,
+                      "cannot run the target region '{}': it was linked from objects of "
+                      "clang 18 and of an earlier clang, whose kernels take their arguments "
+                      "differently under one version number.\n  Build them with one compiler.",
+                      kernel.name));
+  arguments.version = kernel.abi == kAsInClang18 ? 3 : 2;
+  return arguments;
+}
+
+/// Every launch but the warm and plain ones on a host device.
+[[gnu::noinline]] int prepare_and_run(Target &target, const Location *location, int32_t teams,
                                       int32_t threads, const void *region,
-                                      const KernelArguments &arguments) {
-  Request request = read_request(arguments, site, teams, threads);
-  const Construct &construct = request.construct;
-  const Kernel *kernel = target.device.kernels().find(region);
+                                      const KernelArguments &given) {
+  const char *site = site_of(location);
+  const Kernel *kernel = target.device.kernels().find(region, location);
   if (!kernel)
-    kernel = load_kernel(target, region, construct);
+    kernel =
+        load_kernel(target, region, location, read_request(given, site, teams, threads).construct);
   if (!kernel)
     return kRunOnHost;
-  if (!kernel->details && !Observer::any())
-    return kTryAgain;
+  std::optional<KernelArguments> settled;
+  const KernelArguments &arguments =
+      given.version == 2 ? settled.emplace(settle_version(given, *kernel, site)) : given;
+  Request request = read_request(arguments, site, teams, threads);
+  const Construct &construct = request.construct;
   std::optional<Span> span;
   if (Observer::any()) {
     Event event = construct.event(ConstructKind::kTarget, target.device);
@@ -131,10 +150,9 @@ const Kernel *load_kernel(Target &target, const void *region, const Construct &c
     event.is_unified = Targets::requires_unified_memory();
     span.emplace(event);
   }
-  stop_if_failed(site, !kernel->details ? run(target, *kernel, request)
-                       : is_gpu(target.device)
+  stop_if_failed(site, is_gpu(target.device)
                            ? run_on_gpu(target, *kernel, arguments, site, teams, threads)
-                           : run_from_flang(target, *kernel, arguments, request));
+                           : run_on_host_device(target, *kernel, arguments, request));
   return kRanOnDevice;
 }
 
@@ -157,13 +175,12 @@ int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams,
                             arguments->version));
 
   const Kernel *kernel = target->device.kernels().find(region);
-  if (!kernel || kernel->details || Observer::any()) [[unlikely]] {
-    const int outcome = prepare_and_run(*target, site, teams, threads, region, *arguments);
-    return outcome != kTryAgain
-               ? outcome
-               : __tgt_target_kernel(location, device, teams, threads, region, arguments);
-  }
+  if (!kernel || kernel->details || arguments->version == 2 || target->duplicates.any() ||
+      Observer::any()) [[unlikely]]
+    return prepare_and_run(*target, location, teams, threads, region, *arguments);
   Request request = read_request(*arguments, site, teams, threads);
-  stop_if_failed(site, run(*target, *kernel, request));
+  stop_if_failed(site, run_with(*target, request, [&](std::span<const tgt_arg> args) {
+                   return launch_plain(*target, *kernel, request, args);
+                 }));
   return kRanOnDevice;
 }

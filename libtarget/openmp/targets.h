@@ -2,16 +2,19 @@
 
 #include "core/registry.h"
 #include "mapping/table.h"
+#include "openmp/duplicate_variables.h"
 #include "openmp/libomp.h"
 
 namespace libtarget::openmp {
 
 /// A device as OpenMP knows it.
 struct Target {
-  Target(Device &opened, MappingTable &mappings) : device(opened), table(mappings) {}
+  Target(Device &opened, MappingTable &mappings)
+      : device(opened), table(mappings), duplicates(DuplicateVariables::of(mappings)) {}
 
   Device &device;
   MappingTable &table;
+  DuplicateVariables &duplicates;
   /// The registry's generation when this last caught up with it, and its last module then.
   std::atomic<uint64_t> generation = 0;
   std::atomic<uint64_t> last_module = 0;

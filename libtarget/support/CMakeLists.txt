@@ -4,7 +4,7 @@ find_library(TGT_ABSEIL_LOGGING absl_raw_logging_internal REQUIRED)
 find_path(TGT_ABSEIL_INCLUDE_DIR absl/container/btree_map.h REQUIRED)
 
 tgt_add_layer(support
-  SOURCES call_with_words.cpp checksum.cpp elf_file.cpp format.cpp image.cpp loadable.cpp
+  SOURCES bitcode.cpp call_with_words.cpp checksum.cpp elf_file.cpp format.cpp image.cpp loadable.cpp
           loaded_object.cpp log.cpp mutex.cpp settings.cpp setting_values.cpp slab_pool.cpp
           source_location.cpp status.cpp thread_exit.cpp
           output_file.cpp rank.cpp

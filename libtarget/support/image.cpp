@@ -1,5 +1,6 @@
 #include "support/image.h"
 
+#include "support/bitcode.h"
 #include "support/checksum.h"
 #include "support/elf_file.h"
 
@@ -179,7 +180,7 @@ std::string Image::describe() const {
 
 Status unwrap_images(Bytes bytes, std::vector<Image> &images) {
   if (!is_offload_binary(bytes)) {
-    images.push_back({bytes});
+    images.push_back({bytes, Image{bytes}.is_bitcode() ? read_bitcode_triple(bytes) : ""});
     return {};
   }
   const auto header = read_at<ContainerHeader>(bytes, 0);

@@ -12,8 +12,8 @@ namespace libtarget {
 /// Device code for one target. It does not own its bytes.
 struct Image {
   Bytes bytes;
-  std::string triple;       ///< Empty when the image came without a container.
-  std::string architecture; ///< Likewise.
+  std::string triple;       ///< The container's, or that of bare bitcode.
+  std::string architecture; ///< Empty when the image came without a container.
   /// What the container says that the bytes sum to. Codegen writes one, and clang does not.
   std::optional<uint32_t> checksum;
 

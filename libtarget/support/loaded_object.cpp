@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <set>
@@ -22,6 +23,17 @@ std::vector<uintptr_t> dynamic_values(const ElfW(Dyn) * entry, ElfW(Sxword) tag)
 }
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::vector<std::string_view> needed_by(const ElfW(Dyn) * dynamic, uintptr_t base) {
+  std::vector<std::string_view> names;
+  for (uintptr_t strings : dynamic_values(dynamic, DT_STRTAB)) {
+    // The loader relocates this entry unless the dynamic segment is read-only.
+    strings += strings < base ? base : 0;
+    for (const uintptr_t name : dynamic_values(dynamic, DT_NEEDED))
+      names.push_back(file_name(reinterpret_cast<const char *>(strings + name)));
+  }
+  return names;
+}
 
 const ElfW(Dyn) * dynamic_segment(const dl_phdr_info &object) {
   for (const ElfW(Phdr) &segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
@@ -51,12 +63,8 @@ struct StartupObjects {
       return;
     const ElfW(Dyn) *dynamic = dynamic_segment(object);
     members.insert(dynamic);
-    for (uintptr_t strings : dynamic_values(dynamic, DT_STRTAB)) {
-      // The loader relocates this entry unless the dynamic segment is read-only.
-      strings += strings < object.dlpi_addr ? object.dlpi_addr : 0;
-      for (const uintptr_t name : dynamic_values(dynamic, DT_NEEDED))
-        needed.insert(file_name(reinterpret_cast<const char *>(strings + name)));
-    }
+    for (const std::string_view name : needed_by(dynamic, object.dlpi_addr))
+      needed.insert(name);
   }
 };
 
@@ -102,14 +110,26 @@ bool LoadedObject::is_permanent() const {
   return path_.empty() || startup.get().members.contains(map_->l_ld);
 }
 
-bool LoadedObject::reaches(const char *symbol) const {
+void *LoadedObject::find(const char *symbol) const {
   void *handle = dlopen(path_.empty() ? nullptr : path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (!handle)
-    return false;
-  const bool is_found = dlsym(handle, symbol) != nullptr;
+    return nullptr;
+  void *address = dlsym(handle, symbol);
   dlclose(handle);
   dlerror(); // Or the program's next call would report our miss.
-  return is_found;
+  return address;
+}
+
+std::vector<std::string_view> LoadedObject::needed_libraries() const {
+  return needed_by(map_->l_ld, map_->l_addr);
+}
+
+bool LoadedObject::is_read_only(const void *address) const {
+  return std::ranges::any_of(segments(), [&](const ElfW(Phdr) & segment) {
+    const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - map_->l_addr - segment.p_vaddr;
+    return offset < segment.p_memsz && (segment.p_type == PT_GNU_RELRO ||
+                                        (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W)));
+  });
 }
 
 bool LoadedObject::has_destructor_functions() const {
@@ -146,6 +166,24 @@ Bytes LoadedObject::readable_from(const void *address) const {
       return {static_cast<const std::byte *>(address), segment.p_memsz - offset};
   }
   return {};
+}
+
+bool may_hold_loader_lock() {
+  struct Walk {
+    LoadedObject loader;
+    bool has_seen_all = false;
+  };
+  Walk walk{LoadedObject::containing(reinterpret_cast<const void *>(_r_debug.r_brk))
+                .value_or(LoadedObject())};
+  const auto visit = [](_Unwind_Context *frame, void *state) {
+    Walk &so_far = *static_cast<Walk *>(state);
+    const auto *code = reinterpret_cast<const void *>(_Unwind_GetIP(frame));
+    // Only a thread's outermost frame has no return address.
+    so_far.has_seen_all = !code;
+    return so_far.loader.contains(code) ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &walk);
+  return !walk.has_seen_all;
 }
 
 } // namespace libtarget

@@ -5,6 +5,7 @@
 #include <link.h>
 
 #include <string>
+#include <vector>
 
 namespace libtarget {
 
@@ -23,8 +24,11 @@ public:
 
   /// Whether it is the program or a library that the program needs, which never go away.
   bool is_permanent() const;
-  /// Whether it, or any library beneath it, defines the symbol. Calls the dynamic loader.
-  bool reaches(const char *symbol) const;
+  /// The symbol's definition in it or in any library beneath it. Calls the dynamic loader.
+  void *find(const char *symbol) const;
+  /// The file names of its DT_NEEDED entries.
+  std::vector<std::string_view> needed_libraries() const;
+  bool is_read_only(const void *address) const;
   /// Whether it has destructor functions, some of which `dlclose` runs after its exit handlers.
   bool has_destructor_functions() const;
   /// The data that is constant once relocated.
@@ -41,5 +45,9 @@ private:
   const link_map *map_ = nullptr;
   std::string path_;
 };
+
+/// Whether the calling thread may hold the dynamic loader's lock, as in a library's constructor.
+/// True if the loader is among its callers, or if they cannot all be seen.
+bool may_hold_loader_lock();
 
 } // namespace libtarget

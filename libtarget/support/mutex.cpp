@@ -12,8 +12,8 @@ namespace {
 // About two microseconds: longer than our critical sections, shorter than a sleep and a wake-up.
 constexpr unsigned kSpins = 100;
 
-void futex_wait(std::atomic<uint32_t> &word, uint32_t expected, const timespec *limit = nullptr) {
-  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, limit);
+void futex_wait(std::atomic<uint32_t> &word, uint32_t expected) {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, expected, nullptr);
 }
 
 void futex_wake(std::atomic<uint32_t> &word, int count) {
@@ -41,18 +41,11 @@ void Mutex::lock_contended() {
 
 void Mutex::wake_one() { futex_wake(state_, 1); }
 
-void Condition::wait(Lock &lock) { sleep(lock, nullptr); }
-
-void Condition::wait_for(Lock &lock, std::chrono::milliseconds limit) {
-  const timespec interval = {limit.count() / 1000, limit.count() % 1000 * 1'000'000};
-  sleep(lock, &interval);
-}
-
-void Condition::sleep(Lock &lock, const timespec *limit) {
+void Condition::wait(Lock &lock) {
   const uint32_t round = round_.load(std::memory_order_relaxed);
   ++waiters_;
   lock.unlock();
-  futex_wait(round_, round, limit);
+  futex_wait(round_, round);
   lock.lock();
   --waiters_;
 }

@@ -60,7 +60,6 @@ using Lock = std::unique_lock<Mutex>;
 class Condition {
 public:
   void wait(Lock &lock);
-  void wait_for(Lock &lock, std::chrono::milliseconds limit);
   void notify_one() { notify(1); }
   void notify_all() { notify(INT32_MAX); }
 
@@ -70,7 +69,6 @@ private:
       wake(count);
   }
   void wake(int count);
-  void sleep(Lock &lock, const timespec *limit);
 
   std::atomic<uint32_t> round_ = 0;
   uint32_t waiters_ = 0;

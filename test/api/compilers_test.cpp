@@ -3,6 +3,10 @@
 #include "hand_built_module.h"
 #include "offload_binary.h"
 
+#include <elf.h>
+
+#include <cstring>
+
 using namespace libtarget::test;
 
 namespace {
@@ -90,6 +94,23 @@ int launch(uint32_t version) {
   return __tgt_target_kernel(nullptr, -1, -1, 0, &region, &arguments) == 0 ? sum : -1;
 }
 
+/// Overwrites the start of the image's `.comment`.
+std::string image_made_by(const std::string &makers) {
+  std::string image = test_image();
+  Elf64_Ehdr header;
+  std::memcpy(&header, image.data(), sizeof header);
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  std::memcpy(sections.data(), &image[header.e_shoff], std::span(sections).size_bytes());
+  for (const Elf64_Shdr &section : sections) {
+    if (&image[sections[header.e_shstrndx].sh_offset + section.sh_name] != std::string(".comment"))
+      continue;
+    REQUIRE(makers.size() <= section.sh_size);
+    image.replace(section.sh_offset, section.sh_size,
+                  makers + std::string(section.sh_size - makers.size(), 0));
+  }
+  return image;
+}
+
 HandBuiltModule module_with(const char *kernel, std::string image = test_image()) {
   return {{std::move(image)}, std::vector<Entry>{{.address = &region, .name = kernel}}};
 }
@@ -145,6 +166,28 @@ TEST_CASE("clang 15 and 16: an offload binary, and kernel arguments of versions 
   const std::vector<char> exact(first, first + 64);
   CHECK(__tgt_target_kernel_nowait(nullptr, -1, -1, 0, &region, exact.data()) == 0);
   CHECK(sum == kValue + kCounter);
+}
+
+TEST_CASE("clang 18: version 2 has a leading parameter, and the image no container") {
+  const HandBuiltModule module({image_made_by("")},
+                               std::vector<ShortEntry>{{&region, "add_after_environment"}});
+  CHECK(launch(2) == kValue + kCounter);
+}
+
+TEST_CASE("clang 17 under a later linker: the image says who made it") {
+  const HandBuiltModule module({image_made_by("clang version 17.")},
+                               std::vector<ShortEntry>{{&region, "add_words"}});
+  CHECK(launch(2) == kValue + kCounter);
+}
+
+TEST_CASE("clang 17 and 18 in one image are refused") {
+  const ChildOutcome child = in_child([] {
+    const HandBuiltModule module({image_made_by("clang version 17.clang version 18.")},
+                                 std::vector<ShortEntry>{{&region, "add_words"}});
+    return launch(2) != 0;
+  });
+  CHECK(child.status == 1);
+  CHECK_MENTIONS(child.errors, "objects of clang 18 and of an earlier clang");
 }
 
 TEST_CASE("clang 19: a leading 'requires' entry does not make the entries look long") {
@@ -254,7 +297,7 @@ TEST_CASE("a mapper may follow a list of 100,000 nodes") {
     Node *next;
     size_t value;
   };
-  // What a mapper would push that applied itself to `next`, as no compiler's does yet.
+  // What a mapper would push that applied itself to `next`, as the compiler plugin makes one do.
   const auto mapper =
       +[](void *handle, void *base, void *begin, int64_t size, uint64_t flags, const char *) {
         constexpr uint64_t kPointerAndObject = 0x10;

@@ -28,7 +28,10 @@ function(build_program output version source)
   if(source MATCHES "\\.cpp$")
     list(APPEND command --driver-mode=g++)
   endif()
-  if(NOT extra_PLAIN)
+  if(version STREQUAL plugin)
+    list(APPEND command -fopenmp-version=52 -DWITH_PLUGIN @host.flags)
+    list(APPEND extra_NEEDS tgt_runtime host.flags tgt_compiler_plugin tgt_frontend_plugin)
+  elseif(NOT extra_PLAIN)
     list(APPEND command ${offload})
   endif()
   add_custom_command(OUTPUT "${output}"
@@ -50,7 +53,7 @@ function(add_cases version source)
   list(TRANSFORM cases REPLACE "^CASE\\(([a-z0-9_]+)\\).*" "\\1")
   list(FILTER cases INCLUDE REGEX "^[a-z0-9_]+$")
   foreach(case IN LISTS cases)
-    set(test "clang${version}.${stem}.${case}")
+    string(REPLACE clangplugin plugin test "clang${version}.${stem}.${case}")
     add_test(NAME ${test} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run_case.sh" "${TGT_FILECHECK}"
       $<TARGET_FILE:tgt> "${CMAKE_CURRENT_SOURCE_DIR}/${source}" ${case} "${program}")
     set_tests_properties(${test} PROPERTIES LABELS openmp SKIP_REGULAR_EXPRESSION "^skipped: "
@@ -60,7 +63,7 @@ endfunction()
 
 # libomp is not instrumented, and keeps its memory and threads to the end.
 set(sanitizer_options
-  "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=1"
+  "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=1:verify_asan_link_order=0"
   "TSAN_OPTIONS=ignore_noninstrumented_modules=1:die_after_fork=0:atexit_sleep_ms=0:report_thread_leaks=0")
 if(TGT_SANITIZE)
   list(APPEND flags -DSANITIZED)
@@ -84,9 +87,14 @@ foreach(version IN LISTS versions)
   build_program("${library}" ${version} library.cpp COMPILE -g -fPIC LINK -shared)
   build_program("${library}.late" ${version} library.cpp
     COMPILE -g -fPIC -DHAS_LATE_DESTRUCTOR LINK -shared)
+  foreach(value 1 2)
+    build_program("${library}.twin${value}" ${version} twin.cpp
+      COMPILE -std=c++20 -fPIC -DVALUE=${value} LINK -shared)
+  endforeach()
 endforeach()
 add_cases(22 errors_without_debug_info.c)
 add_cases(22 interop.c)
+add_cases(22 slow_constructor.cpp COMPILE -std=c++20)
 add_cases(22 teams_with_cancel.c)
 add_cases(22 teams_with_tasks.c)
 set(here "${CMAKE_CURRENT_BINARY_DIR}")
@@ -96,6 +104,16 @@ build_program("${here}/libbetween.so" 22 teams_across_libraries.c PLAIN NEEDS "$
   COMPILE -fPIC -DWITHOUT_OPENMP LINK -shared "${here}/libloop.so")
 add_cases(22 teams_across_libraries.c NEEDS "${here}/libbetween.so"
   LINK "-L${here}" -lbetween "-Wl,-rpath,${here}")
+
+# The same compiler with `tgt flags`, and without the names of -g.
+if(TARGET tgt_compiler_plugin)
+  set(TGT_CLANG_plugin "${TGT_CLANG_22}")
+  add_custom_command(OUTPUT host.flags COMMAND tgt flags host > host.flags
+    DEPENDS tgt tgt_compiler_plugin VERBATIM)
+  foreach(source mappers.c updates.c variables.c)
+    add_cases(plugin ${source})
+  endforeach()
+endif()
 
 get_directory_property(programs programs)
 add_custom_target(test_programs ALL DEPENDS ${programs})

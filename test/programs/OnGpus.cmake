@@ -68,10 +68,6 @@ foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tas
   if(source MATCHES "\\.cpp$")
     list(APPEND compiler --driver-mode=g++)
   endif()
-  # Some strides are read from the text of their section.
-  if(stem STREQUAL updates)
-    list(APPEND compiler -g)
-  endif()
   # For the host's version of its wide atomics. A machine with a GPU may lack the shared library.
   set(libraries "")
   if(stem STREQUAL gpu_parallel)

@@ -23,6 +23,18 @@ static inline void fail_expectation(const char *file, int line, const char *cond
   _exit(99);
 }
 
+static inline void skip(const char *reason) {
+  printf("skipped: %s\n", reason);
+  exit(EXIT_SUCCESS);
+}
+
+/// For what only a build with `tgt flags` gets right.
+static inline void skip_without_compiler_plugin(void) {
+#if !defined(WITH_PLUGIN) && !defined(FOR_GPUS)
+  skip("a binary without the compiler plugin does not tell");
+#endif
+}
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 typedef struct Case {

@@ -108,3 +108,14 @@ CASE(an_error_in_a_nowait_construct_ends_the_program) {
   // The task is then sure to run on one of libomp's helper threads.
   sleep(60);
 }
+
+// a_stride_that_was_dropped-status: 1
+// a_stride_that_was_dropped: libtarget: error: {{.*}} which elements 'a[0:4:stride]' names
+CASE(a_stride_that_was_dropped) {
+  int a[8] = {0};
+  const volatile int stride = 2;
+#pragma omp target data map(a)
+  {
+#pragma omp target update to(a[0 : 4 : stride])
+  }
+}

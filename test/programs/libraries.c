@@ -123,3 +123,46 @@ CASE(exit_while_a_thread_launches_from_a_library) {
   while (bumps < 100)
     sched_yield();
 }
+
+typedef struct {
+  int (*value)(void), (*add)(int), (*count_calls)(void), (*double_through_a_pointer)(int);
+} Twin;
+static Twin twins[2];
+
+/// The second's names resolve to the first's.
+static void open_twins(void) {
+  for (int i = 0; i < 2; ++i) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s.twin%d", getenv("LIBRARY"), i + 1);
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    EXPECT(library);
+    twins[i] = (Twin){dlsym(library, "value"), dlsym(library, "add"), dlsym(library, "count_calls"),
+                      dlsym(library, "double_through_a_pointer")};
+    EXPECT(twins[i].value() == i + 1);
+  }
+}
+
+CASE(regions_of_one_name_run_their_own_code) {
+  open_twins();
+  for (int round = 0; round < 4; ++round)
+    EXPECT(twins[round % 2].value() == round % 2 + 1);
+}
+
+CASE(a_variable_that_two_define_is_one) {
+  open_twins();
+  EXPECT(twins[0].add(1) == 101 && twins[1].add(10) == 111 && twins[0].add(0) == 111);
+  EXPECT(twins[0].count_calls() == 3 && twins[1].count_calls() == 3);
+  EXPECT(twins[1].double_through_a_pointer(21) == 42 && twins[0].add(0) == 42);
+}
+
+static void *add_many_times(void *thread) {
+  for (int i = 0; i < 200; ++i)
+    twins[(intptr_t)thread % 2].add(1);
+  return NULL;
+}
+
+CASE(kernels_of_both_may_change_it_at_once) {
+  open_twins();
+  on_threads(4, add_many_times);
+  EXPECT(twins[1].add(0) == 900);
+}

@@ -135,3 +135,44 @@ CASE(a_mapper_may_map_only_a_part) {
   ++partial.kept;
   EXPECT(partial.kept == 2);
 }
+
+typedef struct Node {
+  int value;
+  struct Node *next, *other;
+} Node;
+#pragma omp declare mapper(Node node) map(node, node.next[0 : 1], node.other[0 : 1])
+
+CASE(a_mapper_follows_a_list_of_its_own_type) {
+  skip_without_compiler_plugin();
+  enum { kNodes = 2000 };
+  static Node nodes[2 * kNodes];
+  for (int i = 0; i < kNodes - 1; ++i)
+    nodes[i + i].next = &nodes[i + i + 2];
+  Node *head = nodes;
+  Node *const last = &nodes[2 * kNodes - 2];
+#pragma omp target data map(to : head[0 : 1])
+  {
+#pragma omp target
+    for (Node *node = head; node->next; node = node->next)
+      node->next->value = node->value + 1;
+    EXPECT(last->value == 0);
+#pragma omp target update from(head[0 : 1])
+  }
+  EXPECT(last->value == kNodes - 1 && last[-2].next == last && !omp_target_is_present(last, 0));
+}
+
+CASE(a_mapper_goes_round_a_ring_once) {
+  skip_without_compiler_plugin();
+  Node nodes[6];
+  for (int i = 0; i < 6; i += 2)
+    nodes[i] = (Node){0, &nodes[(i + 2) % 6], &nodes[(i + 4) % 6]};
+  Node *head = nodes;
+  int is_closed = 0;
+#pragma omp target map(tofrom : head[0 : 1], is_closed)
+  {
+    is_closed = head->next->next->next == head && head->other->other == head->next;
+    head->next->next->value = 7;
+  }
+  EXPECT(is_closed && nodes[4].value == 7 && nodes[4].next == head);
+  EXPECT(!omp_target_is_present(head, 0) && !omp_target_is_present(&nodes[4], 0));
+}

@@ -1,9 +1,7 @@
-// Teams without clauses, which libtarget runs itself on a host device. Nothing here may ask OpenMP
-// for a thread number, since the whole image would then keep its threads.
+// Teams without clauses, which libtarget runs itself on a host device.
 #include "cases.h"
 
-// Often enough for a short loop to be tried without its threads.
-enum { kRepeats = 1000, kLength = 100 };
+enum { kRepeats = 10, kLength = 100 };
 
 #define EXPECT_EACH_ITERATION_ONCE(Index, clauses)                                                 \
   do {                                                                                             \
@@ -86,37 +84,42 @@ CASE(inside_a_parallel_region) {
     EXPECT(counts[0][i] == 1 && counts[1][i] == 1);
 }
 
-#define EXPECT_TWO_THREADS_EACH_TIME(clauses)                                                      \
-  for (int repeat = 0; repeat < kRepeats && omp_get_max_threads() > 1; ++repeat) {                 \
-    pthread_t threads[2];                                                                          \
-    int sum = 0;                                                                                   \
-    _Pragma(#clauses) for (int i = 0; i < 2; ++i) threads[i] = pthread_self();                     \
-    EXPECT(threads[0] != threads[1] && sum == 0);                                                  \
+CASE(a_static_schedule_gives_the_same_numbers_every_time) {
+  unsigned expected[kLength];
+  unsigned seed = 1;
+#pragma omp parallel for schedule(static) firstprivate(seed)
+  for (int i = 0; i < kLength; ++i)
+    expected[i] = seed = seed * 69069 + 1;
+  for (int repeat = 0; repeat < 1000; ++repeat) {
+    unsigned numbers[kLength];
+#pragma omp target teams distribute parallel for schedule(static) firstprivate(seed)
+    for (int i = 0; i < kLength; ++i)
+      numbers[i] = seed = seed * 69069 + 1;
+    EXPECT(memcmp(numbers, expected, sizeof numbers) == 0);
   }
-
-CASE(clauses_keep_the_threads) {
-  EXPECT_TWO_THREADS_EACH_TIME(omp target teams distribute parallel for num_threads(2))
-  EXPECT_TWO_THREADS_EACH_TIME(omp target teams distribute parallel for reduction(+ : sum))
 }
 
-// setting_keeps_the_threads-env: OMP_DYNAMIC=false
-CASE(setting_keeps_the_threads) {
-  EXPECT_TWO_THREADS_EACH_TIME(omp target teams distribute parallel for)
+CASE(num_threads_stays_within_the_teams_limit) {
+  for (int asked = 1; asked <= 1024; asked *= 32) {
+    int threads[2] = {0};
+#pragma omp target teams distribute parallel for num_threads(asked)
+    for (int i = 0; i < 1; ++i)
+      threads[0] = omp_get_num_threads();
+#pragma omp target teams
+#pragma omp parallel num_threads(asked)
+#pragma omp single
+    threads[1] = omp_get_num_threads();
+    const int expected = asked < omp_get_max_threads() ? asked : omp_get_max_threads();
+    EXPECT(threads[0] == expected && threads[1] == expected);
+  }
 }
 
-CASE(other_parallel_regions_keep_the_threads) {
-  for (int repeat = 0; repeat < kRepeats; ++repeat) {
-    int arrivals = 0;
-#pragma omp target teams distribute map(arrivals)
-    for (int i = 0; i < 1; ++i) {
-      // These are passed just as the bounds of a combined loop would be.
-      long lower = i, upper = i;
-#pragma omp parallel firstprivate(lower, upper)
-      if (lower == upper) {
-#pragma omp atomic
-        ++arrivals;
-      }
-    }
-    EXPECT(arrivals == omp_get_max_threads());
-  }
+// libgomp_comes_first-env: LD_PRELOAD=libgomp.so.1
+CASE(libgomp_comes_first) {
+  every_schedule();
+  int device = -1;
+  omp_set_default_device(2);
+#pragma omp target map(from : device)
+  device = omp_get_device_num();
+  EXPECT(device == 2);
 }

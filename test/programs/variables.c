@@ -81,6 +81,24 @@ CASE(a_function_pointer_reaches_the_device_version) {
   EXPECT(seen == 5);
 }
 
+CASE(a_function_pointer_in_mapped_data_does_too) {
+  skip_without_compiler_plugin();
+  struct {
+    int (*functions[2])(void);
+  } table = {{NULL, read_counter}};
+  counter = -1;
+  for (int device = 0; device < omp_get_num_devices(); ++device) {
+    int seen = 0;
+#pragma omp target device(device) map(to : table) map(from : seen)
+    {
+      counter = device;
+      int (*volatile own)(void) = read_counter;
+      seen = table.functions[1]() + own();
+    }
+    EXPECT(seen == 2 * device);
+  }
+}
+
 CASE(a_kernel_knows_its_device) {
   int (*const volatile ask)(void) = omp_get_device_num;
   for (int device = 0; device < omp_get_num_devices(); ++device) {

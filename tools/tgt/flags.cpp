@@ -120,14 +120,16 @@ Words clang_flags(const Targets &targets, bool keep_ir) {
   }
   flags.push_back("--offload-targets=" + triples.substr(1));
   // The device runtime is bitcode, so that it can be inlined into the program's kernels.
-  if (targets.has_gpus()) {
+  if (targets.has_gpus())
     flags.emplace_back("-foffload-lto");
-    if (fs::exists(compiler_plugin()))
-      flags.push_back(plugin_flag());
-    else
-      std::cerr << "tgt: warning: libtarget was built without its compiler plugin, which needs "
-                   "llvm-22-dev; device-runtime.md says what then goes wrong\n";
-  }
+  if (fs::exists(compiler_plugin()))
+    add(flags, {plugin_flag(),
+                "-fplugin=" + compiler_plugin().replace_filename("frontend_plugin.so").string()});
+  else if (targets.has_gpus())
+    throw std::runtime_error("libtarget was built without its compiler plugin, which needs "
+                             "llvm-22-dev and libclang-22-dev. Clang 22's code for GPUs gives "
+                             "wrong results without it: there is no " +
+                             compiler_plugin().string());
   // Clang says this of each GPU itself. Without it, a static library's host image is left out.
   if (targets.has_host)
     flags.emplace_back("-Wl,--should-extract=generic");

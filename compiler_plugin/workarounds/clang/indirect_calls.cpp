@@ -1,0 +1,42 @@
+// Up to clang 22, a call through a pointer that the host has made goes to the host's address.
+#include "passes.h"
+
+#include <llvm/IR/Metadata.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+/// A vtable that device code can read holds the device's addresses.
+bool is_from_vtable(const Value *callee) {
+  const auto *slot = dyn_cast<LoadInst>(callee);
+  const auto *table =
+      slot ? dyn_cast<LoadInst>(slot->getPointerOperand()->stripInBoundsConstantOffsets())
+           : nullptr;
+  const MDNode *type = table ? table->getMetadata(LLVMContext::MD_tbaa) : nullptr;
+  return type && type->isTBAAVtableAccess();
+}
+
+} // namespace
+
+void translate_indirect_calls(Module &module) {
+  SmallVector<CallBase *> calls;
+  for (Function &function : module) {
+    for (Instruction &instruction : instructions(function)) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      if (call && call->isIndirectCall() && !is_from_vtable(call->getCalledOperand()))
+        calls.push_back(call);
+    }
+  }
+  for (CallBase *call : calls) {
+    IRBuilder<> builder(call);
+    Value *pointer = call->getCalledOperand();
+    CallInst *lookup =
+        call_runtime(builder, "__llvm_omp_indirect_call_lookup", pointer->getType(), {pointer});
+    call->setCalledOperand(lookup);
+    // The runtime supplies it as it loads a host image, whose link allows no undefined symbol.
+    if (!module.getTargetTriple().isGPU())
+      lookup->getCalledFunction()->setLinkage(GlobalValue::ExternalWeakLinkage);
+  }
+}
+
+} // namespace libtarget::compiler_plugin

@@ -1,0 +1,18 @@
+/// Workarounds for faults of clang 22 that do not depend on the kind of device.
+#pragma once
+
+#include "ir.h"
+
+namespace libtarget::compiler_plugin {
+
+/// Tells the runtime where each strided section starts. Runs on the host's module as clang left it.
+void pass_exact_sections(Module &module);
+
+/// Has each default mapper apply itself to data of its own type. Likewise.
+void make_mappers_recurse(Module &module);
+
+/// Has each call through a pointer reach the device's version of an `indirect` function. Runs on a
+/// device's module after the optimiser, which resolves most such calls.
+void translate_indirect_calls(Module &module);
+
+} // namespace libtarget::compiler_plugin

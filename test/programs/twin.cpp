@@ -1,0 +1,51 @@
+// A library that is built twice, with VALUE 1 and 2. Both have the same names, for their regions
+// too.
+#ifndef VALUE
+#define VALUE 1
+#endif
+
+#pragma omp begin declare target
+inline int total = 100;
+inline const int kTable[2] = {1, 2};
+
+/// Each image constructs and destroys one.
+inline struct Owner {
+  Owner() noexcept : cell(new int(0)) {}
+  ~Owner() { delete cell; }
+  int *cell;
+} owner;
+#pragma omp end declare target
+
+extern "C" int value() {
+  int result = 0;
+#pragma omp target map(from : result)
+  result = kTable[VALUE - 1];
+  return result;
+}
+
+extern "C" int add(int amount) {
+  int result = 0;
+#pragma omp target map(from : result)
+  {
+#pragma omp atomic capture
+    result = total += amount;
+#pragma omp atomic
+    ++*owner.cell;
+  }
+  return result;
+}
+
+extern "C" int count_calls() {
+  int result = 0;
+#pragma omp target map(from : result)
+  result = *owner.cell;
+  return result;
+}
+
+extern "C" int double_through_a_pointer(int start) {
+  total = start;
+  int *pointer = &total;
+#pragma omp target map(always, tofrom : pointer[0 : 1])
+  *pointer += total;
+  return total;
+}
