@@ -11,6 +11,7 @@ function(tgt_add_compiler_plugin target name)
   add_library(${target} MODULE ${ARGN})
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY "$<1:${folder}>")
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/libtarget")
   target_include_directories(${target} SYSTEM PRIVATE "${llvm_include_dir}")
   # Its time is spent in LLVM, so optimising it only slows the build.
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -O0)
@@ -19,7 +20,7 @@ function(tgt_add_compiler_plugin target name)
 endfunction()
 
 tgt_add_compiler_plugin(tgt_compiler_plugin compiler_plugin ir.cpp plugin.cpp)
-target_include_directories(tgt_compiler_plugin PRIVATE . "${PROJECT_SOURCE_DIR}/libtarget")
+target_include_directories(tgt_compiler_plugin PRIVATE .)
 target_precompile_headers(tgt_compiler_plugin PRIVATE
   <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/Module.h>)
 

@@ -1,26 +1,20 @@
-/// How a strided section reaches the runtime. The compiler plugin includes this too.
+/// How the compiler plugin passes a section of `target update` that may not be contiguous.
+///
+/// The item starts at the first element. Its size is kSectionTag plus the address of a list of
+/// words: the number of dimensions, and for each, outermost first, a count and a step in bytes. The
+/// last is the element, as 1 and its size. The list is from `malloc`, since a `nowait` construct
+/// outlives its function's stack, and the runtime frees it.
 #pragma once
 
 #include <cstdint>
 
 namespace libtarget::openmp {
 
-/// `__tgt_target_non_contig`: one subscript. An item points at a list of them, outermost first,
-/// that ends with the element as {0, 1, its size}.
-struct Dimension {
-  uint64_t lower_bound;
-  uint64_t count;
-  uint64_t step; ///< In bytes: the section's stride times the size of a row.
-};
+/// No size has these top bits, not even a negative one that a program has computed by mistake.
+constexpr uint64_t kSectionTag = uint64_t{0xa5} << 56U;
+constexpr uint64_t kSectionTagMask = uint64_t{0xff} << 56U;
 
-/// What the plugin passes instead, with kExactSectionTag added to its address. The dimensions
-/// follow it. It is from `malloc`, since a `nowait` construct outlives its function's stack, and
-/// the runtime frees it.
-struct ExactSection {
-  void *first_element;
-  uint64_t dimension_count;
-};
-
-constexpr uintptr_t kExactSectionTag = 1;
+/// The function that stands for the list between the plugin's two halves.
+constexpr const char *kSectionMarker = "__tgt_section";
 
 } // namespace libtarget::openmp

@@ -1,6 +1,5 @@
 #include "openmp/strided_section.h"
 
-#include "openmp/section_abi.h"
 #include "openmp/section_text.h"
 #include "support/source_location.h"
 
@@ -8,6 +7,14 @@
 
 namespace libtarget::openmp {
 namespace {
+
+/// `__tgt_target_non_contig`: one subscript. An item points at a list of them, outermost first,
+/// that ends with the element as {0, 1, its size}.
+struct Dimension {
+  uint64_t lower_bound;
+  uint64_t count;
+  uint64_t step; ///< In bytes: the section's stride times the size of a row.
+};
 
 using Dimensions = absl::InlinedVector<Dimension, 8>;
 using Subscripts = std::vector<SubscriptText>;
@@ -17,13 +24,6 @@ struct Section {
   uintptr_t first_element;
   Dimensions dimensions;
 };
-
-ExactSection *exact_section_of(const MapItem &item) {
-  const auto address = reinterpret_cast<uintptr_t>(item.begin);
-  return item.has(kMapNonContiguous) && (address & kExactSectionTag) != 0
-             ? reinterpret_cast<ExactSection *>(address - kExactSectionTag)
-             : nullptr;
-}
 
 Status refuse(const MapItem &item, std::string_view missing, std::string_view remedy = "") {
   const std::string_view text = variable_text(item.name);
@@ -184,8 +184,7 @@ Result<bool> check(std::span<const Dimension> dimensions) {
   for (const Dimension &dimension : dimensions) {
     if (dimension.count == 0)
       return false;
-    // Clang widens a negative `int` length without its sign.
-    if (dimension.count > INT32_MAX || static_cast<int64_t>(dimension.step) <= 0)
+    if (static_cast<int64_t>(dimension.count) < 0 || static_cast<int64_t>(dimension.step) <= 0)
       return fail(TGT_ERROR_INVALID_ARGUMENT, "a strided section has a negative length, or a "
                                               "stride that is not positive");
   }
@@ -194,10 +193,11 @@ Result<bool> check(std::span<const Dimension> dimensions) {
 
 Result<Section> read_section(const MapList &items, size_t index, MappingTable &table) {
   const MapItem item = items[index];
-  if (const ExactSection *exact = exact_section_of(item)) {
-    const auto *list = reinterpret_cast<const Dimension *>(exact + 1);
-    return Section{reinterpret_cast<uintptr_t>(exact->first_element),
-                   {list, list + exact->dimension_count}};
+  if (const uint64_t *words = plugins_section(item)) {
+    Section section{item.range().begin};
+    for (uint64_t i = 0; i < words[0]; ++i)
+      section.dimensions.push_back({0, words[1 + 2 * i], words[2 + 2 * i]});
+    return section;
   }
   if (!item.has(kMapNonContiguous))
     return restore_stride(item, read_subscripts(variable_text(item.name)));
@@ -207,6 +207,9 @@ Result<Section> read_section(const MapList &items, size_t index, MappingTable &t
   Dimension &element = dimensions.back();
   const std::optional<bool> is_in_bytes = has_bounds_in_bytes(element, items);
   element = {0, 1, element.count * element.step};
+  // Clang widens a negative `int` length without its sign.
+  for (Dimension &dimension : dimensions)
+    dimension.count = dimension.count > INT32_MAX ? UINT64_MAX : dimension.count;
   TGT_TRY_VALUE(has_elements, check(dimensions));
   if (!has_elements)
     return Section{0, std::move(dimensions)};
@@ -262,7 +265,7 @@ Status for_each_run(const MapList &items, size_t index, MappingTable &table,
 
 SectionOwner::~SectionOwner() {
   for (size_t i = 0; i < items_.count; ++i)
-    std::free(exact_section_of(items_[i]));
+    std::free(plugins_section(items_[i]));
 }
 
 } // namespace libtarget::openmp

@@ -3,17 +3,25 @@
 
 #include "mapping/table.h"
 #include "openmp/abi.h"
+#include "openmp/section_abi.h"
 
 #include <functional>
 
 namespace libtarget::openmp {
+
+/// Null unless the item is as section_abi.h describes.
+inline uint64_t *plugins_section(const MapItem &item) {
+  const auto size = static_cast<uint64_t>(item.size);
+  return (size & kSectionTagMask) == kSectionTag ? reinterpret_cast<uint64_t *>(size - kSectionTag)
+                                                 : nullptr;
+}
 
 /// Whether a section's text, which -g gives, has a stride other than 1.
 bool names_a_stride(const char *name);
 
 /// Clang passes some such sections as if they were contiguous.
 inline bool is_strided(const MapItem &item) {
-  return item.has(kMapNonContiguous) ||
+  return item.has(kMapNonContiguous) || plugins_section(item) ||
          (item.name && item.size > 0 && item.has(kMapTo | kMapFrom) && names_a_stride(item.name));
 }
 

@@ -110,7 +110,7 @@ if(TARGET tgt_compiler_plugin)
   set(TGT_CLANG_plugin "${TGT_CLANG_22}")
   add_custom_command(OUTPUT host.flags COMMAND tgt flags host > host.flags
     DEPENDS tgt tgt_compiler_plugin VERBATIM)
-  foreach(source mappers.c updates.c variables.c)
+  foreach(source mappers.c sections.cpp updates.c variables.c)
     add_cases(plugin ${source})
   endforeach()
 endif()

@@ -15,7 +15,7 @@ struct Slow {
       return;
     EXPECT(write(kBegin, "", 1) == 1);
     // Each turn takes the dynamic loader's lock.
-    for (pollfd may_end = {kMayEnd, POLLIN}; poll(&may_end, 1, 1) == 0;)
+    for (pollfd may_end = {kMayEnd, POLLIN, 0}; poll(&may_end, 1, 1) == 0;)
       EXPECT(dlsym(RTLD_DEFAULT, "poll"));
     value = 1;
   }

@@ -144,3 +144,18 @@ CASE(nowait_keeps_each_section) {
 #pragma omp taskwait
   EXPECT_COPIED(i % 2 == 0 && i / kColumns % 2 == 1 && i / kColumns < 7);
 }
+
+CASE(parts_of_rows_with_run_time_bounds) {
+  skip_without_compiler_plugin();
+  volatile int columns = kColumns;
+  int (*const rows)[columns] = (int (*)[columns])flat;
+  columns = 3;
+  map_numbered_cells();
+#pragma omp target update from(grid[1 : 2][0 : columns])
+#pragma omp parallel num_threads(1)
+  {
+#pragma omp target update from(rows[5 : 2][columns : 1])
+  }
+  EXPECT_COPIED(((i / kColumns == 1 || i / kColumns == 2) && i % kColumns < 3) || i == 63 ||
+                i == 75);
+}

@@ -5,7 +5,8 @@
 
 namespace libtarget::compiler_plugin {
 
-/// Tells the runtime where each strided section starts. Runs on the host's module as clang left it.
+/// Hands the runtime the sections that the front end plugin has marked. Runs on the host's module
+/// as clang left it.
 void pass_exact_sections(Module &module);
 
 /// Has each default mapper apply itself to data of its own type. Likewise.
