@@ -30,6 +30,7 @@ add_library(tgt_codegen SHARED
   host/work_item_loops.cpp
   portable/builtins.cpp
   portable/constructors.cpp
+  portable/launch_bounds.cpp
   portable/limits.cpp
   portable/markers.cpp
   portable/maths.cpp

@@ -68,17 +68,29 @@ private:
     return make_constant(module_, ConstantArray::get(type, elements), name);
   }
 
+  Constant *table_of(ArrayRef<tgt_launch_bounds> bounds) {
+    std::vector<Constant *> records;
+    for (const tgt_launch_bounds &each : bounds)
+      records.push_back(ConstantDataArray::get(
+          module_.getContext(),
+          ArrayRef(bit_cast<std::array<uint32_t, sizeof each / sizeof(uint32_t)>>(each))));
+    return array(records, "tgt.bounds");
+  }
+
   /// Defines a handle, and returns its offload entry.
-  Constant *define_handle(const Twine &symbol, Constant *contents, Constant *name, uint64_t size) {
+  Constant *define_handle(const Twine &symbol, Constant *contents, Constant *name, uint64_t size,
+                          ArrayRef<tgt_launch_bounds> bounds = {}) {
     GlobalVariable *handle = make_constant(module_, contents, symbol);
     handle->setLinkage(GlobalValue::ExternalLinkage);
     handle->setDSOLocal(false);
     // Through a copy relocation, a program has its own copy of a shared library's handle, and the
-    // entry must then name that one. So the symbol stays preemptible.
+    // entry must then name that one. So the symbol stays preemptible, and the runtime keeps it
+    // apart from those of its name in other libraries.
     return record({/*Reserved=*/constants_.getInt64(0), /*Version=*/constants_.getInt16(1),
                    constants_.getInt16(TGT_OFFLOAD_ENTRY_KIND), /*Flags=*/constants_.getInt32(0),
-                   handle, name, constants_.getInt64(size), /*Data=*/constants_.getInt64(0),
-                   /*AuxAddr=*/null()});
+                   handle, name, constants_.getInt64(size),
+                   /*Data=*/constants_.getInt64(bounds.size()),
+                   /*AuxAddr=*/table_of(bounds)});
   }
 
   Constant *entry_of(const Kernel &kernel) {
@@ -93,7 +105,7 @@ private:
     Constant *handle =
         record({constants_.getInt32(TGT_HANDLE_VERSION), constants_.getInt32(parameters.size()),
                 array(parameters, "tgt.parameters"), name});
-    return define_handle("tgt_kernel_" + kernel.name, handle, name, 0);
+    return define_handle("tgt_kernel_" + kernel.name, handle, name, 0, kernel.bounds);
   }
 
   Constant *entry_of(const Global &global) {

@@ -1,6 +1,7 @@
 #include "gpu/device_libraries.h"
 #include "gpu/gpu_image.h"
 #include "portable/builtins.h"
+#include "portable/launch_bounds.h"
 #include "support/ir.h"
 #include "support/linker.h"
 
@@ -83,7 +84,13 @@ public:
       return values;
     });
     entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
-    entry->addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(kMaxGroupItems));
+    // Always in range and in step with the required size, or LLVM would ignore it.
+    tgt_launch_bounds bounds = no_bounds("amd");
+    for (const tgt_launch_bounds &given : cantFail(launch_bounds_of(*entry)))
+      if (StringRef(given.plugin) == "amd")
+        bounds = given;
+    entry->addFnAttr(kFlatGroupSize, std::to_string(bounds.min_group_items) + "," +
+                                         std::to_string(bounds.max_group_items));
     entry->addFnAttr("uniform-work-group-size", "true");
   }
 

@@ -1,6 +1,7 @@
 #include "gpu/device_libraries.h"
 #include "gpu/gpu_image.h"
 #include "portable/builtins.h"
+#include "portable/launch_bounds.h"
 #include "portable/limits.h"
 #include "portable/markers.h"
 #include "support/memory_file.h"
@@ -64,6 +65,11 @@ public:
 
   void make_entry(Function &kernel) const override {
     kernel.setCallingConv(CallingConv::PTX_Kernel);
+    if (const SmallVector<uint32_t, 3> size = required_group_size(kernel); !size.empty()) {
+      kernel.addFnAttr("nvvm.reqntid",
+                       utostr(size[0]) + "," + utostr(size[1]) + "," + utostr(size[2]));
+      kernel.removeFnAttr("nvvm.maxntid"); // PTX takes only one of the two.
+    }
   }
 
   /// Only code for one device, like sm_90a, may use all that the device has.

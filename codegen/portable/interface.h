@@ -3,6 +3,8 @@
 
 #include "support/common.h"
 
+#include <libtarget/kernel_abi.h>
+
 namespace libtarget::codegen {
 
 struct Parameter {
@@ -15,6 +17,7 @@ struct Parameter {
 struct Kernel {
   std::string name;
   std::vector<Parameter> parameters;
+  std::vector<tgt_launch_bounds> bounds;
 };
 
 struct Global {

@@ -2,6 +2,7 @@
 
 #include "portable/builtins.h"
 #include "portable/constructors.h"
+#include "portable/launch_bounds.h"
 #include "portable/limits.h"
 #include "portable/markers.h"
 #include "portable/parameters.h"
@@ -166,10 +167,12 @@ Error check_instructions(Function &function) {
   return Error::success();
 }
 
-Interface interface_of(Module &module) {
+Expected<Interface> interface_of(Module &module) {
   Interface interface;
   for (const Function *kernel : kernels_of(module))
-    interface.kernels.push_back(signature_of(*kernel));
+    if (Error error = launch_bounds_of(*kernel).moveInto(
+            interface.kernels.emplace_back(signature_of(*kernel)).bounds))
+      return error;
   const DataLayout &layout = module.getDataLayout();
   for (const GlobalVariable &variable : module.globals())
     if (is_in_interface(variable))

@@ -47,10 +47,14 @@ change_signature(Function &old, FunctionType *type,
   old.getParent()->getFunctionList().insert(old.getIterator(), changed);
   changed->takeName(&old);
   changed->setVisibility(old.getVisibility());
-  changed->setSubprogram(old.getSubprogram());
+  changed->copyMetadata(&old, 0);
+  changed->setAlignment(old.getAlign());
   // The other attributes state facts about the old parameters and body.
+  constexpr std::array kRequests = {Attribute::Convergent,         Attribute::StrictFP,
+                                    Attribute::NullPointerIsValid, Attribute::MinSize,
+                                    Attribute::OptimizeForSize,    Attribute::NoRedZone};
   for (const Attribute &attribute : old.getAttributes().getFnAttrs())
-    if (attribute.isStringAttribute() || attribute.hasAttribute(Attribute::Convergent))
+    if (attribute.isStringAttribute() || is_contained(kRequests, attribute.getKindAsEnum()))
       changed->addFnAttr(attribute);
   changed->setDoesNotThrow();
 

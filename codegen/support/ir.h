@@ -15,7 +15,7 @@ void replace_calls(Module &module, StringRef name,
 /// The functions and variables that refer to `value`, directly or through others, nearest first.
 SetVector<GlobalValue *> dependents_of(Value &value);
 
-/// Replaces `old` with a function of another type, which takes its name, body and debug info.
+/// Replaces `old` with a function of another type, which takes its name, body and metadata.
 /// `arguments` runs in a new entry block, and returns a value for each of the old parameters.
 Function *change_signature(Function &old, FunctionType *type,
                            function_ref<std::vector<Value *>(IRBuilder<> &, Function &)> arguments);

@@ -81,8 +81,18 @@ typedef struct tgt_global {
 /// Declares `tgt_global_NAME`, the handle that codegen made for the device variable NAME.
 #define TGT_DECLARE_GLOBAL(name) TGT_EXTERN const tgt_global tgt_global_##name
 
+/// The grids that a kernel was compiled for. A device takes the first of these that applies to it.
+typedef struct tgt_launch_bounds {
+  char plugin[16]; ///< The plugin whose devices it applies to, or empty for any.
+  uint32_t min_group_items;
+  uint32_t max_group_items;
+  tgt_dim3 group_size; ///< The only one allowed, or zeros.
+  tgt_dim3 max_groups;
+} tgt_launch_bounds;
+
 /// The `Kind` of an LLVM offload entry whose address is one of the handles above. Its `Name` is
-/// the symbol in the images, and its `Size` is 0 for a kernel.
+/// the symbol in the images, and its `Size` is 0 for a kernel. A kernel's `AuxAddr` is null, or
+/// points at `Data` tgt_launch_bounds.
 #define TGT_OFFLOAD_ENTRY_KIND 0x4000
 
 #if defined(__cplusplus) || __STDC_VERSION__ >= 201112L
@@ -91,6 +101,7 @@ static_assert(sizeof(tgt_call_frame) == 72, "tgt_call_frame has no padding");
 static_assert(sizeof(tgt_parameter) == 24, "tgt_parameter has no padding");
 static_assert(sizeof(tgt_kernel) == 24, "tgt_kernel has no padding");
 static_assert(sizeof(tgt_global) == 24, "tgt_global has no padding");
+static_assert(sizeof(tgt_launch_bounds) == 48, "tgt_launch_bounds has no padding");
 #endif
 
 #endif

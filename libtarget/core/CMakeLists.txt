@@ -1,7 +1,8 @@
 tgt_add_layer(core
   SOURCES allocations.cpp device.cpp events.cpp foreign_kernels.cpp fork.cpp
           image_selection.cpp jit.cpp jit_cache.cpp
-          kernel_cache.cpp launch.cpp loaded_module.cpp memory_pool.cpp plugins.cpp queue.cpp
+          kernel_cache.cpp launch.cpp loaded_module.cpp memory_pool.cpp own_handles.cpp
+          plugins.cpp queue.cpp
           registry.cpp registry_lifetime.cpp registry_loading.cpp runtime_folder.cpp streams.cpp
           tools.cpp
   USES tgt_support)

@@ -19,7 +19,8 @@ struct Kernel {
   // The rest is set only for a module's kernel.
   const void *address = nullptr; ///< That the host names it by.
   const LoadedModule *module = nullptr;
-  uint8_t abi = 0; ///< See ModuleContents.
+  const tgt_launch_bounds *bounds = nullptr; ///< On this device, if it has any.
+  uint8_t abi = 0;                           ///< See ModuleContents.
 };
 
 /// Finds a device's kernels by their address on the host, without a lock or a write.

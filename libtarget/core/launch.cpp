@@ -1,6 +1,7 @@
 #include "core/launch.h"
 
 #include <bit>
+#include <cstring>
 
 namespace libtarget {
 namespace {
@@ -46,6 +47,29 @@ std::string to_text(tgt_dim3 extent) {
   return beyond(group, is_within(size, limits.max_group_size)
                            ? fmt::format("{} in all", limits.max_group_items)
                            : to_text(limits.max_group_size));
+}
+
+[[gnu::noinline]] Status check_bounds(const Kernel &kernel, const tgt_grid &grid) {
+  const tgt_launch_bounds &bounds = *kernel.bounds;
+  const tgt_dim3 size = grid.group_size;
+  const uint32_t items = size.x * size.y * size.z;
+  const auto refuse_group = [&](std::string_view relation, const std::string &bound) {
+    return refuse(kernel,
+                  fmt::format("a group has {} work-items, and its launch bounds allow {} {}",
+                              to_text(size), relation, bound));
+  };
+  if (bounds.group_size.x != 0 &&
+      !(is_within(size, bounds.group_size) && is_within(bounds.group_size, size)))
+    return refuse_group("only", to_text(bounds.group_size));
+  if (items > bounds.max_group_items)
+    return refuse_group("at most", std::to_string(bounds.max_group_items));
+  if (items < bounds.min_group_items)
+    return refuse_group("no fewer than", std::to_string(bounds.min_group_items));
+  if (!is_within(grid.groups, bounds.max_groups))
+    return refuse(kernel,
+                  fmt::format("the grid has {} groups, and its launch bounds allow at most {}",
+                              to_text(grid.groups), to_text(bounds.max_groups)));
+  return {};
 }
 
 std::string describe(const tgt_parameter &parameter) {
@@ -139,6 +163,16 @@ Status check_signature(const tgt_kernel &signature, tgt_status if_unsound) {
   return {};
 }
 
+const tgt_launch_bounds *bounds_on(const Device &device,
+                                   std::span<const tgt_launch_bounds> bounds) {
+  for (const tgt_launch_bounds &each : bounds) {
+    if (*each.plugin == '\0' ||
+        strncmp(each.plugin, device.properties().plugin, sizeof each.plugin) == 0)
+      return &each;
+  }
+  return nullptr;
+}
+
 Status check_grid(const Device &device, const Kernel &kernel, const tgt_grid &grid) {
   return fits(grid, device.properties()) ? Status() : refuse_grid(device, kernel, grid);
 }
@@ -147,6 +181,8 @@ Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &
                     std::span<const tgt_arg> args) {
   if (!fits(grid, device.properties())) [[unlikely]]
     return refuse_grid(device, kernel, grid);
+  if (kernel.bounds) [[unlikely]]
+    TGT_TRY(check_bounds(kernel, grid));
   if (args.size() != kernel.signature->parameter_count) [[unlikely]]
     return refuse_count(kernel, args.size());
   const tgt_parameter *parameter = kernel.signature->parameters;

@@ -38,10 +38,13 @@ inline Status launch_words(Queue queue, const Kernel &kernel, tgt_calling_conven
 /// Refuses a signature that launches could not be checked against.
 Status check_signature(const tgt_kernel &signature, tgt_status if_unsound);
 
+/// Those of a kernel's `bounds` that apply to `device`, or null.
+const tgt_launch_bounds *bounds_on(const Device &device, std::span<const tgt_launch_bounds> bounds);
+
 /// Refuses a grid beyond the device's limits.
 Status check_grid(const Device &device, const Kernel &kernel, const tgt_grid &grid);
 
-/// Also refuses arguments that do not fit the kernel's signature.
+/// Also refuses a grid beyond the kernel's bounds, and arguments that do not fit its signature.
 Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
                     std::span<const tgt_arg> args);
 

@@ -24,6 +24,7 @@ struct Symbol {
   const void *address;
   const char *name;
   size_t size;
+  std::span<const tgt_launch_bounds> bounds; ///< Of a kKernel.
 
   /// Whether it matters before any kernel of its module is launched.
   bool is_eager() const { return kind >= Kind::kVariable; }

@@ -125,6 +125,7 @@ Result<const Kernel *> Registry::resolve_kernel(Device &device, const void *addr
   Kernel kernel{.name = symbol.name, .address = address, .abi = definition.module->contents.abi};
   if (symbol.kind == Symbol::Kind::kKernel) {
     kernel.signature = static_cast<const tgt_kernel *>(address);
+    kernel.bounds = bounds_on(device, symbol.bounds);
     if (const Status flaw = check_signature(*kernel.signature, TGT_ERROR_INVALID_IMAGE); !flaw.ok())
       return flaw.within(fmt::format("kernel '{}'", symbol.name));
   }

@@ -86,6 +86,9 @@ Status add_entry(const LongEntry &entry, ModuleContents &contents) {
   const size_t size = (entry.flags & kIndirectFunction) != 0 ? 1 : entry.size;
   contents.symbols.push_back(
       {is_native ? native_kind : openmp_kind(entry), entry.address, entry.name, size});
+  if (is_native && entry.auxiliary)
+    contents.symbols.back().bounds = {static_cast<const tgt_launch_bounds *>(entry.auxiliary),
+                                      entry.data};
   return {};
 }
 
@@ -179,6 +182,15 @@ bool has_native_entries(const Descriptor &descriptor) {
   const Bytes entries = entries_of(descriptor);
   return has_long_entries(entries) &&
          read_at<LongEntry>(entries, 0).value_or(LongEntry()).kind == TGT_OFFLOAD_ENTRY_KIND;
+}
+
+bool has_entry_outside(const Descriptor &descriptor, const LoadedObject &object) {
+  const Bytes entries = entries_of(descriptor);
+  for (size_t at = 0; const auto entry = read_at<LongEntry>(entries, at); at += sizeof(LongEntry)) {
+    if (!object.contains(entry->address))
+      return true;
+  }
+  return false;
 }
 
 bool is_contained_in(const Descriptor &descriptor, const LoadedObject &object) {

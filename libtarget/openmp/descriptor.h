@@ -10,6 +10,8 @@ Status read_descriptor(const Descriptor &descriptor, ModuleContents &contents);
 
 /// Whether it is the codegen library's, judging by its first entry.
 bool has_native_entries(const Descriptor &descriptor);
+/// For a descriptor with native entries: whether the loader has bound one to another object.
+bool has_entry_outside(const Descriptor &descriptor, const LoadedObject &object);
 
 /// Whether all that it points at lies in `object`, and so lasts as long as that does.
 bool is_contained_in(const Descriptor &descriptor, const LoadedObject &object);

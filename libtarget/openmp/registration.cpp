@@ -1,4 +1,5 @@
 // The calls that modules make as they are loaded and unloaded.
+#include "core/own_handles.h"
 #include "openmp/descriptor.h"
 #include "openmp/failure.h"
 #include "openmp/module_format.h"
@@ -8,8 +9,14 @@ using namespace libtarget;
 using namespace libtarget::openmp;
 
 TGT_OMP_API void __tgt_register_lib(const Descriptor *descriptor) {
-  if (descriptor)
-    Registry::instance().add(descriptor, module_format());
+  if (!descriptor)
+    return;
+  if (has_native_entries(*descriptor)) {
+    if (const std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
+        object && !object->path().empty() && has_entry_outside(*descriptor, *object))
+      stop_if_failed(nullptr, bind_own_handles(*object));
+  }
+  Registry::instance().add(descriptor, module_format());
 }
 
 TGT_OMP_API void __tgt_unregister_lib(const Descriptor *descriptor) {

@@ -35,10 +35,10 @@ public:
   Bytes relocated_constants() const;
   /// From `address` to the end of its segment; empty if it is in none.
   Bytes readable_from(const void *address) const;
+  std::span<const ElfW(Phdr)> segments() const;
+  const link_map &map() const { return *map_; }
 
 private:
-  std::span<const ElfW(Phdr)> segments() const;
-
   const void *begin_ = nullptr;
   const void *end_ = nullptr;
   const void *unwind_table_ = nullptr;

@@ -1,0 +1,23 @@
+// What a kernel says about the grids that it is launched with.
+#pragma once
+
+#include "support/common.h"
+
+#include <libtarget/kernel_abi.h>
+
+namespace libtarget::codegen {
+
+inline constexpr const char *kFlatGroupSize = "amdgpu-flat-work-group-size";
+inline constexpr const char *kRequiredGroupSize = "reqd_work_group_size";
+
+/// Bounds for the devices of `plugin` that allow every grid.
+tgt_launch_bounds no_bounds(StringRef plugin);
+
+/// Reads NVIDIA's and AMD's attributes, each for its own devices, and `!reqd_work_group_size`,
+/// which holds on all. Fails for one that is malformed, or that no launch could satisfy.
+Expected<std::vector<tgt_launch_bounds>> launch_bounds_of(const Function &kernel);
+
+/// The kernel's `!reqd_work_group_size`, or empty if it has none or a malformed one.
+SmallVector<uint32_t, 3> required_group_size(const Function &kernel);
+
+} // namespace libtarget::codegen
