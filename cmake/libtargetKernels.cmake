@@ -78,7 +78,10 @@ function(tgt_add_kernels target)
     set(header_options "")
     set(header_tracking "")
     string(TOLOWER "${name}" name)
-    if(NOT name MATCHES "\\.(ll|bc)$")
+    set(options "${kernels_OPTIONS}")
+    if(name MATCHES "\\.(ll|bc)$")
+      string(REGEX REPLACE "--clang-option[=;][^;]*" "" options "${options}")
+    else()
       set(header_options -MD "-MF${object}.d" "-MQ${object}")
       list(TRANSFORM header_options PREPEND "--clang-option=")
       set(header_tracking DEPFILE "${object}.d")
@@ -88,7 +91,7 @@ function(tgt_add_kernels target)
       COMMAND libtarget::tgt-codegen compile "${file}" -o "${object}" --target "${devices}"
         "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>"
         "$<$<BOOL:${macros}>:-D$<JOIN:${macros},;-D>>"
-        ${header_options} ${kernels_OPTIONS}
+        ${header_options} ${options}
       DEPENDS "${file}" libtarget::tgt-codegen "$<TARGET_FILE:libtarget::codegen>"
       ${header_tracking}
       COMMENT "Compiling kernels ${name} for ${devices}"

@@ -8,15 +8,22 @@ target_link_libraries(tgt_elf_damage PRIVATE tgt_support)
 add_library(tgt_codegen SHARED
   api/codegen.cpp
   api/compilation.cpp
+  api/deferred_settings.cpp
   api/emitter.cpp
+  api/llvm_options.cpp
   api/message.cpp
   api/targets.cpp
+  embed/code_object.cpp
   embed/container.cpp
+  embed/cubin.cpp
+  embed/declarations.cpp
   embed/ptx.cpp
   embed/ready_made.cpp
   embed/registration.cpp
+  embed/wrapped_interface.cpp
   gpu/amd.cpp
   gpu/device_libraries.cpp
+  gpu/layouts.cpp
   gpu/lowering.cpp
   gpu/nvidia.cpp
   host/bfloat.cpp
@@ -38,6 +45,7 @@ add_library(tgt_codegen SHARED
   portable/portable_module.cpp
   portable/signature.cpp
   portable/split_structs.cpp
+  portable/zeroed_shared.cpp
   support/fork_gate.cpp
   support/ir.cpp
   support/ir_formats.cpp

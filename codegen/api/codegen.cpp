@@ -1,5 +1,6 @@
 // The functions of <libtarget/codegen.h>.
 #include "api/compilation.h"
+#include "api/llvm_options.h"
 #include "api/message.h"
 #include "api/sized.h"
 #include "portable/limits.h"
@@ -78,8 +79,7 @@ Expected<Request> make_request(const tgt_codegen_options &options) {
   settings.optimize = (options.flags & TGT_CODEGEN_NO_OPTIMIZATION) == 0;
   settings.make_cubin = (options.flags & TGT_CODEGEN_NO_CUBIN) == 0;
   settings.keep_ir = (options.flags & TGT_CODEGEN_KEEP_IR) != 0;
-  if (options.code_object_version != 0)
-    settings.code_object_version = options.code_object_version;
+  settings.code_object_version = options.code_object_version;
   settings.cuda_path = StringRef(options.cuda_path);
   settings.rocm_path = StringRef(options.rocm_path);
   if (Error error = check_folder(settings.cuda_path, "CUDA"))
@@ -87,6 +87,11 @@ Expected<Request> make_request(const tgt_codegen_options &options) {
   if (Error error = check_folder(settings.rocm_path, "ROCm"))
     return error;
   if (Error error = copy_strings(options.kernels, options.kernel_count, "kernels", request.kernels))
+    return error;
+  if (Error error = copy_strings(options.llvm_options, options.llvm_option_count, "LLVM options",
+                                 request.llvm_options))
+    return error;
+  if (Error error = check_have_effect(request.llvm_options))
     return error;
   return request;
 }
@@ -126,7 +131,7 @@ Error run(const tgt_input *inputs, size_t count, const tgt_codegen_options *give
     *output = new tgt_output{std::move(*bytes)};
     return Error::success();
   };
-  if (Error error = lock(options->llvm_options, options->llvm_option_count))
+  if (Error error = lock_llvm_options(request->llvm_options))
     return error;
   const scope_exit unlock(unlock_llvm_options);
   // Inside the lock, which a thread that forks may be holding.

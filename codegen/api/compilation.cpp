@@ -1,8 +1,12 @@
 #include "api/compilation.h"
 
+#include "api/deferred_settings.h"
+#include "api/llvm_options.h"
 #include "api/targets.h"
+#include "embed/declarations.h"
 #include "embed/ready_made.h"
 #include "embed/registration.h"
+#include "embed/wrapped_interface.h"
 #include "gpu/gpu_image.h"
 #include "host/host_image.h"
 #include "portable/limits.h"
@@ -26,9 +30,11 @@ Expected<std::vector<Image>> compile_for_gpu_or_jit(const Module &module, const 
     return compile_for_nvidia(*CloneModule(module), target.architecture, settings);
   if (target.backend == Backend::Amd)
     return compile_for_amd(*CloneModule(module), target.architecture, settings);
+  const std::unique_ptr<Module> deferred = CloneModule(module);
+  defer_settings(*deferred, settings);
   // With no triple, as the module suits every device.
   return std::vector<Image>{{Image::Kind::Bitcode, "", target.architecture,
-                             settings.stop_at_ir ? to_text(module) : to_bitcode(module)}};
+                             settings.stop_at_ir ? to_text(*deferred) : to_bitcode(*deferred)}};
 }
 
 Expected<std::vector<Image>> compile_images(const Module &portable, ArrayRef<Target> targets,
@@ -51,19 +57,23 @@ Expected<std::vector<Image>> compile_images(const Module &portable, ArrayRef<Tar
   return images;
 }
 
+bool suits(const Triple &triple, Backend backend) {
+  return (backend == Backend::Host && triple.getArch() == Triple::x86_64) ||
+         (backend == Backend::Nvidia && triple.isNVPTX()) ||
+         (backend == Backend::Amd && triple.isAMDGCN());
+}
+
 /// Compiles device code that needs no lowering, such as clang's for OpenMP.
 Expected<std::string> compile_as_it_is(Module &module, const Target &target,
                                        const Settings &settings) {
   const Triple &triple = module.getTargetTriple();
-  if (target.backend == Backend::Host && triple.getArch() == Triple::x86_64) {
+  if (!suits(triple, target.backend))
+    return invalid("the module has no kernel, and is built for '" + triple.str() + "', not for " +
+                   target.architecture);
+  if (target.backend == Backend::Host) {
     Expected<Image> image = finish_host_image(module, target.architecture, settings);
     return image ? Expected<std::string>(std::move(image->bytes)) : image.takeError();
   }
-  const bool suits = (target.backend == Backend::Nvidia && triple.isNVPTX()) ||
-                     (target.backend == Backend::Amd && triple.isAMDGCN());
-  if (!suits)
-    return invalid("the module has no kernel, and is built for '" + triple.str() + "', not for " +
-                   target.architecture);
   Expected<std::vector<Image>> images = compile_for_gpu_or_jit(module, target, settings);
   return images ? Expected<std::string>(std::move(images->front().bytes)) : images.takeError();
 }
@@ -86,38 +96,54 @@ Expected<std::string> write_host_module(ArrayRef<Image> images, const Interface 
   return request.format == TGT_OUTPUT_BITCODE ? to_bitcode(module) : to_text(module);
 }
 
-/// A kernel may be meant for some devices only, so one image that has it is enough.
-Error check_is_defined(const Kernel &kernel, ArrayRef<ReadyMade> images,
-                       ArrayRef<MemoryBufferRef> inputs, QuietContext &context) {
-  std::vector<StringRef> lacking;
-  for (const auto [image, input] : zip(images, inputs))
-    if (!is_contained(image.functions, kernel.name))
-      lacking.push_back(input.getBufferIdentifier());
-  const std::string message = "kernel '" + kernel.name + "' is not in " + join(lacking, " or ");
-  if (lacking.size() == images.size())
-    return invalid(message);
-  if (!lacking.empty())
-    context.warn(message);
+/// Wrapping compiles nothing, so it refuses what only a compilation could give.
+Error check_wrap_request(const Request &request, ArrayRef<Image> images) {
+  const auto refuse = [](const Twine &what) {
+    return invalid("wrapping embeds the images as they are, and so cannot " + what);
+  };
+  if (request.settings.keep_ir)
+    return refuse("keep their IR; give TGT_CODEGEN_KEEP_IR where they are compiled");
+  if (!request.llvm_options.empty())
+    return refuse("apply the LLVM option '" + request.llvm_options.front() +
+                  "'; give it where they are compiled");
+  if (!request.targets)
+    return Error::success();
+  Expected<std::vector<Target>> targets = parse_targets(*request.targets);
+  if (!targets)
+    return targets.takeError();
+  for (const Target &target : *targets)
+    if (none_of(images, [&](const Image &image) {
+          return target.backend == Backend::Jit ? image.kind == Image::Kind::Bitcode
+                                                : suits(Triple(image.triple), target.backend);
+        }))
+      return refuse("add one for the target " + target.architecture + "; leave `targets` null");
   return Error::success();
 }
 
 } // namespace
 
-Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLVMContext &context) {
-  Expected<std::vector<Target>> targets = parse_targets(request.targets);
+Expected<std::string> compile(MemoryBufferRef input, const Request &request,
+                              QuietContext &context) {
+  const std::string list = request.targets.value_or("host");
+  Expected<std::vector<Target>> targets = parse_targets(list);
   if (!targets)
     return targets.takeError();
   if (wants_one_image(request) && targets->size() != 1)
-    return invalid("this output is for one target, like x86-64-v3 or sm_80, but '" +
-                   request.targets + "' stands for " + Twine(targets->size()));
+    return invalid("this output is for one target, like x86-64-v3 or sm_80, but '" + list +
+                   "' stands for " + Twine(targets->size()));
+  if (Error error = check_reach_targets(request.llvm_options, *targets, context))
+    return error;
   auto module = read_module(input, context);
   if (!module)
     return module.takeError();
   read_annotations(**module);
   if (Error error = mark_kernels(**module, request.kernels))
     return error;
+  if (Error error = apply_fp_contract(**module))
+    return error;
 
   Settings settings = request.settings;
+  take_deferred_settings(**module, settings);
   settings.stop_at_ir = request.format == TGT_OUTPUT_DEVICE_TEXT;
   settings.make_cubin &= !wants_one_image(request);
   if (request.format == TGT_OUTPUT_IMAGE && kernels_of(**module).empty())
@@ -125,6 +151,9 @@ Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLV
   Expected<Interface> interface = make_portable(**module, settings);
   if (!interface)
     return interface.takeError();
+  // A bare host image has no other record of its signatures.
+  if (request.format == TGT_OUTPUT_IMAGE && targets->front().backend == Backend::Host)
+    note_kernels(**module);
   Expected<std::vector<Image>> images = compile_images(**module, *targets, settings);
   if (!images)
     return images.takeError();
@@ -141,30 +170,16 @@ Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Reques
                                   QuietContext &context) {
   if (inputs.empty() || wants_one_image(request))
     return invalid("wrapping takes at least one image, and gives an object, bitcode or text");
-  Interface interface;
-  for (const std::string &declaration : request.kernels) {
-    Expected<Kernel> kernel = parse_kernel_declaration(declaration, context);
-    if (!kernel)
-      return kernel.takeError();
-    if (any_of(interface.kernels, [&](const Kernel &other) { return other.name == kernel->name; }))
-      return invalid("kernel '" + kernel->name + "' is declared twice");
-    interface.kernels.push_back(std::move(*kernel));
-  }
-  std::vector<ReadyMade> ready_made;
-  for (const MemoryBufferRef &input : inputs) {
-    Expected<ReadyMade> made = read_ready_made(input, context);
-    if (!made)
-      return made.takeError();
-    ready_made.push_back(std::move(*made));
-  }
-  for (const Kernel &kernel : interface.kernels)
-    if (Error error = check_is_defined(kernel, ready_made, inputs, context))
+  std::vector<Image> images(inputs.size());
+  for (auto [input, image] : zip(inputs, images))
+    if (Error error = read_ready_made(input, context).moveInto(image))
       return error;
-  std::vector<Image> images;
-  images.reserve(ready_made.size());
-  for (ReadyMade &made : ready_made)
-    images.push_back(std::move(made.image));
-  return write_host_module(images, interface, request, context);
+  if (Error error = check_wrap_request(request, images))
+    return error;
+  Expected<Interface> interface = wrapped_interface(request.kernels, images, inputs, context);
+  if (!interface)
+    return interface.takeError();
+  return write_host_module(images, *interface, request, context);
 }
 
 } // namespace libtarget::codegen

@@ -10,13 +10,14 @@ namespace libtarget::codegen {
 
 struct Request {
   tgt_output_format format = TGT_OUTPUT_OBJECT;
-  std::string targets = "host";
+  std::optional<std::string> targets;
   std::vector<std::string> kernels;
+  std::vector<std::string> llvm_options;
   bool hide_images = false;
   Settings settings;
 };
 
-Expected<std::string> compile(MemoryBufferRef input, const Request &request, LLVMContext &context);
+Expected<std::string> compile(MemoryBufferRef input, const Request &request, QuietContext &context);
 
 Expected<std::string> wrap_images(ArrayRef<MemoryBufferRef> inputs, const Request &request,
                                   QuietContext &context);

@@ -1,5 +1,7 @@
 #include "embed/ptx.h"
 
+#include "portable/launch_bounds.h"
+
 namespace libtarget::codegen {
 namespace {
 
@@ -22,6 +24,64 @@ StringRef take_token(StringRef &text) {
   return token;
 }
 
+/// 0 for anything but an integer.
+uint64_t number_in(StringRef token) {
+  uint64_t number = 0;
+  token.consume_back("U");
+  return to_integer(token, number) ? number : 0;
+}
+
+/// Reads what follows `.param`, like ".align 8 .b8 name[16]". Nothing for a type without a size.
+std::optional<ImageParameter> read_parameter(ArrayRef<StringRef> tokens) {
+  ImageParameter parameter = {0, kAnything};
+  StringRef last;
+  for (const StringRef token : tokens) {
+    if (const uint64_t bits = number_in(token.substr(2)); token.starts_with(".") && bits != 0) {
+      parameter.size = bits / 8;
+      // nvcc declares a pointer as a plain .u64.
+      if (token[1] != 'b')
+        parameter.contents = token[1] == 'f' ? kFloatingPoint : kInteger | kPointer;
+    } else if (token == ".ptr") {
+      parameter.contents = kPointer;
+    } else if (last == "[") {
+      parameter = {parameter.size * number_in(token), kNoPointer};
+    }
+    last = token;
+  }
+  return parameter.size != 0 ? std::optional(parameter) : std::nullopt;
+}
+
+std::optional<std::vector<ImageParameter>> read_parameters(ArrayRef<StringRef> heading) {
+  std::vector<ImageParameter> parameters;
+  for (size_t at = 0; at < heading.size(); ++at) {
+    if (heading[at] != ".param")
+      continue;
+    const std::optional<ImageParameter> parameter = read_parameter(heading.slice(at + 1).take_until(
+        [](StringRef token) { return token == "," || token == ")"; }));
+    if (!parameter)
+      return std::nullopt;
+    parameters.push_back(*parameter);
+  }
+  return parameters;
+}
+
+/// Reads the `text` that follows an `.entry`. Nothing if it only declares the kernel.
+std::optional<ImageKernel> read_entry(StringRef text) {
+  ImageKernel kernel{take_token(text).str()};
+  SmallVector<StringRef> heading;
+  for (StringRef token; (token = take_token(text)) != "{"; heading.push_back(token))
+    if (token.empty() || (token == ";" && !is_contained(heading, ".pragma")))
+      return std::nullopt;
+  kernel.parameters = read_parameters(heading);
+  SmallVector<uint32_t, 3> size;
+  for (ArrayRef<StringRef> rest(find(heading, ".reqntid"), heading.end());
+       rest.size() >= 2 && (size.empty() || rest[0] == ","); rest = rest.drop_front(2))
+    size.push_back(number_in(rest[1]));
+  if (!size.empty())
+    require_size(kernel.bounds.emplace_back(no_bounds("cuda")), size);
+  return kernel;
+}
+
 } // namespace
 
 PtxOutline outline_ptx(StringRef text) {
@@ -31,10 +91,10 @@ PtxOutline outline_ptx(StringRef text) {
   bool is_in_heading = false;
   StringRef last;
   for (StringRef token; !(token = take_token(text)).empty(); last = token) {
+    if (std::optional<ImageKernel> kernel = token == ".entry" ? read_entry(text) : std::nullopt)
+      outline.kernels.push_back(std::move(*kernel));
     if (last == ".target" && token.starts_with("sm_") && outline.architecture.empty())
       outline.architecture = token;
-    else if (last == ".entry")
-      outline.kernels.push_back(token.str());
     else if (token == ".entry" || token == ".func" || token == ".visible")
       is_in_heading = true;
     else if (token == "{" || token == "(")

@@ -1,60 +1,28 @@
 #include "embed/ready_made.h"
 
 #include "elf_damage.h"
+#include "embed/code_object.h"
+#include "embed/cubin.h"
+#include "embed/declarations.h"
 #include "embed/ptx.h"
 #include "portable/markers.h"
 #include "portable/portable_module.h"
 #include "support/ir_formats.h"
 #include "support/machine.h"
 
-#include <llvm/Object/ELFObjectFile.h>
-
 namespace libtarget::codegen {
 namespace {
 
-std::string amd_architecture(const object::ELFObjectFileBase &file) {
-  std::string name = file.tryGetCPUName().value_or("").str();
-  const auto add = [&](const char *feature, unsigned mask, unsigned on, unsigned off) {
-    if (const unsigned setting = file.getPlatformFlags() & mask; setting == on || setting == off)
-      name += (Twine(":") + feature + (setting == on ? "+" : "-")).str();
-  };
-  using namespace ELF;
-  add("sramecc", EF_AMDGPU_FEATURE_SRAMECC_V4, EF_AMDGPU_FEATURE_SRAMECC_ON_V4,
-      EF_AMDGPU_FEATURE_SRAMECC_OFF_V4);
-  add("xnack", EF_AMDGPU_FEATURE_XNACK_V4, EF_AMDGPU_FEATURE_XNACK_ON_V4,
-      EF_AMDGPU_FEATURE_XNACK_OFF_V4);
-  return name;
-}
+using ElfFile = object::OwningBinary<object::ELFObjectFileBase>;
 
-/// CUDA 13 marks code for one device, like sm_90a, by this attribute alone.
-bool has_one_device_attribute(const object::SectionRef &section) {
-  constexpr StringRef kAttribute("\x02\x09\x01\x00", 4);
-  return expectedToOptional(section.getName()) == ".nv.compat" &&
-         expectedToOptional(section.getContents()).value_or("").contains(kAttribute);
-}
-
-/// LLVM's own `tryGetCPUName` does not survive an architecture that is newer than it.
-std::string nvidia_architecture(const object::ELFObjectFileBase &file) {
-  using namespace ELF;
-  const unsigned flags = file.getPlatformFlags();
-  const bool has_new_layout = file.getEIdentABIVersion() >= ELFABIVERSION_CUDA_V2;
-  const unsigned number = (has_new_layout ? flags >> 8U : flags) & 0xFFU;
-  const bool is_for_one_device =
-      (flags & (has_new_layout ? EF_CUDA_ACCELERATORS : EF_CUDA_ACCELERATORS_V1)) != 0 ||
-      any_of(file.sections(), has_one_device_attribute);
-  return "sm_" + std::to_string(number) + (is_for_one_device ? "a" : "");
-}
-
-std::vector<std::string> exported_functions(const object::ELFObjectFileBase &file) {
-  std::vector<std::string> names;
-  for (const object::ELFSymbolRef &symbol :
-       file.getEMachine() == ELF::EM_CUDA ? file.symbols() : file.getDynamicSymbolIterators()) {
-    const uint32_t flags = expectedToOptional(symbol.getFlags()).value_or(0);
-    // Assembly need not give a function a type, so only data is ruled out.
-    if ((flags & object::SymbolRef::SF_Undefined) == 0 && symbol.getELFType() != ELF::STT_OBJECT)
-      names.push_back(expectedToOptional(symbol.getName()).value_or("").str());
-  }
-  return names;
+Expected<ElfFile> open_elf(MemoryBufferRef input) {
+  // A copy, because the reader needs aligned bytes.
+  std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(input.getBuffer());
+  auto file = object::ObjectFile::createELFObjectFile(*aligned);
+  if (!file)
+    return invalid(input.getBufferIdentifier() +
+                   " is a damaged ELF file: " + toString(file.takeError()));
+  return ElfFile(cast<object::ELFObjectFileBase>(std::move(*file)), std::move(aligned));
 }
 
 Expected<Image> identify_elf(const object::ELFObjectFileBase &elf, MemoryBufferRef input) {
@@ -65,73 +33,89 @@ Expected<Image> identify_elf(const object::ELFObjectFileBase &elf, MemoryBufferR
   if (const std::string damage = find_elf_damage(bytes); !damage.empty())
     return invalid(name + ": " + damage);
   if (elf.getEMachine() == ELF::EM_CUDA)
-    return Image{Image::Kind::Cubin, kNvidiaTriple, nvidia_architecture(elf), std::move(bytes)};
+    return Image{Image::Kind::Cubin, kNvidiaTriple, cubin_architecture(elf), std::move(bytes)};
   if (elf.getEMachine() == ELF::EM_AMDGPU)
-    return Image{Image::Kind::Object, kAmdTriple, amd_architecture(elf), std::move(bytes)};
+    return Image{Image::Kind::Object, kAmdTriple, code_object_architecture(elf), std::move(bytes)};
   if (elf.getEMachine() == ELF::EM_X86_64 && elf.getEType() == ELF::ET_DYN)
     return Image{Image::Kind::Object, kHostTriple, "", std::move(bytes)};
   return invalid(name + " is an ELF file, but no x86-64 shared object, cubin or AMD code object");
 }
 
-Expected<ReadyMade> read_elf(MemoryBufferRef input) {
-  // A copy, because the reader needs aligned bytes.
-  const std::unique_ptr<MemoryBuffer> aligned = MemoryBuffer::getMemBufferCopy(input.getBuffer());
-  auto file = object::ObjectFile::createELFObjectFile(*aligned);
-  if (!file)
-    return invalid(input.getBufferIdentifier() +
-                   " is a damaged ELF file: " + toString(file.takeError()));
-  const auto &elf = cast<object::ELFObjectFileBase>(**file);
-  Expected<Image> image = identify_elf(elf, input);
-  if (!image)
-    return image.takeError();
-  return ReadyMade{std::move(*image), exported_functions(elf)};
+/// A tgt_host_kernel shows no parameters, unless codegen made it and noted them.
+std::vector<ImageKernel> host_kernels(const object::ELFObjectFileBase &file, LLVMContext &context) {
+  std::vector<ImageKernel> kernels;
+  for (const object::SectionRef &section : file.sections())
+    if (expectedToOptional(section.getName()) == ".comment")
+      append_range(kernels, read_noted_kernels(
+                                expectedToOptional(section.getContents()).value_or(""), context));
+  for (const object::ELFSymbolRef &symbol : file.getDynamicSymbolIterators()) {
+    const uint32_t flags = expectedToOptional(symbol.getFlags()).value_or(0);
+    // Assembly need not give a function a type, so only data is ruled out.
+    if ((flags & object::SymbolRef::SF_Undefined) == 0 && symbol.getELFType() != ELF::STT_OBJECT)
+      kernels.push_back({expectedToOptional(symbol.getName()).value_or("").str()});
+  }
+  return kernels;
 }
 
-Expected<ReadyMade> read_bitcode(MemoryBufferRef input, LLVMContext &context) {
-  auto module = read_module(input, context);
-  if (!module)
-    return module.takeError();
-  ReadyMade made{
-      {Image::Kind::Bitcode, (*module)->getTargetTriple().str(), "", input.getBuffer().str()}};
-  for (const Function &function : **module)
-    if (!function.isDeclaration())
-      made.functions.push_back(function.getName().str());
-  return made;
+Expected<std::vector<ImageKernel>> bitcode_kernels(Module &module) {
+  read_annotations(module);
+  const bool is_portable = !module.getTargetTriple().isGPU() && !kernels_of(module).empty();
+  if (is_portable)
+    if (Error error = make_portable(module, {}).takeError())
+      return error;
+  const bool is_for_host = !is_portable && module.getTargetTriple().isX86();
+  std::vector<ImageKernel> kernels;
+  for (const Function &function : module) {
+    if (function.isDeclaration() || function.hasLocalLinkage())
+      continue;
+    if (is_for_host)
+      kernels.push_back({function.getName().str()});
+    else if (is_portable || function.hasKernelCallingConv())
+      kernels.push_back(describe_kernel(function));
+  }
+  return kernels;
 }
 
 } // namespace
 
-Expected<ReadyMade> read_ready_made(MemoryBufferRef input, LLVMContext &context) {
+Expected<Image> read_ready_made(MemoryBufferRef input, LLVMContext &context) {
   const StringRef bytes = input.getBuffer();
-  if (bytes.starts_with(ELF::ElfMagic))
-    return read_elf(input);
-  if (bytes.starts_with("BC\xC0\xDE"))
-    return read_bitcode(input, context);
+  if (bytes.starts_with(ELF::ElfMagic)) {
+    Expected<ElfFile> file = open_elf(input);
+    return file ? identify_elf(*file->getBinary(), input) : file.takeError();
+  }
+  if (bytes.starts_with("BC\xC0\xDE")) {
+    auto module = read_module(input, context);
+    if (!module)
+      return module.takeError();
+    return Image{Image::Kind::Bitcode, (*module)->getTargetTriple().str(), "", bytes.str()};
+  }
   const StringRef text = without_byte_order_mark(bytes).rtrim('\0');
-  PtxOutline ptx = outline_ptx(text);
+  const PtxOutline ptx = outline_ptx(text);
   if (ptx.architecture.empty())
     return invalid(
         input.getBufferIdentifier() +
         " is no image: expected a shared object, a cubin, PTX, a code object or bitcode");
   if (!ptx.is_whole)
     return invalid(input.getBufferIdentifier() + ": the PTX is damaged or cut short");
-  return ReadyMade{{Image::Kind::Ptx, kNvidiaTriple, ptx.architecture, text.str() + '\0'},
-                   std::move(ptx.kernels)};
+  return Image{Image::Kind::Ptx, kNvidiaTriple, ptx.architecture, text.str() + '\0'};
 }
 
-Expected<Kernel> parse_kernel_declaration(StringRef declaration, LLVMContext &context) {
-  const std::string text =
-      ("define void @" + declaration.trim() + " \"" + kKernelAttribute + "\" { ret void }").str();
-  auto module = read_module({text, "declaration"}, context);
-  if (!module) {
-    consumeError(module.takeError());
-    return invalid("cannot read the kernel '" + declaration +
-                   "': expected its name and LLVM parameters, like 'scale(ptr %data, float %by)'");
+Expected<std::vector<ImageKernel>> kernels_in(const Image &image, LLVMContext &context) {
+  const MemoryBufferRef input(image.bytes, "the image");
+  if (image.kind == Image::Kind::Ptx)
+    return outline_ptx(image.bytes).kernels;
+  if (image.kind == Image::Kind::Bitcode) {
+    auto module = read_module(input, context);
+    return module ? bitcode_kernels(**module) : module.takeError();
   }
-  Expected<Interface> interface = make_portable(**module, {});
-  if (!interface)
-    return interface.takeError();
-  return interface->kernels.front();
+  Expected<ElfFile> file = open_elf(input);
+  if (!file)
+    return file.takeError();
+  const object::ELFObjectFileBase &elf = *file->getBinary();
+  return image.kind == Image::Kind::Cubin ? cubin_kernels(elf)
+         : image.triple == kAmdTriple     ? code_object_kernels(elf)
+                                          : host_kernels(elf, context);
 }
 
 } // namespace libtarget::codegen

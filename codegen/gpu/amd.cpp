@@ -2,9 +2,11 @@
 #include "gpu/gpu_image.h"
 #include "portable/builtins.h"
 #include "portable/launch_bounds.h"
+#include "portable/markers.h"
 #include "support/ir.h"
 #include "support/linker.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/TargetParser/TargetParser.h>
 #include <llvm/Transforms/Utils/AMDGPUEmitPrintf.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
@@ -13,6 +15,25 @@ namespace libtarget::codegen {
 namespace {
 
 constexpr unsigned kConstantAddressSpace = 4;
+constexpr const char *kVersionFlag = "amdhsa_code_object_version";
+constexpr unsigned kDefaultVersion = 5;
+
+/// As LLVM spells it, like 500. 0 if the module names none.
+unsigned code_object_version_of(const Module &module) {
+  const auto *flag = mdconst::dyn_extract_or_null<ConstantInt>(module.getModuleFlag(kVersionFlag));
+  return flag != nullptr ? flag->getZExtValue() : 0;
+}
+
+Error set_code_object_version(Module &module, unsigned chosen) {
+  const unsigned own = code_object_version_of(module) / 100;
+  const unsigned version = chosen != 0 ? chosen : own != 0 ? own : kDefaultVersion;
+  // Code that is already AMD's reads its hidden arguments where its own version has them.
+  if (own != 0 && own != version && module.getTargetTriple().isAMDGCN())
+    return invalid("the module is built for code object version " + Twine(own) + ", not " +
+                   Twine(version) + "; give its compiler -mcode-object-version=" + Twine(version));
+  module.setModuleFlag(Module::Error, kVersionFlag, version * 100);
+  return Error::success();
+}
 
 Value *call_intrinsic(IRBuilder<> &builder, const Twine &name) {
   return builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(("llvm.amdgcn." + name).str()), {});
@@ -144,7 +165,7 @@ private:
     const bool has_wide_waves = (features & AMDGPU::FEATURE_WAVE32) == 0;
     const std::pair<const char *, unsigned> controls[] = {
         {"__oclc_ISA_version", isa.Major * 1000 + isa.Minor * 100 + isa.Stepping},
-        {"__oclc_ABI_version", settings_.code_object_version * 100},
+        {"__oclc_ABI_version", code_object_version_of(module)},
         {"__oclc_wavefrontsize64", has_wide_waves ? 1 : 0},
         {"__oclc_wavefrontsize_log2", has_wide_waves ? 6 : 5},
         {"__oclc_correctly_rounded_sqrt32", 1},
@@ -166,6 +187,18 @@ private:
   const Settings &settings_;
 };
 
+/// The host is sent a string's characters only where the format shows a `%s`.
+Error check_formats_are_known(Module &module, StringRef architecture) {
+  const auto is_pointer = [](const Value *value) { return value->getType()->isPointerTy(); };
+  for (CallInst *call : calls_to(module, kPrintf))
+    if (StringRef format; !getConstantStringInfo(call->getArgOperand(0), format) &&
+                          any_of(drop_begin(call->args()), is_pointer))
+      return unsupported(blame(*call->getFunction()) + " prints a string or a pointer with a " +
+                         "format that is no literal, which " + architecture +
+                         " cannot; call printf once for each format");
+  return Error::success();
+}
+
 } // namespace
 
 Expected<std::vector<Image>> compile_for_amd(Module &module, StringRef architecture,
@@ -179,9 +212,11 @@ Expected<std::vector<Image>> compile_for_amd(Module &module, StringRef architect
       Machine::create(kAmdTriple, processor, join(features, ","), settings.optimize);
   if (!machine)
     return machine.takeError();
-  constexpr const char *kVersionFlag = "amdhsa_code_object_version";
-  if (module.getModuleFlag(kVersionFlag) == nullptr)
-    module.addModuleFlag(Module::Error, kVersionFlag, settings.code_object_version * 100);
+  if (!kernels_of(module).empty())
+    if (Error error = check_formats_are_known(module, architecture))
+      return error;
+  if (Error error = set_code_object_version(module, settings.code_object_version))
+    return error;
 
   Expected<std::string> code =
       compile_for_gpu(module, architecture, Amd(processor, *machine, settings), *machine, settings);

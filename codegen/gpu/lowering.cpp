@@ -1,6 +1,7 @@
 #include "gpu/lowering.h"
 
 #include "gpu/device_libraries.h"
+#include "gpu/layouts.h"
 #include "portable/builtins.h"
 #include "portable/limits.h"
 #include "portable/markers.h"
@@ -17,7 +18,7 @@ namespace {
 constexpr const char *kFailureVariable = "tgt_failure_address";
 constexpr const char *kKeptIrVariable = "tgt_device_ir";
 
-Error check_types(Function &function, const DataLayout &layout, StringRef architecture) {
+Error check_types(Function &function, StringRef architecture) {
   for (const Instruction &instruction : instructions(function)) {
     const auto is_too_wide = [](const Value *value) {
       return value->getType()->isX86_FP80Ty() || value->getType()->isFP128Ty();
@@ -25,12 +26,6 @@ Error check_types(Function &function, const DataLayout &layout, StringRef archit
     if (is_too_wide(&instruction) || any_of(instruction.operand_values(), is_too_wide))
       return unsupported(blame(function) + " uses a floating-point type wider than double, which " +
                          architecture + " does not have");
-    const auto *step = dyn_cast<GetElementPtrInst>(&instruction);
-    if (Type *type = step != nullptr ? step->getSourceElementType() : nullptr;
-        type != nullptr &&
-        layout.getTypeAllocSize(type) != function.getDataLayout().getTypeAllocSize(type))
-      return unsupported(blame(function) + " uses the type '" + to_text(*type) + "', which " +
-                         architecture + " lays out otherwise than the host");
   }
   if (function.isVarArg() && !function.isDeclaration())
     return unsupported(blame(function) + " uses variable arguments, which " + architecture +
@@ -189,8 +184,10 @@ Error lower_portable_module(Module &module, StringRef architecture, const Vendor
   if (Error error = check_target_specific_code(module, machine.triple(), architecture))
     return error;
   for (Function &function : module)
-    if (Error error = check_types(function, machine.data_layout(), architecture))
+    if (Error error = check_types(function, architecture))
       return error;
+  if (Error error = check_layouts(module, machine.data_layout(), architecture))
+    return error;
   // These flags describe the x86-64 code that the front end had in mind.
   if (NamedMDNode *flags = module.getModuleFlagsMetadata()) {
     const auto all = to_vector(flags->operands());

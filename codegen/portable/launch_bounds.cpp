@@ -59,15 +59,6 @@ void limit_items(tgt_launch_bounds &bounds, uint32_t fewest, uint32_t most) {
   bounds.max_group_items = std::min(bounds.max_group_items, most);
 }
 
-void require_size(tgt_launch_bounds &bounds, Numbers size) {
-  if (size.empty())
-    return;
-  size.resize(3, 1);
-  const auto [x, y, z] = std::exchange(bounds.group_size, {size[0], size[1], size[2]});
-  const bool is_contradicted = x != 0 && size != Numbers{x, y, z};
-  limit_items(bounds, items_in(size), is_contradicted ? 0 : items_in(size));
-}
-
 void add_nvidia_bounds(const Function &kernel, tgt_launch_bounds &bounds) {
   require_size(bounds, numbers_of(kernel, "nvvm.reqntid"));
   // PTX bounds the product alone, and not each extent.
@@ -92,6 +83,15 @@ tgt_launch_bounds no_bounds(StringRef plugin) {
   return bounds;
 }
 
+void require_size(tgt_launch_bounds &bounds, SmallVector<uint32_t, 3> size) {
+  if (size.empty())
+    return;
+  size.resize(3, 1);
+  const auto [x, y, z] = std::exchange(bounds.group_size, {size[0], size[1], size[2]});
+  const bool is_contradicted = x != 0 && size != Numbers{x, y, z};
+  limit_items(bounds, items_in(size), is_contradicted ? 0 : items_in(size));
+}
+
 Expected<std::vector<tgt_launch_bounds>> launch_bounds_of(const Function &kernel) {
   if (Error error = check_formats(kernel))
     return error;
@@ -108,7 +108,7 @@ Expected<std::vector<tgt_launch_bounds>> launch_bounds_of(const Function &kernel
       return invalid("kernel '" + kernel.getName() + "' has launch bounds that contradict each " +
                      "other, or need more than " + Twine(kMaxGroupItems) +
                      " work-items in a group");
-    if (std::memcmp(&bounds, &none, sizeof bounds) != 0)
+    if (!are_equal(bounds, none))
       all.push_back(bounds);
   }
   return all;

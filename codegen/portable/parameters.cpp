@@ -13,6 +13,8 @@ struct SourceParameter {
   SmallVector<Argument *, 2> pieces;
   std::optional<uint64_t> size; ///< Set for a value that is passed as bytes.
   Align alignment;
+  uint64_t offset = 0;        ///< Of the first piece.
+  bool is_by_address = false; ///< The one piece points at the value.
 
   bool is_empty() const { return size == 0; }
 };
@@ -30,7 +32,11 @@ SourceParameter describe(Argument &argument) {
   else if (type->isPointerTy() || is_plain_number(type))
     return {{&argument}};
   // Not the attribute's alignment, which is the stack slot's and more than the caller's value has.
-  return {{&argument}, layout.getTypeAllocSize(type), layout.getABITypeAlign(type)};
+  return {{&argument},
+          layout.getTypeAllocSize(type),
+          layout.getABITypeAlign(type),
+          0,
+          argument.hasByValAttr()};
 }
 
 Expected<std::vector<SourceParameter>> source_parameters(Function &kernel) {
@@ -51,9 +57,9 @@ Expected<std::vector<SourceParameter>> source_parameters(Function &kernel) {
       parameters.push_back(describe(*next));
       continue;
     }
-    const auto [pieces, size, alignment] = found->second;
-    parameters.push_back(
-        {to_vector<2>(make_pointer_range(MutableArrayRef(next, pieces))), size, alignment});
+    const auto [pieces, size, alignment, offset, is_by_address] = found->second;
+    parameters.push_back({to_vector<2>(make_pointer_range(MutableArrayRef(next, pieces))), size,
+                          alignment, offset, is_by_address});
   }
   return parameters;
 }
@@ -64,15 +70,17 @@ void unpack(IRBuilder<> &builder, const SourceParameter &parameter, Value *sourc
   const Argument &first = *parameter.pieces.front();
   AllocaInst *copy =
       builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), alignTo(size, kPieceBytes)));
-  copy->setAlignment(std::max(Align(16), first.getParamAlign().valueOrOne()));
+  copy->setAlignment(
+      std::max({Align(16), parameter.alignment, first.getParamAlign().valueOrOne()}));
   if (size != 0)
     builder.CreateMemCpy(copy, copy->getAlign(), source, parameter.alignment, size);
-  if (first.hasByValAttr()) {
+  if (parameter.is_by_address) {
     values.push_back(copy);
     return;
   }
   for (const auto [index, piece] : enumerate(parameter.pieces)) {
-    Value *address = builder.CreatePtrAdd(copy, builder.getInt64(index * kPieceBytes));
+    Value *address =
+        builder.CreatePtrAdd(copy, builder.getInt64(parameter.offset + index * kPieceBytes));
     values.push_back(builder.CreateAlignedLoad(piece->getType(), address, Align(kPieceBytes)));
   }
 }

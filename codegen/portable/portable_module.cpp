@@ -7,6 +7,7 @@
 #include "portable/markers.h"
 #include "portable/parameters.h"
 #include "portable/signature.h"
+#include "portable/zeroed_shared.h"
 #include "support/machine.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -129,7 +130,7 @@ Error prepare_variable(GlobalVariable &variable) {
     return refuse("is shared and has no size; call tgt_shared_memory for dynamic shared memory");
   if (variable.hasInitializer() && !isa<UndefValue>(variable.getInitializer()) &&
       !variable.getInitializer()->isNullValue())
-    return refuse("is shared and so cannot have an initial value");
+    return refuse("is shared and so cannot have an initial value other than zero");
   if (is_in_initial_value(variable))
     return refuse("is shared, so its address cannot be part of an initial value");
   variable.setInitializer(nullptr);
@@ -210,6 +211,7 @@ Expected<Interface> make_portable(Module &module, const Settings &settings) {
   for (Function &function : module)
     if (Error error = check_instructions(function))
       return error;
+  clear_zeroed_shared_variables(module);
   for (GlobalVariable &variable : module.globals())
     if (Error error = prepare_variable(variable))
       return error;

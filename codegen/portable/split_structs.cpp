@@ -42,10 +42,21 @@ const AllocaInst *reassembled_struct(const Argument &piece) {
   return type != nullptr && (may_be_piece(piece) || is_complex(*type)) ? variable : nullptr;
 }
 
+/// Where the prologue stores a piece that `reassembled_struct` has accepted.
+uint64_t offset_of(const Argument &piece) {
+  int64_t offset = 0;
+  GetPointerBaseWithConstantOffset(cast<StoreInst>(piece.user_back())->getPointerOperand(), offset,
+                                   piece.getParent()->getDataLayout());
+  return offset;
+}
+
 /// An optimiser may store a piece straight into a larger struct of the kernel's own.
 bool fills(const SplitStruct &found, const Argument &last, const AllocaInst &variable) {
-  const uint64_t end = (found.pieces - 1) * kPieceBytes + size_of(last);
-  return found.size <= alignTo(end, variable.getAlign());
+  const uint64_t end = found.offset + (found.pieces - 1) * kPieceBytes + size_of(last);
+  // Unlike the kernel's own variables, that of a parameter has no marked lifetime.
+  const bool is_padded = found.offset == kPieceBytes && found.pieces == 1 &&
+                         none_of(variable.users(), IsaPred<LifetimeIntrinsic>);
+  return (found.offset == 0 || is_padded) && found.size <= alignTo(end, variable.getAlign());
 }
 
 SplitStructs read_prologue(const Function &kernel) {
@@ -60,7 +71,7 @@ SplitStructs read_prologue(const Function &kernel) {
       ++next;
     Type *type = variable->getAllocatedType();
     const SplitStruct found{static_cast<unsigned>(next - first), layout.getTypeAllocSize(type),
-                            layout.getABITypeAlign(type)};
+                            layout.getABITypeAlign(type), offset_of(*first)};
     if (fills(found, *std::prev(next), *variable))
       structs[first] = found;
   }
@@ -88,9 +99,11 @@ SplitStructs read_debug_info(const Function &kernel) {
       return SplitStructs();
     const Argument *first = next++;
     const uint64_t size = type->getSizeInBits() / 8;
-    if (first->hasByValAttr() || type->isTypePassByReference())
+    if (first->hasByValAttr())
       continue;
-    if (size > kPieceBytes && size_of(*first) <= kPieceBytes) {
+    if (type->isTypePassByReference()) {
+      structs[first] = {1, size, assumeAligned(type->getAlignInBytes()), 0, true};
+    } else if (size > kPieceBytes && size_of(*first) <= kPieceBytes) {
       if (next++ == kernel.arg_end())
         return SplitStructs();
       structs[first] = {2, size, Align()};
@@ -125,6 +138,23 @@ Error add_lone_pieces(const Function &kernel, SplitStructs &structs) {
   return Error::success();
 }
 
+/// Such a pointer would pass for a buffer, whose bytes no launch copies.
+Error check_classes_are_known(const Function &kernel, const SplitStructs &structs) {
+  for (const Argument &argument : kernel.args()) {
+    const auto is_noted_as_indirect = [](const User *user) {
+      const auto *store = dyn_cast<StoreInst>(user);
+      return store != nullptr && store->getPointerOperand()->getName().ends_with(".indirect_addr");
+    };
+    if (!structs.contains(&argument) && (argument.hasAttribute(Attribute::DeadOnReturn) ||
+                                         any_of(argument.users(), is_noted_as_indirect)))
+      return unsupported("kernel '" + kernel.getName() + "' takes, as parameter " +
+                         Twine(argument.getArgNo()) + ", a class that is not trivially copyable, " +
+                         "whose size is not in the module; give clang -g -fstandalone-debug, or " +
+                         "pass a pointer");
+  }
+  return Error::success();
+}
+
 } // namespace
 
 Expected<SplitStructs> find_split_structs(const Function &kernel) {
@@ -138,6 +168,8 @@ Expected<SplitStructs> find_split_structs(const Function &kernel) {
       if (const SplitStruct same = stored.lookup(first); same.size == found.size)
         found.alignment = same.alignment;
   }
+  if (Error error = check_classes_are_known(kernel, structs))
+    return error;
   if (Error error = add_lone_pieces(kernel, structs))
     return error;
   return structs;

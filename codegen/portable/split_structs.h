@@ -12,6 +12,8 @@ struct SplitStruct {
   unsigned pieces;
   uint64_t size;
   Align alignment;
+  uint64_t offset = 0;        ///< Of the first piece. Leading padding gets no register.
+  bool is_by_address = false; ///< The one piece points at a class that is not trivially copyable.
 };
 
 /// By the first piece of each. Fails if the optimiser has left too little to tell.

@@ -6,6 +6,7 @@
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <mutex>
@@ -74,7 +75,11 @@ void Machine::run(Module &module, StringRef pipeline, AddPasses before_vectorize
   ModuleAnalysisManager modules;
   PipelineTuningOptions tuning;
   tuning.SLPVectorization = true;
-  PassBuilder builder(machine_.get(), tuning);
+  // For options like -print-after and -time-passes.
+  PassInstrumentationCallbacks callbacks;
+  StandardInstrumentations instrumentations(module.getContext(), /*DebugLogging=*/false);
+  instrumentations.registerCallbacks(callbacks, &modules);
+  PassBuilder builder(machine_.get(), tuning, std::nullopt, &callbacks);
   if (before_vectorizer)
     builder.registerVectorizerStartEPCallback(
         [&](FunctionPassManager &passes, OptimizationLevel) { before_vectorizer(passes); });

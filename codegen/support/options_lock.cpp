@@ -71,8 +71,10 @@ public:
 private:
   Error apply(ArrayRef<std::string> options) {
     for (const StringRef text : options) {
-      const auto [name, value] = text.trim().ltrim('-').split('=');
+      const auto [name, value] = split_llvm_option(text);
       cl::Option *option = cl::getRegisteredOptions().lookup(name);
+      if (option == nullptr && name == kFpContract)
+        continue;
       if (option == nullptr || ends_process(name))
         return invalid("unknown LLVM option '" + text + "'");
       if (outlives_reset(name))
@@ -127,6 +129,8 @@ Error lock_llvm_options(std::vector<std::string> options) {
   ++depth;
   return Error::success();
 }
+
+ArrayRef<std::string> held_llvm_options() { return the_lock().held(); }
 
 void unlock_llvm_options() {
   if (depth == 0)

@@ -9,8 +9,8 @@ struct Settings {
   bool optimize = true;
   bool make_cubin = true;
   bool keep_ir = false;
-  bool stop_at_ir = false; ///< Makes each image the text of its final IR.
-  unsigned code_object_version = 5;
+  bool stop_at_ir = false;          ///< Makes each image the text of its final IR.
+  unsigned code_object_version = 0; ///< 0 for the module's own, or else the default.
   std::string cuda_path;
   std::string rocm_path;
 };

@@ -65,7 +65,7 @@ TGT_API tgt_status tgt_compile(const tgt_input *module, const tgt_codegen_option
 
 /// Embeds ready-made images: shared objects, cubins, PTX or code objects. With no `kernels` they
 /// are OpenMP images, and are registered with the OpenMP entries of the program that links them.
-/// Fails for a damaged image, and for a kernel that no image has.
+/// Fails for a damaged image, a kernel that no image has, or parameters that one contradicts.
 TGT_API tgt_status tgt_wrap(const tgt_input *images, size_t image_count,
                             const tgt_codegen_options *options, tgt_output **output);
 

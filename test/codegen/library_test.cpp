@@ -180,6 +180,31 @@ TEST_CASE("refused options leave no trace") {
   CHECK(is_object(compile({})));
 }
 
+TEST_CASE("a flag of llc may be set for the caller's own use of LLVM, but not for a compilation") {
+  REQUIRE(is_object(compile({}, kModule, "x86-64"))); // lld registers these flags.
+  CHECK(compile({"-mcpu=znver4"}).find("would have no effect") != std::string::npos);
+  REQUIRE(lock({"-mcpu=znver4"}) == TGT_SUCCESS);
+  CHECK(is_object(compile({}, kModule, "x86-64")));
+  tgt_llvm_unlock();
+}
+
+TEST_CASE("wrapping refuses what only a compilation could give") {
+  const auto wraps = [](tgt_codegen_options options) {
+    const std::string_view ptx = ".version 7.0\n.target sm_80\n";
+    const tgt_input image = {sizeof image, ptx.data(), ptx.size(), nullptr};
+    options.size = sizeof options;
+    tgt_output *output = nullptr;
+    const tgt_status status = tgt_wrap(&image, 1, &options, &output);
+    tgt_output_release(output);
+    return status == TGT_SUCCESS;
+  };
+  const char *llvm_option = "-unroll-threshold=0";
+  CHECK(wraps({.targets = "sm_80"}));
+  CHECK_FALSE(wraps({.targets = "sm_80,gfx90a"}));
+  CHECK_FALSE(wraps({.flags = TGT_CODEGEN_KEEP_IR}));
+  CHECK_FALSE(wraps({.llvm_options = &llvm_option, .llvm_option_count = 1}));
+}
+
 TEST_CASE("the library works on after a fatal error inside LLVM") {
   const std::string before = compile({});
   const char *needs_aes = R"(

@@ -1,5 +1,9 @@
 #include "clang.h"
 
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Module.h>
+
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <set>
@@ -20,6 +24,26 @@ std::string default_clang() { return fs::exists(TGT_CLANG) ? TGT_CLANG : "clang-
 /// This program is PREFIX/lib/libtarget/tgt-codegen.
 fs::path include_folder() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path().parent_path() / "include";
+}
+
+/// Clang only translates here, so what it would leave to its passes or its back end is lost.
+void check_has_effect(const std::string &argument) {
+  const auto refuse = [&](const char *advice) {
+    throw std::runtime_error("the clang option '" + argument + "' would have no effect: " + advice);
+  };
+  if (argument == "-mllvm" || argument.starts_with("-mllvm="))
+    refuse("give LLVM's options with --llvm-option");
+  if (argument.starts_with("-fveclib=") && argument != "-fveclib=none")
+    refuse("kernels call scalar maths functions; to vectorise one, define it in the module");
+  if (argument.starts_with("-fpass-plugin="))
+    refuse("run the plugin with clang -emit-llvm, and compile the result");
+  for (const char *sanitizer : {"address", "memory", "thread"})
+    if (argument.starts_with("-fsanitize=") && argument.find(sanitizer) != std::string::npos)
+      refuse("kernels are not instrumented; -fsanitize=undefined -fsanitize-trap=all does work");
+  if (argument == "-fno-vectorize")
+    refuse("give --llvm-option=-vectorize-loops=false");
+  if (argument == "-fno-slp-vectorize")
+    refuse("give --llvm-option=-vectorize-slp=false");
 }
 
 std::vector<std::string> command_for(const std::string &path, const ClangOptions &options) {
@@ -45,13 +69,7 @@ std::vector<std::string> command_for(const std::string &path, const ClangOptions
   return command;
 }
 
-} // namespace
-
-bool is_c_or_cpp(const std::string &path) {
-  return std::set<std::string>{".c", ".cc", ".cpp", ".cxx", ".c++"}.contains(extension_of(path));
-}
-
-FileContents run_clang(const std::string &path, const ClangOptions &options) {
+FileContents translate(const std::string &path, const ClangOptions &options) {
   std::vector<std::string> command = command_for(path, options);
   std::vector<char *> arguments;
   arguments.reserve(command.size() + 1);
@@ -80,6 +98,36 @@ FileContents run_clang(const std::string &path, const ClangOptions &options) {
   if (waitpid(child, &status, 0) != child || status != 0 || !bitcode)
     throw std::runtime_error("clang could not compile " + path);
   return std::move(*bitcode);
+}
+
+/// Whether a function that may be a kernel takes a class that is not trivially copyable. Clang
+/// passes its address, and tells its size in the debug info alone.
+bool takes_class_by_address(llvm::MemoryBufferRef bitcode) {
+  llvm::LLVMContext context;
+  const auto module = llvm::expectedToOptional(llvm::getLazyBitcodeModule(bitcode, context));
+  return module && llvm::any_of(**module, [](llvm::Function &function) {
+           return !function.isDeclaration() && !function.getName().starts_with("_Z") &&
+                  !llvm::errorToBool(function.materialize()) &&
+                  llvm::any_of(function.getEntryBlock(), [](const llvm::Instruction &each) {
+                    return each.getName().ends_with(".indirect_addr");
+                  });
+         });
+}
+
+} // namespace
+
+bool is_c_or_cpp(const std::string &path) {
+  return std::set<std::string>{".c", ".cc", ".cpp", ".cxx", ".c++"}.contains(extension_of(path));
+}
+
+FileContents run_clang(const std::string &path, ClangOptions options) {
+  std::ranges::for_each(options.arguments, check_has_effect);
+  FileContents bitcode = translate(path, options);
+  if (extension_of(path) == ".c" || !takes_class_by_address(*bitcode))
+    return bitcode;
+  // Its warnings have been printed already.
+  options.arguments.insert(options.arguments.end(), {"-g", "-fstandalone-debug", "-w"});
+  return translate(path, options);
 }
 
 } // namespace libtarget::tool

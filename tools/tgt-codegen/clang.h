@@ -17,6 +17,6 @@ struct ClangOptions {
 bool is_c_or_cpp(const std::string &path);
 
 /// Returns bitcode. Clang prints its own messages, and a failure is thrown.
-FileContents run_clang(const std::string &path, const ClangOptions &options);
+FileContents run_clang(const std::string &path, ClangOptions options);
 
 } // namespace libtarget::tool

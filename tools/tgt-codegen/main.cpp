@@ -94,11 +94,14 @@ void add_compile(CLI::App &app, BuildOptions &options) {
   command.add_option("--rocm-path", options.rocm_path, "ROCm, or its device libraries")
       ->type_name("FOLDER");
   add_clang_options(command, options);
-  command.callback([&options] {
+  command.callback([&options, &command] {
     if (options.inputs.size() > 1)
       throw CLI::ValidationError("compile takes one FILE, but got '" + options.inputs[0] +
                                  "' and '" + options.inputs[1] +
                                  "'; a list of targets needs commas");
+    if (command.count("--clang-option") != 0 && !is_c_or_cpp(options.inputs[0]))
+      throw CLI::ValidationError("--clang-option would have no effect on '" + options.inputs[0] +
+                                 "', which is read as LLVM IR; give it to the compiler of that");
     compile(options);
   });
 }

@@ -1,0 +1,13 @@
+// The settings of a `jit` image, which travel in it to the compilation on first use.
+#pragma once
+
+#include "support/settings.h"
+
+namespace libtarget::codegen {
+
+void defer_settings(Module &module, const Settings &settings);
+
+/// Adds to `settings` what was deferred in `module`, where the caller has not chosen otherwise.
+void take_deferred_settings(const Module &module, Settings &settings);
+
+} // namespace libtarget::codegen

@@ -1,0 +1,31 @@
+// What a ready-made image says about one of its kernels.
+#pragma once
+
+#include "support/common.h"
+
+#include <libtarget/kernel_abi.h>
+
+namespace libtarget::codegen {
+
+/// What a parameter may hold. A set, since few formats tell all three apart.
+enum Contents : unsigned {
+  kPointer = 1,
+  kInteger = 2,
+  kFloatingPoint = 4,
+  kNoPointer = kInteger | kFloatingPoint,
+  kAnything = kPointer | kNoPointer,
+};
+
+struct ImageParameter {
+  uint64_t size;
+  unsigned contents;
+};
+
+struct ImageKernel {
+  std::string name;
+  std::optional<std::vector<ImageParameter>> parameters; ///< Nothing if the image does not say.
+  /// Those that a driver does not report, as it does the most work-items in a group.
+  std::vector<tgt_launch_bounds> bounds;
+};
+
+} // namespace libtarget::codegen
