@@ -60,6 +60,13 @@ template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
 };
 
 void add_passes(PassBuilder &builder) {
+  // The link's options name this one: see passes.rsp.
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name == "libtarget-finish-image")
+          passes.addPass(Pass<finish_image>());
+        return name == "libtarget-finish-image";
+      });
   builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel) {
     passes.addPass(Pass<before_optimizer>());
   });

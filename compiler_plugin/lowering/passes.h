@@ -11,7 +11,19 @@ void lower_for_gpu(Module &module);
 /// Runs on a GPU's module after the compiler's optimiser.
 void finish_for_gpu(Module &module);
 
+/// Runs on a whole image, with the device runtime in it, after the link's optimiser.
+void finish_image(Module &module);
+
 /// Starts a team in constructors, destructors and bare kernels that may need one.
 void start_missing_teams(Module &module);
+
+// The steps of `finish_image`. Each one's file gives its reason.
+
+void add_startup_kernels(Module &module);
+void check_stacks(Module &module);
+void lower_private_atomics(Module &module);
+void let_lanes_wait(Module &module);
+void bypass_scalar_cache(Module &module);
+void drop_hidden_arguments(Module &module);
 
 } // namespace libtarget::compiler_plugin

@@ -10,7 +10,7 @@ endif()
 
 set(sources affinity.cpp allocators.cpp atomics.cpp c_library.cpp detached_tasks.cpp device.cpp
   dynamic_loops.cpp extensions.cpp fortran_library.cpp fortran_reductions.cpp kernel.cpp locks.cpp
-  outlined_call.cpp reductions.cpp routines.cpp shared_stack.cpp static_loops.cpp
+  outlined_call.cpp reductions.cpp routines.cpp shared_stack.cpp stack.cpp static_loops.cpp
   synchronization.cpp tasks.cpp)
 set(headers abi.h amdgpu.h fortran_descriptor.h gpu.h host_interface.h nvptx.h task.h team.h)
 
@@ -41,18 +41,23 @@ foreach(vendor nvptx64 amdgcn)
   endforeach()
   set(archive "${folder}/${vendor}/libompdevice.a")
   file(MAKE_DIRECTORY "${folder}/${vendor}")
-  add_custom_command(OUTPUT "${archive}"
+  # No code calls stack.cpp before the link's last pass, so it would not be taken from an archive.
+  list(REMOVE_ITEM objects stack.cpp.${vendor}.bc)
+  add_custom_command(OUTPUT "${archive}" "${folder}/${vendor}/stack.bc"
+    COMMAND "${CMAKE_COMMAND}" -E copy stack.cpp.${vendor}.bc "${folder}/${vendor}/stack.bc"
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${archive}"
     COMMAND "${TGT_LLVM_AR_22}" rcs "${archive}" ${objects}
-    DEPENDS ${objects} VERBATIM)
-  list(APPEND archives "${archive}")
+    DEPENDS ${objects} stack.cpp.${vendor}.bc VERBATIM)
+  list(APPEND archives "${archive}" "${folder}/${vendor}/stack.bc")
 endforeach()
 
 # What the linker runs on an image. Its usual passes inline once, but the call to a region's body gets
 # its true type only from an instcombine after that. It is a file, since shells would not pass it on.
+# It can hold one option only. The compiler plugin has the last pass.
 file(CONFIGURE OUTPUT "${folder}/passes.rsp" CONTENT "--lto-newpm-passes=openmp-opt-postlink,\
 globaldce,always-inline,function(instcombine<no-verify-fixpoint>),\
-cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>\n")
+cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>,\
+libtarget-finish-image,globaldce\n")
 
 add_custom_target(tgt_device_runtime ALL DEPENDS ${archives})
 set_target_properties(tgt_device_runtime PROPERTIES FILES "${archives};${folder}/passes.rsp")

@@ -1,5 +1,4 @@
-// `printf` and failures on AMD. The host formats the messages, and reads them while it waits for
-// the kernel.
+// `printf` and failures on AMD. The host reads the messages and formats them.
 #include "gpu.h"
 #include "host_interface.h"
 
@@ -20,17 +19,16 @@ namespace {
 class Message {
 public:
   Message() {
-    if (auto *ring = __tgt_device_console.ring)
-      open(*ring);
-    else
-      open(__tgt_device_console.early);
+    add_byte(0);
+    add_byte(0);
   }
 
   [[gnu::noinline]] void add_byte(char byte) {
-    is_whole_ = is_whole_ && end_ - start_ < UINT16_MAX &&
-                (end_ - read_ < capacity_ || wait_until_read(end_ + 1 - capacity_));
-    if (is_whole_)
-      at(end_++) = byte;
+    is_whole_ = is_whole_ && end_ - start_ < UINT16_MAX;
+    if (!is_whole_)
+      return;
+    wait_until_read(end_ + 1 - Ring::kCapacity);
+    at(end_++) = byte;
   }
 
   [[gnu::noinline]] void add_number(uint64_t number) {
@@ -46,57 +44,34 @@ public:
 
   bool send() {
     if (!is_whole_) {
-      store<kSystem>(dropped_, load<kSystem>(dropped_) + 1);
+      store<kSystem>(&ring_.dropped, load<kSystem>(&ring_.dropped) + 1);
       return false;
     }
     at(start_) = static_cast<char>(end_ - start_);
     at(start_ + 1) = static_cast<char>((end_ - start_) >> 8);
     fence_system();
-    store<kSystem>(written_, end_);
+    store<kSystem>(&ring_.written, end_);
     return true;
   }
 
   void wait_until_shown() { wait_until_read(end_); }
 
 private:
-  template <typename Ring> void open(Ring &ring) {
-    written_ = &ring.written;
-    dropped_ = &ring.dropped;
-    host_position_ = &ring.read;
-    bytes_ = ring.bytes;
-    capacity_ = Ring::kCapacity;
-    start_ = end_ = load<kSystem>(written_);
-    read_ = load<kSystem>(host_position_);
-    add_byte(0);
-    add_byte(0);
-  }
+  using Ring = host_interface::Console::Ring;
 
-  char &at(uint32_t position) { return bytes_[position & (capacity_ - 1)]; }
+  char &at(uint32_t position) { return ring_.bytes[position % Ring::kCapacity]; }
 
-  /// Gives up in the end, since nobody reads while constructors and destructors run.
-  bool wait_until_read(uint32_t position) {
-    const uint64_t patience = 10 * ticks_per_second();
-    static uint32_t position_of_silent_host = ~0U;
-    for (const uint64_t began = ticks(); __tgt_device_console.ring; pause()) {
-      read_ = load<kSystem>(host_position_);
-      if (static_cast<int32_t>(read_ - position) >= 0)
-        return true;
-      if (ticks() - began > patience)
-        position_of_silent_host = read_;
-      if (read_ == position_of_silent_host)
-        break;
+  void wait_until_read(uint32_t position) {
+    while (static_cast<int32_t>(read_ - position) < 0) {
+      pause();
+      read_ = load<kSystem>(&ring_.read);
     }
-    return false;
   }
 
-  uint32_t *written_;
-  uint32_t *dropped_;
-  const uint32_t *host_position_;
-  char *bytes_;
-  uint32_t capacity_;
-  uint32_t start_;
-  uint32_t end_;
-  uint32_t read_;
+  Ring &ring_ = *__tgt_device_console.ring;
+  const uint32_t start_ = load<kSystem>(&ring_.written);
+  uint32_t end_ = start_;
+  uint32_t read_ = load<kSystem>(&ring_.read);
   bool is_whole_ = true;
 };
 

@@ -44,10 +44,6 @@ uint64_t changed(uint64_t list, uint64_t address) {
 
 [[gnu::section(TGT_HEAP_SECTION)]] uint64_t heap_bytes_used;
 
-/// For constructors, which HIP runs before the host can provide anything.
-alignas(Header) char early_heap[64 << 10];
-uint64_t early_bytes_used;
-
 Header *take_first(uint64_t *head) {
   uint64_t list = load<kDevice>(head);
   while (auto *block = reinterpret_cast<Header *>(list % kOneChange)) {
@@ -65,17 +61,18 @@ Header *take_free(uint32_t size_class) {
   return block;
 }
 
-Header *take_new(host_interface::Heap heap, uint64_t &bytes_used, uint32_t size_class) {
+Header *take_new(uint32_t size_class) {
+  const host_interface::Heap heap = __tgt_device_heap;
   // Adding never has to try again. But if it passes the end, what was left is lost.
   constexpr uint64_t kMostBytesToAdd = 4096;
   const uint64_t bytes = bytes_of(size_class);
-  uint64_t used = load<kDevice>(&bytes_used);
+  uint64_t used = load<kDevice>(&heap_bytes_used);
   const auto fits = [&] { return used + bytes <= heap.bytes; };
   if (bytes > kMostBytesToAdd) {
-    while (fits() && !compare_exchange<kDevice>(&bytes_used, used, used + bytes)) {
+    while (fits() && !compare_exchange<kDevice>(&heap_bytes_used, used, used + bytes)) {
     }
   } else if (fits()) {
-    used = fetch_add<kDevice>(&bytes_used, bytes);
+    used = fetch_add<kDevice>(&heap_bytes_used, bytes);
   }
   if (!fits())
     return nullptr;
@@ -91,10 +88,8 @@ TGT_ENTRY [[gnu::noinline]] void *malloc(size_t bytes) {
     return nullptr;
   uint32_t size_class = class_for(bytes + sizeof(Header));
   Header *block = take_free(size_class);
-  if (!block && __tgt_device_heap.start)
-    block = take_new(__tgt_device_heap, heap_bytes_used, size_class);
-  else if (!block)
-    block = take_new({early_heap, sizeof early_heap}, early_bytes_used, size_class);
+  if (!block)
+    block = take_new(size_class);
   while (!block && ++size_class < kSizeClasses)
     block = take_free(size_class);
   return block ? block + 1 : nullptr;

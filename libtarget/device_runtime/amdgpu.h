@@ -4,7 +4,6 @@
 namespace libtarget::gpu {
 
 constexpr bool kLanesRunInLockstep = true;
-constexpr uint64_t kUsualTicksPerSecond = 100'000'000;
 
 /// The start of what the driver puts after a kernel's own arguments.
 struct ImplicitArguments {
@@ -75,6 +74,32 @@ inline void fence_system() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
 
 inline bool is_on_own_stack(const void *place) {
   return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void *)place);
+}
+
+// The compiler plugin replaces these comments: see lowering/lockstep_waits.cpp.
+
+inline Lanes yield() {
+  Lanes running;
+  __asm__ volatile("; libtarget: yield" : "=v"(running));
+  return running;
+}
+
+inline Lanes yield_in_critical() {
+  Lanes running;
+  __asm__ volatile("; libtarget: yield in critical" : "=v"(running));
+  return running;
+}
+
+uint64_t dispatch_id() __asm__("llvm.amdgcn.dispatch.id");
+
+/// Each queue counts its own dispatches, and has its own packets.
+inline uint64_t launch_id() {
+  return reinterpret_cast<uintptr_t>(__builtin_amdgcn_dispatch_ptr()) + (dispatch_id() << 48U);
+}
+
+inline void *opaque(void *pointer) {
+  __asm__("" : "+v"(pointer));
+  return pointer;
 }
 
 inline void pause() { __builtin_amdgcn_s_sleep(2); }

@@ -91,15 +91,11 @@ bool take_a_step() {
 }
 
 void wait_while(auto is_blocked) {
-  // In lockstep, the lane that is to fulfil the event may stand still while this one waits.
-  constexpr uint64_t kSecondsOfPatience = 10;
-  for (uint64_t began = ticks(); is_blocked();) {
-    if (take_a_step())
-      began = ticks();
-    else if (kLanesRunInLockstep && ticks() - began > kSecondsOfPatience * ticks_per_second())
-      stop("a detached task's event is not fulfilled; a thread cannot wait for its own wave");
-    else
+  while (is_blocked()) {
+    if (!take_a_step()) {
+      yield();
       pause();
+    }
   }
 }
 

@@ -5,12 +5,20 @@
 namespace libtarget::gpu {
 
 extern "C" {
-// HIP runs constructors before the host can write this.
-TGT_EXPORTED host_interface::DeviceEnvironment __omp_rtl_device_environment{
-    .clock_hertz = kUsualTicksPerSecond};
+TGT_EXPORTED host_interface::DeviceEnvironment __omp_rtl_device_environment;
+#ifdef __AMDGPU__
+/// The plugin writes this where HIP can be asked. The environment's rate is from a table.
+TGT_EXPORTED uint64_t __tgt_clock_hertz;
+#endif
 }
 
-uint64_t ticks_per_second() { return __omp_rtl_device_environment.clock_hertz; }
+uint64_t ticks_per_second() {
+#ifdef __AMDGPU__
+  if (__tgt_clock_hertz != 0)
+    return __tgt_clock_hertz;
+#endif
+  return __omp_rtl_device_environment.clock_hertz;
+}
 
 TGT_ENTRY int32_t omp_is_initial_device() { return 0; }
 TGT_ENTRY uint32_t omp_get_device_num() { return __omp_rtl_device_environment.device_number; }
@@ -32,7 +40,9 @@ TGT_ENTRY void *__llvm_omp_indirect_call_lookup(void *function) {
       count -= middle + 1;
     }
   }
-  return function;
+  // If LLVM 22's OpenMP optimiser could tell one of a call's targets, it would make a direct call
+  // without a place in the source, which fails the link under -g.
+  return opaque(function);
 }
 
 } // namespace libtarget::gpu

@@ -7,6 +7,10 @@
 ///   sync_block_aligned    the same, but all must make the same call, which lets LLVM reason on it
 ///   try_to_sync_first     waits for the block's first threads, if the hardware can count them
 ///   fence_block, fence_device, fence_system
+///   yield                 lets the warp's other lanes run, and gives those that can
+///   yield_in_critical     the same, but only in a program that has a `yield`
+///   launch_id             differs between kernels that run at the same time
+///   opaque                gives its pointer back, without the optimiser knowing
 ///   is_on_own_stack, pause, ticks, fail
 #pragma once
 

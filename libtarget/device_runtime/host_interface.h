@@ -35,24 +35,22 @@ struct Heap {
 ///
 /// A message is its length in two bytes, a Stream, a format, and what each conversion takes: a
 /// string, or a number in eight bytes.
-template <uint32_t Capacity> struct MessageRing {
-  static constexpr uint32_t kCapacity = Capacity;
+struct MessageRing {
+  static constexpr uint32_t kCapacity = 1U << 16U;
 
   uint32_t written; ///< By the device, after each whole message.
-  uint32_t dropped; ///< By the device: the messages that found no room.
+  uint32_t dropped; ///< By the device: the messages that were too long.
   uint32_t read;    ///< By the host.
-  char bytes[Capacity];
+  char bytes[kCapacity];
 };
 
 enum class Stream : char { kOutput, kError };
 
 /// `__tgt_device_console`.
 struct Console {
-  using Ring = MessageRing<1U << 16>;
+  using Ring = MessageRing;
 
   Ring *ring; ///< In pinned memory.
-  /// For constructors, which HIP runs before the host can set `ring`.
-  MessageRing<1U << 12> early;
 };
 
 /// One of a format's conversions, like `%-*.3ld`.

@@ -7,7 +7,6 @@ extern "C" [[noreturn]] void __assertfail(const char *message, const char *file,
 namespace libtarget::gpu {
 
 constexpr bool kLanesRunInLockstep = false;
-constexpr uint64_t kUsualTicksPerSecond = 1'000'000'000;
 
 inline uint32_t thread_id(Axis axis = kX) {
   return along(axis, __nvvm_read_ptx_sreg_tid_x(), __nvvm_read_ptx_sreg_tid_y(),
@@ -55,6 +54,14 @@ inline void fence_device() { __nvvm_membar_gl(); }
 inline void fence_system() { __nvvm_membar_sys(); }
 
 inline bool is_on_own_stack(const void *place) { return __nvvm_isspacep_local(place); }
+inline Lanes yield() { return ~Lanes{0}; }
+inline Lanes yield_in_critical() { return ~Lanes{0}; }
+inline uint64_t launch_id() { return __nvvm_read_ptx_sreg_gridid(); }
+inline void *opaque(void *pointer) {
+  __asm__("" : "+l"(pointer));
+  return pointer;
+}
+
 inline void pause() { __nvvm_nanosleep(64); }
 inline uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <thread>
 
@@ -95,35 +96,72 @@ void show_message(std::string_view bytes) {
 
 } // namespace
 
-Result<std::shared_ptr<GpuConsole>> GpuConsole::attach(Device &device, void *variable) {
+Result<std::shared_ptr<GpuConsole>> GpuConsole::attach(Device &device, tgt_arg variable) {
   const Queue queue{&device};
-  Console there;
-  TGT_TRY(queue.copy(TGT_COPY_TO_HOST, &there, variable, sizeof there));
   void *pinned = nullptr;
   TGT_TRY(device.driver().call(&tgt_plugin::allocate, TGT_MEMORY_PINNED, sizeof(Ring), &pinned));
-  // Nobody has read the early ring, so it has not wrapped, and is the start of a larger one.
-  std::memcpy(pinned, &there.early, sizeof there.early);
+  std::memset(pinned, 0, offsetof(Ring, bytes));
   auto console = std::make_shared<GpuConsole>(device, pinned);
-  TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, variable, &pinned, sizeof pinned));
+  // If HIP has run the image's constructors, the start of a ring follows with what they printed.
+  if (const size_t rest = variable.size - sizeof(Console); rest != 0)
+    TGT_TRY(queue.copy(TGT_COPY_TO_HOST, pinned, static_cast<Console *>(variable.data) + 1,
+                       std::min(rest, sizeof(Ring))));
+  TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, variable.data, &pinned, sizeof pinned));
   console->show();
+  TGT_TRY(console->start_reader());
   return console;
 }
 
 GpuConsole::GpuConsole(Device &device, void *pinned)
     : device_(device), ring_(*static_cast<Ring *>(pinned)), owner_(getpid()) {
+  sem_init(&is_closing_, 0, 0);
   // At exit, this follows the handler that the image has yet to get for its destructors, and
   // precedes the driver's, which may free the ring.
-  const auto show_last = [](void *self) {
-    // A forked child has no pinned memory.
-    if (auto *console = static_cast<GpuConsole *>(self); getpid() == console->owner_)
-      console->show();
-  };
-  abi::__cxa_atexit(show_last, this, this);
+  abi::__cxa_atexit([](void *self) { static_cast<GpuConsole *>(self)->close(); }, this, this);
 }
 
 GpuConsole::~GpuConsole() {
   abi::__cxa_finalize(this);
+  sem_destroy(&is_closing_);
   device_.driver().table->release(device_.driver().device, TGT_MEMORY_PINNED, &ring_, sizeof ring_);
+}
+
+Status GpuConsole::start_reader() {
+  const auto read = [](void *self) -> void * {
+    // How long a kernel may stand still before a full ring, if no other thread is watching it.
+    constexpr long kPeriod = 20'000'000;
+    constexpr long kSecond = 1'000'000'000;
+    auto &console = *static_cast<GpuConsole *>(self);
+    for (timespec next{}; clock_gettime(CLOCK_MONOTONIC, &next) == 0;) {
+      const long nanoseconds = next.tv_nsec + (console.show() ? 0 : kPeriod);
+      next = {next.tv_sec + nanoseconds / kSecond, nanoseconds % kSecond};
+      if (sem_clockwait(&console.is_closing_, CLOCK_MONOTONIC, &next) == 0)
+        break;
+    }
+    return nullptr;
+  };
+  // The program's signals are for its own threads.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, read, this);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0)
+    return fail(TGT_ERROR_SYSTEM, "cannot start the thread that prints for {}: {}", device_.label(),
+                std::strerror(error));
+  reader_ = thread;
+  return {};
+}
+
+void GpuConsole::close() {
+  // A forked child has neither the thread nor the pinned memory.
+  if (getpid() != owner_ || !reader_)
+    return;
+  sem_post(&is_closing_);
+  pthread_join(*reader_, nullptr);
+  show();
 }
 
 bool GpuConsole::show() {
@@ -146,8 +184,7 @@ bool GpuConsole::show() {
   const uint32_t lost = dropped - std::exchange(dropped_, dropped);
   is_being_read_.store(false, std::memory_order_release);
   if (lost != 0)
-    log_line("warning", fmt::format("printf on {} lost {} of its messages. One may have 64 KiB, "
-                                    "and constructors may print 4 KiB in all.",
+    log_line("warning", fmt::format("printf on {} lost {} of its messages, as one may have 64 KiB",
                                     device_.label(), lost));
   return !bytes.empty();
 }

@@ -103,10 +103,10 @@ Status provide_amd_services(LoadedModule &module, const Image &image) {
   if (!file.section(TGT_CONSOLE_SECTION))
     return {};
   TGT_TRY_VALUE(variable, module.probe_global("__tgt_device_console"));
-  if (variable.size != sizeof(host_interface::Console))
+  if (variable.size < sizeof(host_interface::Console))
     return fail(TGT_ERROR_UNSUPPORTED,
                 "its device runtime is from another libtarget.\n  Link the program again.");
-  TGT_TRY_VALUE(console, GpuConsole::attach(module.device(), variable.data));
+  TGT_TRY_VALUE(console, GpuConsole::attach(module.device(), variable));
   module.details = std::move(console);
   return {};
 }

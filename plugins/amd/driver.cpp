@@ -23,6 +23,24 @@ namespace {
 
 using namespace gpu;
 
+/// From HIP 7, a failure stays as its thread's last error until somebody asks for that. Ours are
+/// handled or reported here, and must not reach the program's own `hipGetLastError`.
+template <typename Function> class Entry : public gpu::Entry<Function> {
+public:
+  Entry(Library &library, const char *symbol)
+      : gpu::Entry<Function>(library, symbol), take_last_error_(library, "hipGetLastError") {}
+
+  template <typename... Args> Reply operator()(Args... args) const {
+    const Reply reply = gpu::Entry<Function>::operator()(args...);
+    if (!reply.ok() && reply.code != hipErrorNotReady) [[unlikely]]
+      static_cast<void>(take_last_error_());
+    return reply;
+  }
+
+private:
+  gpu::Entry<hipError_t()> take_last_error_;
+};
+
 /// The header overloads a few names with templates, so those have their types spelt out.
 struct Api {
   Library &library;
@@ -63,11 +81,11 @@ struct Api {
   TGT_DRIVER_ENTRY(hipMemcpy2DAsync);
   TGT_DRIVER_ENTRY(hipMemcpyPeerAsync);
   TGT_DRIVER_ENTRY(hipMemsetAsync);
+  Entry<hipError_t(int *, int, int)> get_attribute{library, "hipDeviceGetAttribute"};
+  Entry<hipError_t(size_t *, int)> get_limit{library, "hipDeviceGetLimit"};
   /// HIP 5.2 has no limit for the stack, in its header or its library.
-  using GetLimit = hipError_t (*)(size_t *, int);
-  using SetLimit = hipError_t (*)(int, size_t);
-  GetLimit get_limit = as<GetLimit>(library.find_optional("hipDeviceGetLimit"));
-  SetLimit set_limit = as<SetLimit>(library.find_optional("hipDeviceSetLimit"));
+  using SetLimit = Entry<hipError_t(int, size_t)>;
+  std::optional<SetLimit> set_limit = library.entry_if_present<SetLimit>("hipDeviceSetLimit");
 };
 
 hipMemcpyKind kind_of(uint32_t direction) {
@@ -157,7 +175,7 @@ public:
     // A dispatch packet counts work-items, not groups, in 32 bits.
     description.max_axis_items = UINT32_MAX;
     description.max_pitch = std::min<size_t>(found.memPitch, INT32_MAX);
-    return {};
+    return read_clock_rate(index, description);
   }
 
   Reply retain(int index, NativeDevice &device) const override {
@@ -182,12 +200,23 @@ public:
   Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
     constexpr int kFirstVersion = 2;
     if (settings().gpu_stack_bytes != 0)
-      raise_stack_limit(settings().gpu_stack_bytes);
+      apply_stack_setting();
     const Reply reply = api_.hipModuleLoadData(as<hipModule_t *>(&module), image.data());
     if (const auto header = elf_header(image); header && classify(reply.code) == Trouble::kBadImage)
       log = fmt::format("The code object has version {}; an older HIP may need a lower one.",
                         header->e_ident[EI_ABIVERSION] + kFirstVersion);
     return reply;
+  }
+  Reply raise_stack_limit(size_t &bytes) const override {
+    constexpr int kStackSize = 0; // hipLimitStackSize
+    const size_t wanted = std::exchange(bytes, 0);
+    if (!api_.set_limit)
+      return {};
+    TGT_TRY_CALL(api_.get_limit(&bytes, kStackSize));
+    if (bytes < wanted)
+      TGT_TRY_CALL((*api_.set_limit)(kStackSize, wanted));
+    bytes = std::max(bytes, wanted);
+    return {};
   }
   Reply unload_module(NativeModule *module) const override {
     return api_.hipModuleUnload(as<hipModule_t>(module));
@@ -208,6 +237,9 @@ public:
     limits.dynamic_shared_bytes = INT32_MAX;
     TGT_TRY_CALL(read(limits.group_items, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
     return read(limits.static_shared_bytes, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  }
+  Reply read_parameters(NativeFunction *, std::optional<std::vector<size_t>> &) const override {
+    return {};
   }
   Reply raise_shared_limit(NativeFunction *, int) const override { return {}; }
 
@@ -290,18 +322,24 @@ public:
   }
 
 private:
-  void raise_stack_limit(size_t wanted) const {
-    constexpr int kStackSize = 0; // hipLimitStackSize
-    if (!api_.get_limit || !api_.set_limit) {
+  void apply_stack_setting() const {
+    size_t bytes = settings().gpu_stack_bytes;
+    if (!api_.set_limit)
       warn_once("LIBOMPTARGET_STACK_SIZE is ignored on AMD: this HIP lacks hipDeviceSetLimit");
-      return;
-    }
-    if (size_t bytes = 0; api_.get_limit(&bytes, kStackSize) == hipSuccess && bytes >= wanted)
-      return;
-    if (const hipError_t code = api_.set_limit(kStackSize, wanted); code != hipSuccess)
-      warn_once(
-          fmt::format("LIBOMPTARGET_STACK_SIZE is ignored on AMD: hipDeviceSetLimit failed: {}",
-                      explain(code)));
+    else if (const Reply reply = raise_stack_limit(bytes); !reply.ok())
+      warn_once(fmt::format("LIBOMPTARGET_STACK_SIZE is ignored on AMD: {} failed: {}", reply.call,
+                            explain(reply.code)));
+  }
+
+  /// HIP 5 cannot be asked, or numbers its attributes otherwise.
+  Reply read_clock_rate(int index, DeviceDescription &description) const {
+    constexpr int kHip6 = 60'000'000;
+    constexpr int kWallClockRate = 10017; // hipDeviceAttributeWallClockRate
+    int kilohertz = 0;
+    if (description.driver_version >= kHip6)
+      TGT_TRY_CALL(api_.get_attribute(&kilohertz, kWallClockRate, index));
+    description.clock_hertz = uint64_t{1000} * kilohertz;
+    return {};
   }
 
   const Api api_;

@@ -65,6 +65,10 @@ struct Api {
   TGT_DRIVER_ENTRY(cuMemcpy2DAsync_v2);
   TGT_DRIVER_ENTRY(cuMemcpyPeerAsync);
   TGT_DRIVER_ENTRY(cuMemsetD8Async);
+  /// From CUDA 12.4.
+  using GetParameter = Entry<CUresult(CUfunction, size_t, size_t *, size_t *)>;
+  std::optional<GetParameter> get_parameter =
+      library.entry_if_present<GetParameter>("cuFuncGetParamInfo");
 };
 
 // PTX has no sections, so LLVM's back end leaves it to the loader to gather these arrays.
@@ -197,6 +201,10 @@ public:
     log.resize(std::strlen(log.c_str()));
     return reply;
   }
+  Reply raise_stack_limit(size_t &bytes) const override {
+    TGT_TRY_CALL(raise_limit(CU_LIMIT_STACK_SIZE, bytes));
+    return api_.cuCtxGetLimit(&bytes, CU_LIMIT_STACK_SIZE);
+  }
   Reply unload_module(NativeModule *module) const override {
     return api_.cuModuleUnload(as<CUmodule>(module));
   }
@@ -219,6 +227,19 @@ public:
     TGT_TRY_CALL(read(limits.group_items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
     TGT_TRY_CALL(read(limits.static_shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
     return read(limits.dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  }
+  Reply read_parameters(NativeFunction *function,
+                        std::optional<std::vector<size_t>> &sizes) const override {
+    if (!api_.get_parameter)
+      return {};
+    // The driver gives no count, but refuses the first index that is too high.
+    sizes.emplace();
+    for (size_t offset = 0, size = 0;; sizes->push_back(size)) {
+      const Reply reply =
+          (*api_.get_parameter)(as<CUfunction>(function), sizes->size(), &offset, &size);
+      if (!reply.ok())
+        return reply.code == CUDA_ERROR_INVALID_VALUE ? Reply() : reply;
+    }
   }
   Reply raise_shared_limit(NativeFunction *function, int bytes) const override {
     return api_.cuFuncSetAttribute(as<CUfunction>(function),

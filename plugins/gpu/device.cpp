@@ -34,6 +34,7 @@ Result<std::shared_ptr<Kernel>> Device::make_kernel(NativeFunction *native, cons
 
 Result<Kernel *> Device::wrap(NativeFunction *native, const char *name) {
   TGT_TRY_VALUE(kernel, make_kernel(native, name, nullptr));
+  TGT_TRY(context_.call(&Driver::read_parameters, native, kernel->parameter_sizes));
   const Lock lock(mutex_);
   return (wrapped_[kernel.get()] = kernel).get();
 }

@@ -7,6 +7,9 @@
 
 #include <libtarget/plugin.h>
 
+#include <optional>
+#include <vector>
+
 namespace libtarget::gpu {
 
 /// A driver's answer, and the call that gave it.
@@ -51,6 +54,7 @@ struct DeviceDescription {
   uint64_t max_axis_items = UINT64_MAX; ///< The limit on groups times group size, along one axis.
   size_t max_pitch = 0;
   int driver_version = 0;
+  uint64_t clock_hertz = 0; ///< Of the counter that kernels tell the time by; 0 if it is not known.
 };
 
 struct FunctionLimits {
@@ -105,11 +109,16 @@ public:
 
   /// `image` is aligned, is followed by a zero, and outlives the module.
   virtual Reply load_module(Bytes image, NativeModule *&module, std::string &log) const = 0;
+  /// Asks for a stack of at least `bytes` for each thread, and sets `bytes` to what there is.
+  virtual Reply raise_stack_limit(size_t &bytes) const = 0;
   virtual Reply unload_module(NativeModule *module) const = 0;
   virtual Reply find_function(NativeModule *module, const char *name,
                               NativeFunction *&function) const = 0;
   virtual Reply find_global(NativeModule *module, const char *name, tgt_arg &global) const = 0;
   virtual Reply read_limits(NativeFunction *function, FunctionLimits &limits) const = 0;
+  /// Leaves `sizes` empty if the driver cannot tell.
+  virtual Reply read_parameters(NativeFunction *function,
+                                std::optional<std::vector<size_t>> &sizes) const = 0;
   virtual Reply raise_shared_limit(NativeFunction *function, int bytes) const = 0;
 
   virtual Reply allocate(tgt_memory_kind kind, size_t bytes, void *&address) const = 0;

@@ -33,6 +33,24 @@ Result<std::shared_ptr<Function>> FunctionTable::find(Context &context, NativeFu
   return function;
 }
 
+Status Kernel::check_signature(const tgt_plugin_launch &launch) const {
+  if (!parameter_sizes || !launch.parameters)
+    return {};
+  if (launch.arg_count != parameter_sizes->size())
+    return refuse(*this, fmt::format("its signature has {} parameters, but the wrapped function "
+                                     "has {}",
+                                     launch.arg_count, parameter_sizes->size()));
+  for (size_t i = 0; i < launch.arg_count; ++i) {
+    const bool is_value = launch.parameters[i].kind == TGT_PARAMETER_VALUE;
+    if (const size_t size = is_value ? launch.args[i].size : sizeof(void *);
+        size != (*parameter_sizes)[i])
+      return refuse(*this, fmt::format("parameter {} has {} bytes in its signature, but {} in the "
+                                       "wrapped function",
+                                       i, size, (*parameter_sizes)[i]));
+  }
+  return {};
+}
+
 Status Kernel::prepare(Context &context, const tgt_grid &grid) const {
   const FunctionLimits &limits = function->limits();
   const DeviceDescription &device = context.description();

@@ -52,7 +52,11 @@ struct Kernel : std::enable_shared_from_this<Kernel> {
   std::string name;
   std::shared_ptr<Function> function;
   std::shared_ptr<FailureWord> failures; ///< Null unless its module calls `tgt_fail`.
+  /// Of a wrapped function, if the driver can tell them.
+  std::optional<std::vector<size_t>> parameter_sizes;
 
+  /// Refuses a launch whose signature contradicts `parameter_sizes`.
+  Status check_signature(const tgt_plugin_launch &launch) const;
   /// Refuses a grid that is beyond this kernel's own limits, and readies the function for it.
   Status prepare(Context &context, const tgt_grid &grid) const;
 };

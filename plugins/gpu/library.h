@@ -16,6 +16,9 @@ public:
   /// Null if it is missing, which `check_complete` then reports.
   void *find(const char *symbol);
   void *find_optional(const char *symbol) const;
+  template <typename AnEntry> std::optional<AnEntry> entry_if_present(const char *symbol) {
+    return find_optional(symbol) ? std::optional(AnEntry(*this, symbol)) : std::nullopt;
+  }
   Status check_complete() const;
 
 private:
@@ -43,7 +46,7 @@ private:
 /// A member for the exported `symbol`, with the type that the vendor's header gives it.
 // NOLINTBEGIN(bugprone-macro-parentheses): `symbol` is being declared.
 #define TGT_DRIVER_ENTRY(symbol)                                                                   \
-  ::libtarget::gpu::Entry<decltype(::symbol)> symbol { library, #symbol }
+  Entry<decltype(::symbol)> symbol { library, #symbol }
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// Turns one of the plugin's opaque handles, or the address of one, into the vendor's.

@@ -2,6 +2,7 @@
 
 #include "support/elf_file.h"
 #include "support/setting_values.h"
+#include "support/settings.h"
 
 #include <cxxabi.h>
 
@@ -12,6 +13,12 @@ namespace {
 
 /// Codegen defines this pointer in a module that calls `tgt_fail`.
 constexpr const char *kFailureVariable = "tgt_failure_address";
+
+// The compiler plugin or the device runtime defines these in an OpenMP image that needs them.
+constexpr const char *kStackVariable = "__tgt_stack_bytes";
+constexpr const char *kClockVariable = "__tgt_clock_hertz";
+constexpr const char *kConstructorKernel = "__tgt_run_constructors";
+constexpr const char *kDestructorKernel = "__tgt_run_destructors";
 
 struct StartupEntry {
   uint64_t priority;
@@ -56,6 +63,8 @@ Result<std::unique_ptr<Module>> Module::load(Device &device, Bytes image) {
   TGT_TRY(std::move(loaded));
   module->native_ = native;
   TGT_TRY(module->set_up_failure_word());
+  TGT_TRY(module->set_up_stack());
+  TGT_TRY(module->set_up_clock());
   return module;
 }
 
@@ -88,7 +97,7 @@ Result<tgt_arg> Module::find_global(const char *name) {
 }
 
 Result<tgt_arg> Module::probe_global(const char *name) {
-  // HIP would keep a miss as the thread's last error, for the program's own HIP code to find.
+  // On HIP, a miss would wipe the last error of the program's own calls.
   tgt_arg global{};
   const Reply reply =
       mentions(name) ? context_.ask(&Driver::find_global, native_, name, global) : Reply();
@@ -98,9 +107,25 @@ Result<tgt_arg> Module::probe_global(const char *name) {
   return global;
 }
 
+Result<bool> Module::has_kernel(const char *name) {
+  NativeFunction *native = nullptr;
+  const Reply reply =
+      mentions(name) ? context_.ask(&Driver::find_function, native_, name, native) : Reply();
+  if (context_.platform().is(Trouble::kNotFound, reply))
+    return false;
+  TGT_TRY(context_.platform().check(reply));
+  return native != nullptr;
+}
+
 Status Module::write(void *address, const void *value, size_t bytes) {
   return device_.run_on(nullptr, [&](Stream &stream) {
     return stream.copy(TGT_COPY_TO_DEVICE, address, value, bytes);
+  });
+}
+
+Status Module::read(void *value, const void *address, size_t bytes) {
+  return device_.run_on(nullptr, [&](Stream &stream) {
+    return stream.copy(TGT_COPY_TO_HOST, value, address, bytes);
   });
 }
 
@@ -119,16 +144,41 @@ Status Module::set_up_failure_word() {
   return write(variable.data, &address, sizeof address);
 }
 
+Status Module::set_up_stack() {
+  TGT_TRY_VALUE(variable, probe_global(kStackVariable));
+  if (!variable.data)
+    return {};
+  uint32_t bytes = 0;
+  TGT_TRY(read(&bytes, variable.data, sizeof bytes));
+  // Less than the image asks for may well do, and its kernels stop if it does not.
+  size_t wanted = settings().gpu_stack_bytes != 0 ? settings().gpu_stack_bytes : bytes;
+  for (;; wanted /= 2) {
+    size_t granted = wanted;
+    const Reply reply = context_.ask(&Driver::raise_stack_limit, granted);
+    if (wanted != 0 && (context_.platform().is(Trouble::kInvalidValue, reply) ||
+                        context_.platform().is(Trouble::kOutOfMemory, reply)))
+      continue;
+    TGT_TRY(context_.platform().check(reply));
+    bytes = static_cast<uint32_t>(granted);
+    return write(variable.data, &bytes, sizeof bytes);
+  }
+}
+
+Status Module::set_up_clock() {
+  const uint64_t hertz = context_.description().clock_hertz;
+  if (hertz == 0)
+    return {};
+  TGT_TRY_VALUE(variable, probe_global(kClockVariable));
+  return variable.data ? write(variable.data, &hertz, sizeof hertz) : Status();
+}
+
 Result<std::vector<void *>> Module::read_startup_array(std::string_view entry_prefix) {
   std::vector<void *> functions;
   for (const StartupEntry &entry : find_startup_entries(image_, entry_prefix)) {
     TGT_TRY_VALUE(global, probe_global(entry.name.c_str()));
     if (!global.data)
       continue;
-    void *&function = functions.emplace_back();
-    TGT_TRY(device_.run_on(nullptr, [&](Stream &stream) {
-      return stream.copy(TGT_COPY_TO_HOST, &function, global.data, sizeof function);
-    }));
+    TGT_TRY(read(static_cast<void *>(&functions.emplace_back()), global.data, sizeof(void *)));
   }
   return functions;
 }
@@ -154,6 +204,8 @@ Status Module::run_alone(const char *kernel_name) {
 }
 
 Status Module::run_destructors() {
+  if (has_destructor_kernel_)
+    return run_alone(kDestructorKernel);
   const Driver::Traits traits = context_.platform().driver().traits();
   if (traits.destructors)
     return run_startup_kernel(*traits.destructors);
@@ -168,8 +220,13 @@ Status Module::start() {
   const Driver::Traits traits = context_.platform().driver().traits();
   if (traits.constructors && mentions(traits.constructors->kernel))
     TGT_TRY(run_startup_kernel(*traits.constructors).within("cannot run the constructors"));
+  TGT_TRY_VALUE(has_constructors, has_kernel(kConstructorKernel));
+  if (has_constructors)
+    TGT_TRY(run_alone(kConstructorKernel).within("cannot run the constructors"));
+  TGT_TRY_VALUE(has_destructors, has_kernel(kDestructorKernel));
+  has_destructor_kernel_ = has_destructors;
   const char *last_kernel = traits.destructors ? traits.destructors->kernel : traits.unload_kernel;
-  if (!last_kernel || !mentions(last_kernel))
+  if (!has_destructors && !(last_kernel && mentions(last_kernel)))
     return {};
 
   // An exit handler, since the driver's own will have run by the time the runtime stops modules.

@@ -26,9 +26,13 @@ private:
 
   /// False only for a symbol that the image is sure to lack.
   bool mentions(std::string_view name) const { return image_.find(name) != std::string::npos; }
+  Result<bool> has_kernel(const char *name);
+  Status read(void *value, const void *address, size_t bytes);
   Status write(void *address, const void *value, size_t bytes);
   Status write_pointer(const char *variable, const void *pointer);
   Status set_up_failure_word();
+  Status set_up_stack();
+  Status set_up_clock();
   Result<std::vector<void *>> read_startup_array(std::string_view entry_prefix);
   Status run_startup_kernel(const StartupSymbols &symbols);
   Status run_alone(const char *kernel_name);
@@ -40,6 +44,7 @@ private:
   std::string image_;
   NativeModule *native_ = nullptr;
   std::shared_ptr<FailureWord> failures_;
+  bool has_destructor_kernel_ = false;
   bool has_exit_handler_ = false;
   bool is_stopping_ = false;
   bool has_run_unload_kernel_ = false;

@@ -86,6 +86,8 @@ Status Stream::fill(void *address, uint8_t value, size_t bytes) {
 }
 
 Status Stream::launch(const Kernel &kernel, const tgt_plugin_launch &launch) {
+  if (kernel.parameter_sizes) [[unlikely]]
+    TGT_TRY(kernel.check_signature(launch));
   TGT_TRY(kernel.prepare(context_, *launch.grid));
   // The driver reads each parameter through a pointer: to a value's own bytes, and otherwise to the
   // word in the caller's array.

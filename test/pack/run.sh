@@ -84,8 +84,6 @@ if [ ${#gpus[@]} -ne 0 ]; then
   step "OpenMP on every GPU" env OMP_TARGET_OFFLOAD=mandatory "$here/bin/openmp_saxpy"
   unpacked=$(mktemp -d) || exit 1
   trap 'rm -rf "$unpacked"' EXIT
-  # The linker cannot size the stack of a kernel with tasks or recursion.
-  export LIBOMPTARGET_STACK_SIZE=${LIBOMPTARGET_STACK_SIZE:-8K}
   test_device_runtime "$@"
   test_fortran "$@"
 fi

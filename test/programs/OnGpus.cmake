@@ -17,7 +17,7 @@ set(with_unified_memory_gfx90a gfx90a:xnack+)
 # add_test_on_simulated(NAME DEVICE COMMAND...): the name starts with the plugin's, which is its label.
 function(add_test_on_simulated name device)
   set(plugin amd)
-  set(devices GPUSIM_CUDA_DEVICES= GPUSIM_AMD_DEVICES=${device},${device})
+  set(devices GPUSIM_CUDA_DEVICES= GPUSIM_AMD_DEVICES=${device},${device} GPUSIM_PCIE_ATOMICS=0)
   if(device MATCHES "^sm_")
     set(plugin cuda)
     set(devices GPUSIM_AMD_DEVICES= GPUSIM_CUDA_DEVICES=${device},${device})
@@ -61,7 +61,7 @@ get_target_property(runtime tgt_device_runtime FILES)
 set(quiet_nvlink -Xoffload-linker-nvptx64-nvidia-cuda --suppress-stack-size-warning)
 set(flags_for_O0 -O0 -g)
 set(flags_for_O2 -O2)
-foreach(source gpu_library.cpp gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tasks.c
+foreach(source gpu_library.cpp gpu_locks.c gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tasks.c
                mappers.c maps.c objects.cpp routines.c unified_memory.c updates.c variables.c)
   cmake_path(GET source STEM stem)
   set(compiler "${TGT_CLANG_22}")

@@ -72,7 +72,7 @@ CASE(threads_allocate_at_once_and_reuse_what_they_free) {
   EXPECT(right == 101);
 }
 
-// the_heap_grows_on_request-env: LIBOMPTARGET_HEAP_SIZE=100M LIBOMPTARGET_STACK_SIZE=4K
+// the_heap_grows_on_request-env: LIBOMPTARGET_HEAP_SIZE=100M
 CASE(the_heap_grows_on_request) {
   void *memory = nullptr;
 #pragma omp target map(from : memory)

@@ -257,7 +257,6 @@ static int fibonacci(int n) {
 }
 #pragma omp end declare target
 
-// tasks_run_once_each-env: LIBOMPTARGET_STACK_SIZE=16K
 CASE(tasks_run_once_each) {
   int value = 0, finals = 0, sum = 0, last = 0, firsts = 0;
 #pragma omp target parallel num_threads(4) map(value, finals, sum, last, firsts)
@@ -283,7 +282,6 @@ CASE(tasks_run_once_each) {
 
 // Clang warns of a comparison that it makes itself.
 #pragma clang diagnostic ignored "-Wsign-compare"
-// a_taskloop_may_end_before_its_start-env: LIBOMPTARGET_STACK_SIZE=16K
 CASE(a_taskloop_may_end_before_its_start) {
   for (int end = -9; end <= 9; end += 9) {
     int count = 0;

@@ -1,4 +1,5 @@
-// Tasks that are not complete when they end. In other programs the link drops the code for them.
+// Tasks that are not complete when they end, for which other programs' links drop the code, and
+// stacks that the linker cannot size.
 #include "gpu_cases.h"
 
 // Clang takes the variable of a `detach` clause to be read there.
@@ -9,7 +10,6 @@
 static void note(int *log, int digit) { *log = *log * 10 + digit; }
 #pragma omp end declare target
 
-// a_detached_task_holds_up_only_those_that_depend_on_it-env: LIBOMPTARGET_STACK_SIZE=16K
 CASE(a_detached_task_holds_up_only_those_that_depend_on_it) {
   int log = 0, first = 0, second = 0, other = 0;
 #pragma omp target map(log, first, second, other)
@@ -43,7 +43,6 @@ CASE(a_detached_task_holds_up_only_those_that_depend_on_it) {
   EXPECT(log == 123456789);
 }
 
-// another_warp_fulfils_an_event-env: LIBOMPTARGET_STACK_SIZE=16K
 CASE(another_warp_fulfils_an_event) {
   uintptr_t events[2] = {0};
   int results[2] = {0}, seen[2] = {0};
@@ -71,3 +70,62 @@ CASE(another_warp_fulfils_an_event) {
   }
   EXPECT(seen[0] == 15 && seen[1] == 8);
 }
+
+CASE(the_next_thread_fulfils_an_event) {
+  uintptr_t handle = 0;
+  int log = 0;
+#pragma omp target parallel num_threads(2) map(handle, log)
+  {
+    omp_event_handle_t event = 0;
+    if (omp_get_thread_num() == 0) {
+#pragma omp task detach(event)
+      __atomic_store_n(&handle, event, __ATOMIC_RELEASE);
+#pragma omp taskwait
+      note(&log, 2);
+    } else {
+      while (!(event = __atomic_load_n(&handle, __ATOMIC_ACQUIRE)))
+        ;
+      note(&log, 1);
+      omp_fulfill_event(event);
+    }
+  }
+  EXPECT(log == 12);
+}
+
+#pragma omp begin declare target
+/// Each level takes 200 bytes and more.
+static int descend(int depth) {
+  volatile int own[50];
+  own[depth % 50] = depth;
+  return depth == 0 ? 0 : descend(depth - 1) + own[depth % 50];
+}
+#pragma omp end declare target
+
+static int sum_by_recursion(int depth) {
+#pragma omp target map(depth)
+  depth = descend(depth);
+  return depth;
+}
+
+CASE(tasks_and_recursion_get_more_stack_than_a_driver_offers) {
+  int sum = 0;
+#pragma omp target parallel num_threads(2) map(sum)
+#pragma omp task
+  {
+    volatile int numbers[400];
+    for (int i = 0; i < 400; ++i)
+      numbers[i] = i;
+#pragma omp atomic
+    sum += numbers[399 - omp_get_thread_num()];
+  }
+  EXPECT(sum == 797 && sum_by_recursion(20) == 210);
+}
+
+// a_full_stack_names_its_setting-status: 1
+// a_full_stack_names_its_setting-DAG: libtarget:0
+// a_full_stack_names_its_setting-DAG: stack has overflowed; raise LIBOMPTARGET_STACK_SIZE
+// a_full_stack_names_its_setting: libtarget: error: {{.*}}sum_by_recursion{{.*}} failed
+CASE(a_full_stack_names_its_setting) { sum_by_recursion(100000); }
+
+// the_stack_grows_on_request-env: LIBOMPTARGET_STACK_SIZE=100K
+CASE(the_stack_grows_on_request) { EXPECT(sum_by_recursion(200) == 20100); }

@@ -14,6 +14,7 @@
  *   GPUSIM_SEED            Chooses the order of independent streams, groups and warps. "1"
  *                          With an odd seed, a wait runs only the work that it depends on
  *   GPUSIM_PEER_ACCESS     "0" if devices cannot map each other's memory. "1"
+ *   GPUSIM_PCIE_ATOMICS    "0" if HIP is to fail kernels that ask for the hostcall buffer. "1"
  *   GPUSIM_DRIVER_VERSION  What the driver reports. Like "12040"; it limits the PTX accepted
  *   GPUSIM_FAIL            "CALL:N" or "CALL:N:ERROR", as for `fail`; CALL is "*" for any
  *   GPUSIM_SABOTAGE        A list of "drop-stream-wait", "early-event" and "shift-argument"

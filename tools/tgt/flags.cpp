@@ -81,6 +81,9 @@ void add_device_link(Words &flags, const std::string &triple, bool keep_ir) {
   const fs::path runtime = find_device_runtime(triple);
   add(flags, {linker, "-L" + runtime.string(), linker,
               "@" + (runtime.parent_path() / "passes.rsp").string()});
+  const std::string load =
+      triple == kAmd ? "--load-pass-plugin=" : "-plugin-opt=-load-pass-plugin=";
+  add(flags, {linker, load + compiler_plugin().string(), linker, (runtime / "stack.bc").string()});
   if (keep_ir)
     add(flags, {linker, "-plugin-opt=-lto-embed-bitcode=optimized"});
 }

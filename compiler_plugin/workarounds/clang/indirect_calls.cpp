@@ -16,6 +16,19 @@ bool is_from_vtable(const Value *callee) {
   return type && type->isTBAAVtableAccess();
 }
 
+/// As in each task's unoptimised code, which keeps one of its own functions in a variable.
+bool is_from_constant_variable(const Value *callee) {
+  const auto *load = dyn_cast<LoadInst>(callee);
+  if (!load || !isa<AllocaInst>(load->getPointerOperand()->stripPointerCasts()))
+    return false;
+  const Value *variable = load->getPointerOperand();
+  return (isa<AllocaInst>(variable) || variable->stripPointerCasts()->hasOneUse()) &&
+         all_of(variable->users(), [](const User *user) {
+           return isa<LoadInst>(user) ||
+                  (isa<StoreInst>(user) && isa<Function>(user->getOperand(0)));
+         });
+}
+
 } // namespace
 
 void translate_indirect_calls(Module &module) {
@@ -23,7 +36,8 @@ void translate_indirect_calls(Module &module) {
   for (Function &function : module) {
     for (Instruction &instruction : instructions(function)) {
       auto *call = dyn_cast<CallBase>(&instruction);
-      if (call && call->isIndirectCall() && !is_from_vtable(call->getCalledOperand()))
+      if (call && call->isIndirectCall() && !is_from_vtable(call->getCalledOperand()) &&
+          !is_from_constant_variable(call->getCalledOperand()))
         calls.push_back(call);
     }
   }

@@ -115,14 +115,13 @@ int attribute_of(const Device &device, CUdevice_attribute attribute) {
 }
 
 uint64_t &limit_of(CUlimit limit) {
-  static uint64_t stack_bytes = 1024;
   static uint64_t print_bytes = 1 << 20;
-  current_device();
+  Device &device = current_device();
   if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
     return driver().memory.heap_capacity;
   require(limit == CU_LIMIT_STACK_SIZE || limit == CU_LIMIT_PRINTF_FIFO_SIZE,
           "there is no such limit", Error::UnsupportedLimit);
-  return limit == CU_LIMIT_STACK_SIZE ? stack_bytes : print_bytes;
+  return limit == CU_LIMIT_STACK_SIZE ? device.stack_bytes : print_bytes;
 }
 
 } // namespace

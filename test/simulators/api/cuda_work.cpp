@@ -134,6 +134,20 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
               [&] { out(value) = attribute_of(*driver().functions[function], attribute); });
 }
 
+// Headers before CUDA 12.4 lack it.
+extern "C" __attribute__((visibility("default"))) CUresult cuFuncGetParamInfo(CUfunction function,
+                                                                              size_t index,
+                                                                              size_t *offset,
+                                                                              size_t *size) {
+  return call(__func__, [&] {
+    const std::vector<Parameter> &parameters = driver().functions[function]->info->parameters;
+    require(index < parameters.size(), "the kernel has no such parameter");
+    out(offset) = parameters[index].offset;
+    if (size != nullptr)
+      *size = parameters[index].size;
+  });
+}
+
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   return call(__func__, [&] {
     Function &function = *driver().functions[handle];

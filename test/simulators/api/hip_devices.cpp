@@ -98,6 +98,9 @@ template <class Properties> void describe(Properties &result, const Device &devi
 }
 
 int attribute_of(const Device &device, hipDeviceAttribute_t attribute) {
+  constexpr int kWallClockRate = 10017; // HIP 5.2 has no name for it.
+  if (static_cast<int>(attribute) == kWallClockRate && major_version() > 5)
+    return device.gpu.steady_clock_megahertz * 1000;
   hipDeviceProp_t all;
   describe(all, device);
   const std::pair<hipDeviceAttribute_t, int64_t> values[] = {
@@ -136,11 +139,10 @@ int attribute_of(const Device &device, hipDeviceAttribute_t attribute) {
 
 size_t &limit_of(hipLimit_t limit) {
   constexpr int kStackSize = 0; // HIP 5.2 has no name for it.
-  static size_t stack_bytes = 1024;
-  current_device();
+  Device &device = current_device();
   require(static_cast<int>(limit) == kStackSize && major_version() > 5, "there is no such limit",
           Error::UnsupportedLimit);
-  return stack_bytes;
+  return device.stack_bytes;
 }
 
 } // namespace

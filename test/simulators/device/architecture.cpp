@@ -40,6 +40,9 @@ void describe_amd(Architecture &gpu) {
   gpu.xnack = gpu.name.find(":xnack+") != std::string::npos;
   gpu.sramecc = gpu.name.find(":sramecc+") != std::string::npos;
   gpu.warp_size = gpu.major >= 10 ? 32 : 64;
+  gpu.steady_clock_megahertz = 100;
+  if (gpu.processor.starts_with("gfx90") && gpu.processor != "gfx90c")
+    gpu.steady_clock_megahertz = gpu.processor == "gfx900" ? 27 : 25;
   gpu.shared_bytes = gpu.opt_in_shared_bytes = (gpu.processor == "gfx950" ? 160 : 64) * 1024;
   gpu.max_group = {1024, 1024, 1024};
   gpu.max_grid = {kIntMax, 65536, 65536};

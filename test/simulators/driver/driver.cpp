@@ -92,6 +92,7 @@ void read_settings(State &fresh) {
   made.seed = to_number(setting("GPUSIM_SEED", "1"));
   made.random = Random(made.seed);
   made.has_peer_access = to_number(setting("GPUSIM_PEER_ACCESS", "1")) != 0;
+  made.has_pcie_atomics = to_number(setting("GPUSIM_PCIE_ATOMICS", "1")) != 0;
   if (const std::string version = setting("GPUSIM_DRIVER_VERSION", ""); !version.empty())
     made.version = static_cast<int>(to_number(version));
   for (const std::string &mode : split(setting("GPUSIM_SABOTAGE", ""), ','))

@@ -20,6 +20,7 @@ struct Device {
   int references = 0;
   Error fault = Error::None; ///< Sticky.
   std::shared_ptr<struct Stream> null_stream;
+  uint64_t stack_bytes = 1024; ///< For kernels with a dynamic stack. Both vendors' default.
 };
 
 uint64_t make_handle();
@@ -67,6 +68,7 @@ struct Driver {
 
   int version = kVendor.version;
   bool has_peer_access = true;
+  bool has_pcie_atomics = true;
   bool is_initialized = false;
   bool is_dead = false;
   unsigned sabotage = 0;

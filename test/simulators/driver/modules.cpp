@@ -39,6 +39,18 @@ void check_grid(const Function &function, const Grid &grid) {
           "the launch asks for more shared memory than the kernel may use");
 }
 
+/// A stack that the back end has sized is not checked, as our frames are not its frames.
+uint64_t stack_bytes_for(const Function &function) {
+  const KernelInfo &kernel = *function.info;
+  if (!kernel.has_dynamic_stack)
+    return Fiber::kPrivateBytes;
+  const uint64_t bytes = std::max(function.device->stack_bytes, kernel.stack_bytes);
+  if (!kVendor.is_amd || driver().version >= 70'000'000)
+    return bytes;
+  // HIP 5.2 knows of no dynamic stack, and early versions of HIP 6 cap it without a word.
+  return driver().version < 60'000'000 ? kernel.stack_bytes : std::min<uint64_t>(bytes, 16 << 10);
+}
+
 std::string pack(const KernelInfo &kernel, const Arguments &arguments) {
   require(arguments.pointers == nullptr || arguments.buffer == nullptr,
           "both kernelParams and extra are given");
@@ -110,12 +122,15 @@ const Block &find_variable(const void *module, const char *name) {
   return *variable;
 }
 
-void launch(const StreamPointer &stream, const Function &function, const Grid &grid,
+void launch(const StreamPointer &stream, const Function &function, Grid grid,
             const Arguments &arguments) {
   Device &device = healthy(*stream->device);
   require(function.device == &device, "the kernel was loaded on another device",
           Error::InvalidHandle);
   check_grid(function, grid);
+  require(!function.info->wants_hostcalls || driver().has_pcie_atomics,
+          "the kernel asks for the hostcall buffer, which needs PCIe atomics", Error::NotSupported);
+  grid.stack_bytes = stack_bytes_for(function);
   const std::string packed = pack(*function.info, arguments);
   const auto run = std::make_shared<Launch>(function.module->program->executable(function.name),
                                             grid, packed, device.gpu, driver().memory,

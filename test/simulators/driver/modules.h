@@ -33,7 +33,7 @@ struct Arguments {
   size_t buffer_size = 0;
 };
 
-void launch(const StreamPointer &stream, const Function &function, const Grid &grid,
+void launch(const StreamPointer &stream, const Function &function, Grid grid,
             const Arguments &arguments);
 int resident_groups(const Function &function, int group_items, size_t dynamic_shared_bytes);
 

@@ -70,6 +70,7 @@ uint64_t segment_of_two_over_pi(Words words) {
 
 constexpr NamedBuiltin kIntrinsics[] = {
     {"dispatch.ptr", [](Words) { return kArgumentWindow; }},
+    {"dispatch.id", [](Words) { return this_launch().serial; }},
     {"kernarg.segment.ptr", [](Words) { return kArgumentWindow + kDispatchPacketSize; }},
     {"implicitarg.ptr", [](Words) { return kArgumentWindow + this_launch().implicit_arguments; }},
     {"wavefrontsize", [](Words) { return wave_size(); }},

@@ -169,8 +169,17 @@ uint64_t copy_list(Words words) {
   return 0;
 }
 
+/// As on hardware, AMD's stack pointer counts up from 0 and NVIDIA's counts down.
+uint64_t to_stack_pointer(uint64_t used) {
+  return this_launch().gpu.is_amd ? used : Fiber::kPrivateBytes - used;
+}
+
+uint64_t save_stack(Words) {
+  return kPrivateWindow + to_stack_pointer(this_item().private_top - kFirstOffset);
+}
+
 uint64_t restore_stack(Words words) {
-  hooks::leave_frame(words[0] - kPrivateWindow);
+  hooks::leave_frame(kFirstOffset + to_stack_pointer(words[0] - kPrivateWindow));
   return 0;
 }
 
@@ -188,7 +197,7 @@ constexpr NamedBuiltin kIntrinsics[] = {
     {"memmove", copy},
     {"memset", fill},
     {"va_copy", copy_list},
-    {"stacksave", [](Words) { return kPrivateWindow + hooks::enter_frame(); }},
+    {"stacksave", save_stack},
     {"stackrestore", restore_stack},
     {"ptrmask", mask_pointer},
     {"launder.invariant.group", [](Words words) { return words[0]; }},
@@ -224,12 +233,7 @@ constexpr NamedBuiltin kAmdServices[] = {
 } // namespace
 
 uint64_t read_steady_clock(Words) {
-  const Architecture &gpu = this_launch().gpu;
-  uint64_t megahertz = gpu.is_amd ? 100 : 1000;
-  if (gpu.processor == "gfx900")
-    megahertz = 27;
-  else if (gpu.processor.starts_with("gfx90") && gpu.processor != "gfx90c")
-    megahertz = 25;
+  const uint64_t megahertz = this_launch().gpu.steady_clock_megahertz;
   const uint64_t now = nanoseconds();
   return now / 1000 * megahertz + now % 1000 * megahertz / 1000;
 }

@@ -37,8 +37,24 @@ char *find_global(Launch &launch, uint64_t address, uint64_t size) {
   return found.at(address);
 }
 
+[[noreturn]] void overflow_stack() {
+  fault(Error::IllegalAddress,
+        "overflowed its stack of " + std::to_string(this_launch().grid.stack_bytes) + " bytes");
+}
+
 char *find_in(const Block &block, uint64_t address, uint64_t size) {
   return block.holds(address, size) ? block.at(address) : nullptr;
+}
+
+char *find_private(WorkItem &item, uint64_t offset, uint64_t size, uint64_t flags) {
+  const Launch &launch = item.group->launch;
+  if ((flags & kIsAtomicUpdate) != 0 && !launch.gpu.is_amd)
+    fault(Error::IllegalAddress, "made an atomic update of its own stack");
+  char *bytes = find_in(
+      {kFirstOffset, item.private_top - kFirstOffset, item.fiber.private_memory()}, offset, size);
+  if (bytes != nullptr && offset + size > kFirstOffset + launch.grid.stack_bytes)
+    overflow_stack();
+  return bytes;
 }
 
 char *find(WorkItem &item, uint64_t address, uint64_t space, uint64_t size, uint64_t flags) {
@@ -48,8 +64,7 @@ char *find(WorkItem &item, uint64_t address, uint64_t space, uint64_t size, uint
     return find_in({kFirstOffset, group.shared_memory.size(), group.shared_memory.data()},
                    address % kWindowSize, size);
   if (space == kPrivateSpace || (space == kGenericSpace && window == kPrivateWindow))
-    return find_in({kFirstOffset, item.private_top - kFirstOffset, item.fiber.private_memory()},
-                   address % kWindowSize, size);
+    return find_private(item, address % kWindowSize, size, flags);
   std::string &arguments = group.launch.argument_window;
   if (window == kArgumentWindow && (flags & kWrites) == 0)
     return find_in({kArgumentWindow, arguments.size(), arguments.data()}, address, size);
@@ -84,6 +99,16 @@ uint64_t enter_frame() {
   if (this_item().fiber.is_stack_low())
     fault(Error::IllegalAddress, "overflowed its stack");
   return this_item().private_top;
+}
+
+uint64_t enter_function() {
+  constexpr uint64_t kCallBytes = 16;
+  const uint64_t frame = enter_frame();
+  // Nothing else would touch the stack in a recursion without variables.
+  if (frame > kFirstOffset + this_launch().grid.stack_bytes)
+    overflow_stack();
+  this_item().private_top += kCallBytes;
+  return frame;
 }
 
 void leave_frame(uint64_t frame) { this_item().private_top = frame; }

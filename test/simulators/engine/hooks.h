@@ -8,6 +8,7 @@ namespace gpusim::hooks {
 // Flags of an access.
 constexpr uint64_t kWrites = 1;
 constexpr uint64_t kPolls = 2; ///< Atomic or volatile, so perhaps in a loop that waits for others.
+constexpr uint64_t kIsAtomicUpdate = 4;
 
 /// Where the host keeps these bytes. Faults unless the work-item may reach them all.
 char *access(uint64_t address, uint64_t space, uint64_t size, uint64_t alignment, uint64_t flags);
@@ -15,6 +16,8 @@ uint64_t cast(uint64_t address, uint64_t from, uint64_t to);
 
 /// Returns what `leave_frame` needs to free what `allocate` gives from now on.
 uint64_t enter_frame();
+/// The same, for a call, which takes some stack even if it has no variables.
+uint64_t enter_function();
 void leave_frame(uint64_t frame);
 /// Gives a generic address in private memory.
 uint64_t allocate(uint64_t size, uint64_t alignment);

@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kMostResidentItems = size_t{kMultiprocessors} * kMaxMultiprocessorItems;
 constexpr size_t kMostResidentGroups = size_t{kMultiprocessors} * kMaxMultiprocessorGroups;
 
+uint64_t launch_count = 0;
+
 template <class T> void put(std::string &window, uint64_t offset, T value) {
   std::memcpy(window.data() + offset, &value, sizeof value);
 }
@@ -22,7 +24,8 @@ template <class T> void put(std::string &window, uint64_t offset, T value) {
 Launch::Launch(const Executable &executable, const Grid &shape, const std::string &arguments,
                const Architecture &architecture, Memory &reachable, int ordinal, uint64_t seed)
     : code(executable), grid(shape), gpu(architecture), memory(reachable), device(ordinal),
-      random(seed), argument_window(std::string(kDispatchPacketSize, 0) + arguments),
+      serial(launch_count++), random(seed),
+      argument_window(std::string(kDispatchPacketSize, 0) + arguments),
       implicit_arguments(align_up(argument_window.size(), 8)),
       group_count_(uint64_t{shape.groups[0]} * shape.groups[1] * shape.groups[2]) {
   argument_window.resize(implicit_arguments + kImplicitArgumentsSize);
@@ -47,6 +50,7 @@ void Launch::describe_dispatch() {
     put(argument_window, 12 + 4 * axis, items);
   }
   put(argument_window, 2, rank);
+  put(argument_window, 24, static_cast<uint32_t>(grid.stack_bytes));
   put(argument_window, 28, static_cast<uint32_t>(code.shared_bytes + grid.shared_bytes));
   put(argument_window, 40, kArgumentWindow + kDispatchPacketSize);
   if (code.code_object_version < 5)

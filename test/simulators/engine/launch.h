@@ -5,6 +5,7 @@
 #include "device/failure.h"
 #include "device/memory.h"
 #include "device/random.h"
+#include "engine/fiber.h"
 
 #include <list>
 #include <vector>
@@ -28,6 +29,7 @@ struct Grid {
   Dimensions groups{};
   Dimensions group{};
   uint32_t shared_bytes = 0;
+  uint64_t stack_bytes = Fiber::kPrivateBytes; ///< Of each work-item.
 };
 
 class Launch {
@@ -47,6 +49,7 @@ public:
   const Architecture &gpu;
   Memory &memory;
   const int device;
+  const uint64_t serial;
   Random random;
   std::string argument_window;
   uint64_t implicit_arguments = 0; ///< Their offset in the window.

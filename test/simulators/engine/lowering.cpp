@@ -99,7 +99,7 @@ void Lowering::lower_function(Value function) {
 void Lowering::begin_function(Value function) {
   emit_.move_before(LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)));
   words_ = LLVMBuildAlloca(emit_.builder, LLVMArrayType2(emit_.word_type, kMostWords), "");
-  frame_ = emit_.call(hooks::enter_frame);
+  frame_ = emit_.call(hooks::enter_function);
   if (LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)) != 0)
     variadic_arguments_ = emit_.call(hooks::variadic_arguments);
   for (unsigned index = 0; index < LLVMCountParams(function); ++index) {
@@ -133,7 +133,8 @@ void Lowering::lower_instruction(Value instruction) {
     return lower_access(instruction, 1, LLVMTypeOf(operand(0)), hooks::kWrites);
   case LLVMAtomicRMW:
   case LLVMAtomicCmpXchg:
-    return lower_access(instruction, 0, LLVMTypeOf(operand(1)), hooks::kWrites);
+    return lower_access(instruction, 0, LLVMTypeOf(operand(1)),
+                        hooks::kWrites | hooks::kIsAtomicUpdate);
   case LLVMAlloca:
     return lower_alloca(instruction);
   case LLVMGetElementPtr:

@@ -17,6 +17,7 @@ constexpr NamedBuiltin kRegisters[] = {
     {"warpid", [](Words) -> uint64_t { return this_item().warp; }},
     {"nwarpid", [](Words) { return kMaxMultiprocessorItems / kWarpSize; }},
     {"smid", [](Words) -> uint64_t { return this_item().group->id[0] % kMultiprocessors; }},
+    {"gridid", [](Words) { return this_launch().serial; }},
     {"nsmid", [](Words) -> uint64_t { return kMultiprocessors; }},
     {"lanemask.eq", [](Words) { return lanes_below() + 1; }},
     {"lanemask.lt", [](Words) { return lanes_below(); }},

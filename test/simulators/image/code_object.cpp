@@ -100,10 +100,14 @@ KernelInfo read_kernel(const Node &node) {
   kernel.kind = node[".kind"].text;
   kernel.shared_bytes = static_cast<int>(node[".group_segment_fixed_size"].number);
   kernel.max_group_items = static_cast<int>(node[".max_flat_workgroup_size"].number);
-  for (const Node &argument : node[".args"].items)
+  kernel.stack_bytes = node[".private_segment_fixed_size"].number;
+  kernel.has_dynamic_stack = node[".uses_dynamic_stack"].number != 0;
+  for (const Node &argument : node[".args"].items) {
+    kernel.wants_hostcalls |= argument[".value_kind"].text == "hidden_hostcall_buffer";
     if (!argument[".value_kind"].text.starts_with("hidden_"))
       kernel.parameters.push_back({static_cast<uint32_t>(argument[".offset"].number),
                                    static_cast<uint32_t>(argument[".size"].number)});
+  }
   return kernel;
 }
 

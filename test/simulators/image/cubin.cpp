@@ -8,6 +8,7 @@ namespace {
 constexpr uint8_t kSizedFormat = 4;
 constexpr uint8_t kMaxThreads = 0x05;
 constexpr uint8_t kParameter = 0x17;
+constexpr uint8_t kCallStack = 0x1e; ///< All ones if the linker could not size it.
 constexpr uint8_t kLargeParameter = 0x45;
 
 /// In a symbol's `st_other`.
@@ -17,6 +18,8 @@ void read_attribute(uint8_t name, std::string_view value, KernelInfo &kernel) {
   if (name == kMaxThreads)
     kernel.max_group_items =
         read_at<int>(value, 0) * read_at<int>(value, 4) * read_at<int>(value, 8);
+  if (name == kCallStack)
+    kernel.has_dynamic_stack = read_at<uint32_t>(value, 0) == UINT32_MAX;
   if (name != kParameter && name != kLargeParameter)
     return;
   const size_t ordinal = read_at<uint16_t>(value, 4);

@@ -1,0 +1,15 @@
+/// The places where a lane of an AMD wave may be waiting for another lane of the same wave.
+#pragma once
+
+#include "ir.h"
+
+namespace libtarget::compiler_plugin {
+
+/// Whether it is the assembly that `yield` in the device runtime's amdgpu.h leaves.
+bool is_yield_point(Instruction &instruction);
+
+/// Marks the program's own spin loops too. If then only `critical` has yield points, whose lanes
+/// take turns as it is, this removes them and returns false.
+bool prepare_yield_points(Module &module);
+
+} // namespace libtarget::compiler_plugin
