@@ -45,6 +45,7 @@ add_library(tgt_codegen SHARED
   portable/portable_module.cpp
   portable/signature.cpp
   portable/split_structs.cpp
+  portable/static_guards.cpp
   portable/zeroed_shared.cpp
   support/fork_gate.cpp
   support/ir.cpp

@@ -107,12 +107,11 @@ std::vector<const char *> needed_libraries(StringRef object) {
     if ((cantFail(symbol.getFlags()) & object::SymbolRef::SF_Undefined) == 0)
       continue;
     const StringRef name = cantFail(symbol.getName());
-    // libm brings libc with it. Names like __divti3 are the compiler's own support routines.
-    const bool is_support =
-        name.starts_with("__") && isDigit(name.back()) && !name.contains("kmpc");
-    const char *library = is_support ? "libgcc_s.so.1" : "libm.so.6";
-    if (!name.empty() && !is_contained(libraries, library))
-      libraries.push_back(library);
+    // libm brings libc with it. A name like __fixdfti may be a support routine of the compiler's.
+    if (!name.empty() && libraries.empty())
+      libraries.push_back("libm.so.6");
+    if (name.starts_with("__") && libraries.size() == 1)
+      libraries.push_back("libgcc_s.so.1");
   }
   return libraries;
 }

@@ -7,6 +7,7 @@
 #include "portable/markers.h"
 #include "portable/parameters.h"
 #include "portable/signature.h"
+#include "portable/static_guards.h"
 #include "portable/zeroed_shared.h"
 #include "support/machine.h"
 
@@ -217,8 +218,10 @@ Expected<Interface> make_portable(Module &module, const Settings &settings) {
       return error;
   if (Error error = check_limits(module))
     return error;
+  const std::vector<Constant *> locks = lower_static_guards(module);
   if (Error error = canonicalize_builtins(module))
     return error;
+  unlock_on_failure(module, locks);
 
   constexpr const char *kIntoRegisters = "function(sroa),globaldce";
   if (settings.optimize) {

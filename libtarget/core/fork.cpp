@@ -3,7 +3,6 @@
 #include "support/loaded_object.h"
 
 #include <pthread.h>
-#include <sys/auxv.h>
 #include <unwind.h>
 
 #include <algorithm>
@@ -23,10 +22,12 @@ constinit unsigned delays = 0;
 constinit unsigned waiting_forks = 0;
 constinit thread_local unsigned own_delays = 0;
 
-/// Whether the dynamic loader has called this thread, as it calls a library's constructor.
+/// Whether the dynamic loader has called this thread, as it calls a library's constructor. Unlike
+/// `may_hold_loader_lock`, false when in doubt, since a fork that does not wait may spoil its
+/// child.
 bool is_inside_loader() {
   std::optional<LoadedObject> loader =
-      LoadedObject::containing(reinterpret_cast<const void *>(getauxval(AT_BASE)));
+      LoadedObject::containing(reinterpret_cast<const void *>(_r_debug.r_brk));
   bool is_inside = false;
   auto visit = [&](_Unwind_Context *frame) {
     is_inside |= loader && loader->contains(reinterpret_cast<const void *>(_Unwind_GetIP(frame)));

@@ -1,0 +1,98 @@
+#include "portable/static_guards.h"
+
+#include "portable/builtins.h"
+#include "support/ir.h"
+
+#include <llvm/IR/PatternMatch.h>
+
+namespace libtarget::codegen {
+namespace {
+
+using namespace PatternMatch;
+
+enum LockState : uint32_t { kFree, kHeld, kDone };
+
+Value *try_replace(IRBuilder<> &builder, Value *lock, LockState from, LockState to) {
+  Value *outcome =
+      builder.CreateAtomicCmpXchg(lock, builder.getInt32(from), builder.getInt32(to), Align(4),
+                                  AtomicOrdering::Acquire, AtomicOrdering::Monotonic);
+  return builder.CreateExtractValue(outcome, 1);
+}
+
+/// `if (!guard) { ...; guard = 1; }`
+struct GuardedCode {
+  LoadInst *test = nullptr;
+  StoreInst *finish = nullptr;
+  BasicBlock *start = nullptr;
+  BasicBlock *end = nullptr;
+};
+
+std::optional<GuardedCode> code_guarded_by(GlobalVariable &guard) {
+  // The Itanium ABI's mangling of a guard variable.
+  if (!guard.getName().starts_with("_ZGV") || !guard.hasNUses(2))
+    return std::nullopt;
+  GuardedCode code;
+  for (User *user : guard.users())
+    if (auto *load = dyn_cast<LoadInst>(user))
+      code.test = load;
+    else
+      code.finish = dyn_cast<StoreInst>(user);
+  const bool has_shape =
+      code.test != nullptr && code.finish != nullptr && code.test->isSimple() &&
+      match(code.test->getParent()->getTerminator(),
+            m_Br(m_SpecificICmp(CmpInst::ICMP_EQ, m_Specific(code.test), m_Zero()), code.start,
+                 code.end)) &&
+      code.finish->getParent()->getSingleSuccessor() == code.end && code.start->phis().empty() &&
+      code.end->phis().empty();
+  return has_shape ? std::optional(code) : std::nullopt;
+}
+
+/// Makes it `while (!guard) if (try_lock()) { ...; guard = 1; }`. A loop around the lock alone
+/// would hang a wavefront, whose winner cannot go on before its other lanes do.
+void add_lock(const GuardedCode &code, GlobalVariable &lock) {
+  code.test->setAtomic(AtomicOrdering::Acquire);
+  code.finish->setAtomic(AtomicOrdering::Release);
+  IRBuilder<> builder(code.finish);
+  builder.CreateAlignedStore(builder.getInt32(kDone), &lock, Align(4))
+      ->setAtomic(AtomicOrdering::Monotonic);
+
+  const auto block = [&](const char *name) {
+    return BasicBlock::Create(lock.getContext(), name, code.end->getParent(), code.end);
+  };
+  BasicBlock *attempt = block("init.attempt"), *wait = block("init.wait");
+  code.test->getParent()->getTerminator()->replaceSuccessorWith(code.start, attempt);
+  code.finish->getParent()->getTerminator()->replaceSuccessorWith(code.end, wait);
+  builder.SetInsertPoint(attempt);
+  builder.CreateCondBr(try_replace(builder, &lock, kFree, kHeld), code.start, wait);
+  builder.SetInsertPoint(wait);
+  // Keeps the optimiser from giving the losers a copy of this block, and so a loop of their own.
+  builder.CreateIntrinsic(Intrinsic::sideeffect, {})->setConvergent();
+  builder.CreateCondBr(builder.CreateIsNull(builder.Insert(code.test->clone())), attempt, code.end);
+}
+
+} // namespace
+
+std::vector<Constant *> lower_static_guards(Module &module) {
+  std::vector<Constant *> locks;
+  for (GlobalVariable *guard : to_vector(make_pointer_range(module.globals()))) {
+    if (const std::optional<GuardedCode> code = code_guarded_by(*guard)) {
+      Constant *free = ConstantInt::get(Type::getInt32Ty(module.getContext()), kFree);
+      auto *lock = new GlobalVariable(module, free->getType(), /*isConstant=*/false,
+                                      GlobalValue::InternalLinkage, free, "tgt_static_lock");
+      lock->setAlignment(Align(4));
+      add_lock(*code, *lock);
+      locks.push_back(lock);
+    }
+  }
+  return locks;
+}
+
+void unlock_on_failure(Module &module, ArrayRef<Constant *> locks) {
+  for (CallInst *failure : calls_to(module, kFail)) {
+    IRBuilder<> builder(failure);
+    for (Constant *lock : locks)
+      try_replace(builder, lock, kHeld, kFree);
+  }
+}
+
+} // namespace libtarget::codegen

@@ -1,0 +1,16 @@
+// The guards of C++'s local statics, whose initial values are computed on first use.
+#pragma once
+
+#include "support/common.h"
+
+namespace libtarget::codegen {
+
+/// Gives a lock to each guard that clang made under -fno-threadsafe-statics, so that one work-item
+/// initialises and the others wait. Returns the locks. Call it once the constructors are evaluated,
+/// since LLVM's evaluator takes no atomics.
+std::vector<Constant *> lower_static_guards(Module &module);
+
+/// Makes each `tgt_fail` give up the `locks`, as an initialisation that it ends will never finish.
+void unlock_on_failure(Module &module, ArrayRef<Constant *> locks);
+
+} // namespace libtarget::codegen
