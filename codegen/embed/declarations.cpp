@@ -38,6 +38,8 @@ ImageParameter describe(const Argument &argument) {
 std::string spell(const ImageParameter &parameter) {
   if (parameter.contents == kPointer)
     return "a pointer";
+  if (parameter.contents == (kPointer | kInteger) && parameter.size == sizeof(void *))
+    return "a pointer or an integer of 8 bytes";
   const char *noun = (parameter.contents & kNoPointer) == kInteger ? "an integer"
                      : parameter.contents == kFloatingPoint        ? "a floating-point number"
                                                                    : "a value";
