@@ -11,7 +11,7 @@ endif()
 set(sources affinity.cpp allocators.cpp atomics.cpp c_library.cpp detached_tasks.cpp device.cpp
   dynamic_loops.cpp extensions.cpp fortran_library.cpp fortran_reductions.cpp kernel.cpp locks.cpp
   outlined_call.cpp reductions.cpp routines.cpp shared_stack.cpp stack.cpp static_loops.cpp
-  synchronization.cpp tasks.cpp)
+  synchronization.cpp tasks.cpp fortran_loops.cpp)
 set(headers abi.h amdgpu.h fortran_descriptor.h gpu.h host_interface.h nvptx.h task.h team.h)
 
 set(flags -std=c++20 -O2 -flto -nogpulib -nostdlibinc -fno-exceptions -fno-rtti

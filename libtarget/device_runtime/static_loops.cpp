@@ -48,10 +48,6 @@ void start_for(int32_t thread, int32_t kind, int32_t &is_last, Index &lower, Ind
   share(this_thread(thread), chunk_size, is_last, lower, upper, stride);
 }
 
-Member loop_thread(bool among_teams, bool among_threads) {
-  return among_threads ? this_thread(among_teams ? kThreadInRegion : 0) : Member{0, 1};
-}
-
 } // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): they are types.
@@ -76,17 +72,5 @@ TGT_STATIC_LOOPS(8u, uint64_t, int64_t)
 
 TGT_ENTRY void __kmpc_for_static_fini(Location *, int32_t) {}
 TGT_ENTRY void __kmpc_distribute_static_fini(Location *, int32_t) {}
-
-// The compiler's plugin makes each of flang's loops from these. Neighbouring threads run
-// neighbours.
-
-TGT_ENTRY uint64_t __tgt_first_iteration(bool among_teams, bool among_threads) {
-  const Member thread = loop_thread(among_teams, among_threads);
-  return (among_teams ? uint64_t{block_id()} * thread.count : 0) + thread.number;
-}
-
-TGT_ENTRY uint64_t __tgt_iteration_step(bool among_teams, bool among_threads) {
-  return uint64_t{among_teams ? block_count() : 1} * loop_thread(among_teams, among_threads).count;
-}
 
 } // namespace libtarget::gpu

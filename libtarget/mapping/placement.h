@@ -33,7 +33,8 @@ private:
     if (!item.is_data())
       return {};
     TGT_TRY(check_size(item));
-    if (item.has(kMapPointerAndObject)) {
+    // An absent Fortran argument has no pointer.
+    if (item.has(kMapPointerAndObject) && item.base) {
       Mapping *holder = nullptr;
       TGT_TRY(place({item.base, item.base, sizeof(void *), item.flags & kMapImplicit}, holder));
     }

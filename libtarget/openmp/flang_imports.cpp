@@ -30,23 +30,36 @@ const Place *own_place() {
   return this_place && this_place->level == host().level.call() ? this_place : nullptr;
 }
 
-Mutex *reduction_lock() { return own_place() ? this_team().reduction_lock : nullptr; }
-
+/// Threads add their parts in the order of their numbers, and so do teams. libomp would take a few
+/// threads as they come.
 template <auto Original>
 int32_t reduce(const Location *location, int32_t thread, int32_t count, size_t bytes, void *data,
                void *combine, void *name) {
   constexpr int32_t kAddYourOwn = 1;
-  Mutex *lock = reduction_lock();
-  if (!lock)
+  const Place *place = own_place();
+  if (!place)
     return (host().*Original).call(location, thread, count, bytes, data, combine, name);
-  lock->lock();
+  const int number = host().thread_number.call();
+  if (place->reducers)
+    place->reducers->await(place->reductions * host().thread_count.call() + number);
+  if (Neighbours *neighbours = place->team->neighbours) {
+    if (number == 0 && level() <= (neighbours->is_one_loop ? 1 : 0))
+      neighbours->await_teams_before(place->team->number);
+    neighbours->lock.lock();
+  }
   return kAddYourOwn;
 }
 
 /// flang follows it with a barrier where there is to be one.
 template <auto Original> void end_reduce(const Location *location, int32_t thread, void *name) {
-  Mutex *lock = reduction_lock();
-  lock ? lock->unlock() : (host().*Original).call(location, thread, name);
+  const Place *place = own_place();
+  if (!place)
+    return (host().*Original).call(location, thread, name);
+  if (Neighbours *neighbours = place->team->neighbours)
+    neighbours->lock.unlock();
+  ++place->reductions;
+  if (place->reducers)
+    place->reducers->pass_on();
 }
 
 // flang does not say that a loop is ordered. But each thread has one share, in the order of their

@@ -6,6 +6,7 @@
 #include "openmp/gpu_environment.h"
 #include "support/call_with_words.h"
 
+#include <absl/container/fixed_array.h>
 #include <absl/container/inlined_vector.h>
 
 namespace libtarget::openmp::flang {
@@ -54,8 +55,15 @@ public:
     const int carriers = plan(mode, width);
     if (carriers == 1)
       return carry(0, 1);
+    absl::FixedArray<Neighbours::Running, 64> running(carriers);
+    neighbours_.running = running;
     fork(nowhere(), host().thread.call(nowhere()), carriers, [&](int32_t *, int32_t *) {
       const int count = host().thread_count.call();
+      // libomp may give fewer threads than were asked for.
+      if (host().thread_number.call() == 0) {
+        for (Neighbours::Running &missing : neighbours_.running.subspan(count))
+          missing.team = INT64_MAX;
+      }
       if (count > 1) {
         // The carriers' own level is not the program's, and so must not use up one of its levels.
         host().set_max_active_levels.call(
@@ -82,8 +90,9 @@ private:
                  std::max(width, kLeastLimit));
     // Where all threads share one loop, a team can use as many as it may have. Other teams may have
     // no parallel region at all.
-    const bool is_one_loop = mode == Mode::kSpmd || mode == Mode::kSpmdWithoutLoop;
-    const int side_by_side = is_one_loop ? std::max(width / model_.thread_limit, 1) : width;
+    neighbours_.is_one_loop = mode == Mode::kSpmd || mode == Mode::kSpmdWithoutLoop;
+    const int side_by_side =
+        neighbours_.is_one_loop ? std::max(width / model_.thread_limit, 1) : width;
     const uint64_t iterations = arguments_.trip_count != 0 ? arguments_.trip_count : UINT64_MAX;
     model_.count =
         teams < 0 ? 1
@@ -103,12 +112,16 @@ private:
     Team team = model_;
     team.level = host().level.call();
     team.active_level = host().active_level.call();
-    team.reduction_lock = carriers > 1 ? &reduction_lock_ : nullptr;
+    team.neighbours = carriers > 1 ? &neighbours_ : nullptr;
     const Visit visit({&team, team.level});
     for (int64_t number = carrier; number < team.count; number += carriers) {
       team.number = static_cast<int>(number);
+      if (team.neighbours)
+        neighbours_.running[carrier].team.store(number, std::memory_order_release);
       stop_if_failed(nullptr, driver_.call(&tgt_plugin::launch, nullptr, &team_launch_));
     }
+    if (team.neighbours)
+      neighbours_.running[carrier].team.store(INT64_MAX, std::memory_order_release);
     if (is_in_parallel)
       host().end_alone.call(nowhere(), thread);
   }
@@ -117,7 +130,7 @@ private:
   const tgt_plugin_launch &team_launch_;
   const KernelArguments &arguments_;
   Team model_;
-  Mutex reduction_lock_;
+  Neighbours neighbours_;
 };
 
 } // namespace
@@ -178,8 +191,9 @@ TGT_OMP_API void __kmpc_parallel_60(const Location *location, int32_t thread, in
                                                 team ? team->thread_limit : INT_MAX);
   const Team foreign{team ? 0 : host().team_number.call(), team ? 1 : host().team_count.call()};
   std::vector<Arrivals> arrivals(counts_arrivals ? threads : 0);
+  Turns reducers;
   const Place place{team ? team : &foreign, host().level.call() + 1,
-                    arrivals.empty() ? nullptr : arrivals.data()};
+                    arrivals.empty() ? nullptr : arrivals.data(), &reducers};
   fork(location, thread, threads, [&](int32_t *own, int32_t *number) {
     const Visit visit(place);
     Words words = {{own}, {number}};

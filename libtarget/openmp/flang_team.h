@@ -5,6 +5,7 @@
 #include "support/mutex.h"
 
 #include <climits>
+#include <span>
 
 namespace libtarget::openmp::flang {
 
@@ -50,6 +51,41 @@ struct Libomp {
 constinit inline Lazy<Libomp> found_libomp;
 inline const Libomp &host() { return *found_libomp.peek(); }
 
+/// Lets numbered workers through one at a time, in the order of their numbers.
+class Turns {
+public:
+  void await(uint64_t turn) const {
+    for (Backoff backoff; next_.load(std::memory_order_acquire) != turn;)
+      backoff.pause();
+  }
+  void pass_on() { next_.fetch_add(1, std::memory_order_release); }
+
+private:
+  std::atomic<uint64_t> next_ = 0;
+};
+
+/// What the teams that run side by side share. flang has each add to a reduction's result
+/// unguarded, and the rounding must not depend on which comes first.
+struct Neighbours {
+  /// Waits for the end of all teams before the one of that number.
+  void await_teams_before(int number) const {
+    for (const Running &carrier : running) {
+      for (Backoff backoff; carrier.team.load(std::memory_order_acquire) < number;)
+        backoff.pause();
+    }
+  }
+
+  /// The first of a carrier's teams that has not ended.
+  struct alignas(64) Running {
+    std::atomic<int64_t> team = 0;
+  };
+
+  std::span<Running> running;
+  /// Whether the region is one loop, so that a parallel region's reduction is that of the league.
+  bool is_one_loop = false;
+  Mutex lock;
+};
+
 struct Team {
   int number = 0;
   int count = 1;
@@ -57,8 +93,7 @@ struct Team {
   /// libomp's levels around the team's own code, which are 0 to that code.
   int level = 0;
   int active_level = 0;
-  /// Null unless other teams run at the same time. flang has each add to the result unguarded.
-  Mutex *reduction_lock = nullptr;
+  Neighbours *neighbours = nullptr; ///< Null unless other teams run at the same time.
 };
 
 /// The barriers that one thread of a parallel region has reached.
@@ -70,7 +105,9 @@ struct alignas(64) Arrivals {
 struct Place {
   const Team *team;
   int level; ///< libomp's. It is deeper in a parallel region from another compiler.
-  Arrivals *arrivals = nullptr; ///< One for each thread, if any image has ordered loops.
+  Arrivals *arrivals = nullptr;    ///< One for each thread, if any image has ordered loops.
+  Turns *reducers = nullptr;       ///< Of the parallel region.
+  mutable uint64_t reductions = 0; ///< That this thread has ended.
 };
 
 /// Null outside flang's regions.

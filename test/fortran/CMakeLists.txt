@@ -1,8 +1,9 @@
 # Fortran programs, built with what `tgt flags --fortran` prints, on the host device and on GPUs.
 
 find_program(TGT_FLANG_22 flang-22)
-if(NOT TGT_FLANG_22 OR NOT TARGET tgt_fortran_loops)
-  add_test(NAME fortran COMMAND "${CMAKE_COMMAND}" -E echo "skipped: flang-22 is not installed")
+if(NOT TGT_FLANG_22 OR NOT TARGET tgt_fortran_loops OR NOT TARGET tgt_compiler_plugin)
+  add_test(NAME fortran COMMAND "${CMAKE_COMMAND}" -E echo
+    "skipped: it needs flang-22 and the compiler plugin")
   set_tests_properties(fortran PROPERTIES LABELS fortran SKIP_REGULAR_EXPRESSION "skipped: ")
   return()
 endif()
@@ -10,8 +11,9 @@ endif()
 get_target_property(loops tgt_fortran_loops BITCODE)
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
 add_custom_command(OUTPUT flags COMMAND tgt flags --fortran host >flags
-  DEPENDS tgt tgt_fortran_loops "${loops}" $<TARGET_NAME_IF_EXISTS:tgt_compiler_plugin>)
-set(flang "${TGT_FLANG_22}" @flags -cpp -fopenmp-version=52)
+  DEPENDS tgt tgt_fortran_loops "${loops}" tgt_compiler_plugin)
+set(options -cpp -fopenmp-version=52)
+set(options_of_scalars -fdo-concurrent-to-openmp=device)
 add_custom_command(OUTPUT checks.o COMMAND "${TGT_FLANG_22}" -c "${here}/checks.f90"
   DEPENDS checks.f90 VERBATIM)
 
@@ -20,8 +22,8 @@ function(add_fortran_cases program level)
   set(output ${program}${level})
   file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${output}.modules")
   add_custom_command(OUTPUT ${output}
-    COMMAND ${flang} ${level} -J ${output}.modules "${here}/${program}.f90" checks.o
-      -o ${output}
+    COMMAND "${TGT_FLANG_22}" @flags ${options} ${options_of_${program}} ${level}
+      -J ${output}.modules "${here}/${program}.f90" checks.o -o ${output}
     DEPENDS ${program}.f90 "${CMAKE_CURRENT_BINARY_DIR}/checks.o" "${CMAKE_CURRENT_BINARY_DIR}/flags"
     COMMENT "Building ${program}.f90 with flang 22" VERBATIM)
   set_property(DIRECTORY APPEND PROPERTY programs ${output})
@@ -37,17 +39,23 @@ function(add_fortran_cases program level)
 endfunction()
 
 add_fortran_cases(data -O2)
+add_fortran_cases(scalars -O2)
+add_fortran_cases(schedules -O2)
+add_fortran_cases(sections -O2)
 add_fortran_cases(serial_code -O2)
 add_fortran_cases(tasks -O2)
 add_fortran_cases(teams -O2)
 add_fortran_cases(teams -O0)
+
+set_property(TEST fortran.data-O2.data_ends_on_its_own_device APPEND PROPERTY
+  ENVIRONMENT TGT_HOST_DEVICES=2)
 
 add_test(NAME fortran.error COMMAND "${CMAKE_CURRENT_BINARY_DIR}/data-O2" absent)
 set_tests_properties(fortran.error PROPERTIES LABELS fortran
   PASS_REGULAR_EXPRESSION "error: 'numbers' .* must be present")
 
 get_property(gpus GLOBAL PROPERTY TGT_GPUS_OF_PROGRAMS)
-if(gpus AND TARGET tgt_compiler_plugin)
+if(gpus)
   include(OnGpus.cmake)
 endif()
 

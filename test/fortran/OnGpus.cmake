@@ -33,8 +33,8 @@ function(add_gpu_programs variant)
     set(sources "${here}/${stem}.f90" ${more_of_${stem}})
     # Flang names libatomic, which a machine with a GPU may lack.
     add_custom_command(OUTPUT "${program}"
-      COMMAND "${TGT_FLANG_22}" -Wl,--as-needed "@${folder}/flags" ${given_FLAGS} -cpp
-        -fopenmp-version=52 -DFOR_GPUS -J "${folder}" ${sources} checks.o -o "${program}"
+      COMMAND "${TGT_FLANG_22}" -Wl,--as-needed "@${folder}/flags" ${given_FLAGS} ${options}
+        ${options_of_${stem}} -DFOR_GPUS -J "${folder}" ${sources} checks.o -o "${program}"
       DEPENDS ${sources} "${CMAKE_CURRENT_BINARY_DIR}/checks.o" "${folder}/flags" ${runtime}
       COMMENT "Building ${stem}.f90 for GPUs (${variant})" VERBATIM)
     set_property(DIRECTORY APPEND PROPERTY programs "${program}")
@@ -69,7 +69,8 @@ list(JOIN chosen "\n" lines)
 file(CONFIGURE OUTPUT architectures CONTENT "${lines}\n")
 add_to_pack("${CMAKE_CURRENT_BINARY_DIR}/architectures" "${here}/run_cases.sh")
 
-add_gpu_programs(O0 GPUS ${chosen} FLAGS -O0 -g PROGRAMS data serial_code teams two_files)
-add_gpu_programs(O2 GPUS ${chosen} FLAGS -O2 PROGRAMS data serial_code teams two_files)
+add_gpu_programs(O0 GPUS ${chosen} FLAGS -O0 -g PROGRAMS data scalars serial_code teams two_files)
+add_gpu_programs(O2 GPUS ${chosen} FLAGS -O2
+  PROGRAMS data schedules sections serial_code teams two_files)
 list(FILTER chosen INCLUDE REGEX "^sm_")
 add_gpu_programs(nvidia GPUS ${chosen} FLAGS -O2 PROGRAMS tasks)

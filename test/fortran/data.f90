@@ -5,6 +5,12 @@ module device_state
   integer :: factor = 1
   real(8), allocatable :: weights(:)
   !$omp declare target(factor, weights)
+
+  type :: node
+    integer :: value
+    type(node), pointer :: next => null()
+  end type
+  !$omp declare mapper(node :: n) map(n, n%next)
 contains
   integer function scaled(value)
     !$omp declare target
@@ -40,6 +46,10 @@ program data
   case ('derived_types'); call derived_types
   case ('nested_components'); call nested_components
   case ('module_variables'); call module_variables
+  case ('linked_lists'); call linked_lists
+#ifndef FOR_GPUS
+  case ('data_ends_on_its_own_device'); call data_ends_on_its_own_device
+#endif
   case default
     call expect(chosen_case() == 'absent', 'the name of a case')
     call absent_data
@@ -187,4 +197,36 @@ contains
     numbers(1) = 0
     !$omp end target
   end subroutine
+
+  subroutine linked_lists
+    type(node), target :: head, rest(4)
+    integer :: i
+    head = node(0, rest(1))
+    do i = 1, 4
+      rest(i) = node(i, rest(mod(i, 4) + 1))
+    end do
+    !$omp target enter data map(to: head)
+    rest%value = -1
+    !$omp target
+    head%value = head%next%next%next%next%value + 10 * head%next%next%next%next%next%value
+    !$omp end target
+    !$omp target exit data map(from: head)
+    call expect(head%value == 14 .and. all(rest%value == [1, 2, 3, 4]), 'the whole ring')
+  end subroutine
+
+#ifndef FOR_GPUS
+  subroutine data_ends_on_its_own_device
+    integer :: numbers(4)
+    numbers = 1
+    call omp_set_default_device(0)
+    !$omp target data map(numbers)
+    !$omp target
+    numbers = 2
+    !$omp end target
+    call omp_set_default_device(1)
+    !$omp end target data
+    call expect(all(numbers == 2), "the first device's values")
+    call expect(omp_get_default_device() == 1, 'the new default')
+  end subroutine
+#endif
 end program

@@ -25,15 +25,35 @@ flang-22 -O2 "${flags[@]}" app.f90 -o app
 expect 0 '^the device has 5050$' ./app
 
 cat >single.f90 <<'FORTRAN'
-subroutine broadcast
-  !$omp target parallel private(i)
+subroutine broadcast(i)
+  !$omp declare target
+  !$omp parallel private(i)
   !$omp single
   i = 1
   !$omp end single copyprivate(i)
-  !$omp end target parallel
+  !$omp end parallel
 end
 FORTRAN
 expect 1 'flang 22 leaves a single construct with copyprivate out' flang-22 "${flags[@]}" -c single.f90
+
+cat >stride.f90 <<'FORTRAN'
+subroutine fetch(a, b)
+  real :: a(9), b(9, 9)
+  !$omp target update from(a(1:9:1), &
+  !$omp   b(:, ::2))
+end
+FORTRAN
+expect 1 "libtarget: error: flang 22 drops the stride of 'b\(" flang-22 "${flags[@]}" -c stride.f90
+
+cat >gaps.f90 <<'FORTRAN'
+real :: a(9, 9)
+!$omp target enter data map(alloc: a)
+!$omp target update from(a(2, 1:9)) nowait
+!$omp taskwait
+end
+FORTRAN
+flang-22 "${flags[@]}" gaps.f90 -o gaps
+expect 1 "libtarget: error: 'a\(2,1:9\)' at .*gaps.f90:1 is not contiguous" ./gaps
 
 # The stand-in for ptxas has survived the installation.
 touch empty.s

@@ -152,10 +152,6 @@ Words flang_gpu_flags(const Targets &targets, bool keep_ir) {
   if (targets.has_host)
     throw std::runtime_error("--fortran serves the host or GPUs, but not both in one program: "
                              "flang 22 would compile the host's image for a GPU's processor");
-  if (!fs::exists(compiler_plugin()))
-    throw std::runtime_error("libtarget was built without its support for Fortran on GPUs, which "
-                             "needs llvm-22-dev: there is no " +
-                             compiler_plugin().string());
   Words flags = {"-fopenmp", "-nogpulib", plugin_flag(), "-Qunused-arguments"};
   if (!targets.nvidia.empty()) {
     add_flang_gpus(flags, kNvidia, targets.nvidia, keep_ir);
@@ -174,6 +170,11 @@ Words flang_gpu_flags(const Targets &targets, bool keep_ir) {
 }
 
 Words flang_flags(const Targets &targets, bool keep_ir) {
+  if (!fs::exists(compiler_plugin()))
+    throw std::runtime_error("libtarget was built without its compiler plugin, which needs "
+                             "llvm-22-dev and libclang-22-dev. Flang 22's code gives wrong results "
+                             "without it: there is no " +
+                             compiler_plugin().string());
   if (targets.has_gpus())
     return flang_gpu_flags(targets, keep_ir);
   const fs::path loops = private_library_dir() / "device/x86_64/loops.bc";
@@ -181,13 +182,10 @@ Words flang_flags(const Targets &targets, bool keep_ir) {
     throw std::runtime_error("libtarget was built without its support for Fortran, which needs "
                              "clang-22: there is no " +
                              loops.string());
-  Words flags = {"-fopenmp",          std::string("--offload-targets=") + kHost,
-                 "-Xflang",           "-mlink-builtin-bitcode",
-                 "-Xflang",           loops.string(),
-                 "-Qunused-arguments"};
-  // Here it only refuses what flang would get wrong in silence.
-  if (fs::exists(compiler_plugin()))
-    flags.push_back(plugin_flag());
+  Words flags = {"-fopenmp",    std::string("--offload-targets=") + kHost,
+                 "-Xflang",     "-mlink-builtin-bitcode",
+                 "-Xflang",     loops.string(),
+                 plugin_flag(), "-Qunused-arguments"};
   add(flags, runtime_flags());
   return flags;
 }

@@ -5,48 +5,90 @@
 namespace libtarget::compiler_plugin {
 namespace {
 
-struct Construct {
+struct Sharing {
   const char *entry;
   bool among_teams;
   bool among_threads;
 };
 
-constexpr Construct kConstructs[] = {{"__kmpc_distribute_static_loop_", true, false},
-                                     {"__kmpc_distribute_for_static_loop_", true, true},
-                                     {"__kmpc_for_static_loop_", false, true}};
+constexpr Sharing kSharings[] = {{"__kmpc_distribute_static_loop_", true, false},
+                                 {"__kmpc_distribute_for_static_loop_", true, true},
+                                 {"__kmpc_for_static_loop_", false, true}};
 
-/// Flang 22 passes no schedule, so the arguments after these say nothing.
+/// The arguments after these say nothing, as flang 22 passes no schedule.
 enum Argument : unsigned { kLocation, kBody, kCaptures, kCount };
 
-/// Flang does not say so.
-bool is_ordered(Function &body) {
+/// The host's code does not say so of a loop with `ordered(n)`.
+bool has_dependences(Function &body) {
   return may_reach(body, [](const Function *callee) {
     return callee &&
            (callee->getName() == "__kmpc_ordered" || callee->getName() == "__kmpc_doacross_wait");
   });
 }
 
-Value *ask_runtime(IRBuilder<> &builder, StringRef name, const Construct &construct) {
-  CallInst *call = call_runtime(
-      builder, name, builder.getInt64Ty(),
-      {builder.getInt1(construct.among_teams), builder.getInt1(construct.among_threads)});
+/// Whether the program may learn which thread runs an iteration. Flang's IR is the same for a
+/// `static` schedule as for none, so such a loop is divided as that says.
+bool may_see_division(Function &function) {
+  Function *outermost = &function;
+  while (is_outlined(*outermost))
+    outermost = call_site_of(*outermost)->getFunction();
+  return may_reach(*outermost, [](const Function *callee) {
+    return !callee || asks_for_own_number(callee) || callee->getName().starts_with("_QM") ||
+           (callee->getName().ends_with("_") && !callee->getName().starts_with("omp_"));
+  });
+}
+
+Value *ask_runtime(IRBuilder<> &builder, StringRef name, const Sharing &sharing,
+                   ArrayRef<Value *> more = {}) {
+  SmallVector<Value *> arguments = {builder.getInt1(sharing.among_teams),
+                                    builder.getInt1(sharing.among_threads)};
+  append_range(arguments, more);
+  CallInst *call = call_runtime(builder, name, builder.getInt64Ty(), arguments);
   call->getCalledFunction()->addFnAttr("llvm.assume", "omp_no_parallelism,ompx_spmd_amenable");
-  for (unsigned i = 0; i < call->arg_size(); ++i)
-    call->addParamAttr(i, Attribute::ZExt);
+  call->addParamAttr(0, Attribute::ZExt);
+  call->addParamAttr(1, Attribute::ZExt);
   return call;
 }
 
-void expand(CallInst &loop, const Construct &construct) {
+/// A thread's first iteration, and how it gets from one to its next.
+struct Walk {
+  Value *first;
+  std::function<Value *(Value *)> next;
+};
+
+Walk plan_walk(IRBuilder<> &builder, CallInst &loop, const Sharing &sharing, Schedule schedule,
+               Value *count) {
+  Value *one = builder.getInt64(1);
+  const bool is_ordered =
+      !sharing.among_teams &&
+      (schedule.is_ordered || has_dependences(*cast<Function>(loop.getArgOperand(kBody))));
+  const bool is_seen = may_see_division(*loop.getFunction());
+  const bool threads_take_turns = schedule.thread_chunk ? schedule.thread_chunk == one : !is_seen;
+  const bool all_take_turns = (!sharing.among_threads || threads_take_turns) &&
+                              (!sharing.among_teams || (!schedule.team_chunk && !is_seen));
+  if (is_ordered || all_take_turns) {
+    Value *first = ask_runtime(builder, "__tgt_first_iteration", sharing);
+    Value *step = is_ordered ? one : ask_runtime(builder, "__tgt_iteration_step", sharing);
+    // As with clang, the first thread runs all of an ordered loop.
+    return {is_ordered ? builder.CreateSelect(builder.CreateIsNull(first), first, count) : first,
+            [&builder, step](Value *index) { return builder.CreateAdd(index, step); }};
+  }
+  Value *even = builder.getInt64(0);
+  Value *team_chunk = schedule.team_chunk ? schedule.team_chunk : even;
+  Value *thread_chunk = schedule.thread_chunk ? schedule.thread_chunk : is_seen ? even : one;
+  const auto first_from = [=, &builder](Value *start) {
+    return ask_runtime(builder, "__tgt_scheduled_iteration", sharing,
+                       {start, count, team_chunk, thread_chunk});
+  };
+  return {first_from(builder.getInt64(0)),
+          [=, &builder](Value *index) { return first_from(builder.CreateAdd(index, one)); }};
+}
+
+void expand(CallInst &loop, const Sharing &sharing, const Schedule &schedule) {
   auto *body = cast<Function>(loop.getArgOperand(kBody));
   IRBuilder<> builder(&loop);
   Value *count = builder.CreateZExt(loop.getArgOperand(kCount), builder.getInt64Ty());
-  Value *first = ask_runtime(builder, "__tgt_first_iteration", construct);
-  Value *step = ask_runtime(builder, "__tgt_iteration_step", construct);
-  // As with clang, the first thread runs all of an ordered loop.
-  if (!construct.among_teams && is_ordered(*body)) {
-    first = builder.CreateSelect(builder.CreateIsNull(first), first, count);
-    step = builder.getInt64(1);
-  }
+  const Walk walk = plan_walk(builder, loop, sharing, schedule, count);
 
   BasicBlock *before = loop.getParent();
   BasicBlock *test = before->splitBasicBlock(&loop);
@@ -59,13 +101,13 @@ void expand(CallInst &loop, const Construct &construct) {
   builder.SetInsertPoint(iteration);
   locate(*builder.CreateCall(body, {builder.CreateTrunc(index, body->getArg(0)->getType()),
                                     loop.getArgOperand(kCaptures)}));
-  index->addIncoming(first, before);
-  index->addIncoming(builder.CreateAdd(index, step), iteration);
+  index->addIncoming(walk.first, before);
+  index->addIncoming(walk.next(index), iteration);
   builder.CreateBr(test);
 
   // Flang emits no barrier after a `do`, and does not pass `nowait` on.
   builder.SetInsertPoint(&loop);
-  if (!construct.among_teams)
+  if (!sharing.among_teams)
     call_runtime(builder, "__kmpc_barrier", builder.getVoidTy(),
                  {loop.getArgOperand(kLocation), builder.getInt32(0)});
   loop.eraseFromParent();
@@ -73,11 +115,11 @@ void expand(CallInst &loop, const Construct &construct) {
 
 } // namespace
 
-void expand_flang_loops(Module &module) {
-  for (const Construct &construct : kConstructs) {
+void expand_flang_loops(Module &module, const Schedules &schedules) {
+  for (const Sharing &sharing : kSharings) {
     for (const char *index_type : {"4u", "8u"}) {
-      for (CallInst *loop : calls_to(module, std::string(construct.entry) + index_type))
-        expand(*loop, construct);
+      for (CallInst *loop : calls_to(module, std::string(sharing.entry) + index_type))
+        expand(*loop, sharing, schedules.lookup(loop));
     }
   }
 }

@@ -9,26 +9,56 @@
 namespace libtarget::compiler_plugin {
 namespace {
 
-/// Flang 22 drops the whole construct from a device's code, so only the host's shows it.
-void refuse_copyprivate(Module &module) {
-  const auto is_it = [](const Function *callee) {
-    return callee && callee->getName() == "__kmpc_copyprivate";
-  };
-  for (Function &region : module) {
-    if (region.getName().starts_with("__omp_offloading_") && may_reach(region, is_it))
-      return report(region, "flang 22 leaves a single construct with copyprivate out of a target "
-                            "region; use a shared variable");
+constexpr const char *kCopyprivate = "copyprivate";
+
+void mend_host_code(Module &module) {
+  Notes notes;
+  for (Function &function : module) {
+    if (function.isDeclaration() || is_outlined(function))
+      continue;
+    note_schedules(function, notes);
+    if (any_of(with_bodies(function),
+               [](Function *each) { return first_call_in(*each, "__kmpc_copyprivate"); }))
+      notes_on(notes, function)[kCopyprivate] = true;
   }
+  std::vector<Construct> constructs = Construct::all_in(module);
+  mend_sections(module, constructs);
+  mend_scalars(constructs, notes);
+  mend_optional_arrays(module, constructs);
+  keep_default_devices(constructs);
+  for (Function &region : make_filter_range(module, is_region))
+    mend_host_version(region);
+  make_flang_mappers_recurse(module);
+  leave_notes(module, std::move(notes));
+}
+
+Schedules apply_notes(Module &module) {
+  const Notes notes = read_notes(module);
+  Schedules schedules;
+  for (Function &function : module) {
+    const json::Object *own = notes.getObject(function.getName());
+    if (!own || function.isDeclaration())
+      continue;
+    if (own->get(kCopyprivate))
+      report(function, "flang 22 leaves a single construct with copyprivate out of a device's "
+                       "code; use a shared variable");
+    read_schedules(function, *own, schedules);
+    receive_scalars(function, *own);
+  }
+  return schedules;
 }
 
 } // namespace
 
 void mend_flang_code(Module &module) {
-  refuse_copyprivate(module);
+  if (!module.getModuleFlag("openmp-device"))
+    return mend_host_code(module);
+  const Schedules schedules = apply_notes(module);
   if (!is_for_openmp_on_gpu(module))
-    return;
+    return pass_schedules_to_host_runtime(schedules);
+  share_team_variables(module);
   share_serial_variables(module);
-  expand_flang_loops(module);
+  expand_flang_loops(module, schedules);
   mend_flang_reductions(module);
   complete_flang_kernels(module);
   call_vendor_maths(module);

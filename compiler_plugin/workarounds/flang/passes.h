@@ -1,7 +1,10 @@
 /// Workarounds for faults of flang 22.
 #pragma once
 
-#include "ir.h"
+#include "construct.h"
+#include "front_end.h"
+
+#include <llvm/ADT/MapVector.h>
 
 namespace libtarget::compiler_plugin {
 
@@ -11,11 +14,58 @@ void mend_flang_code(Module &module);
 /// Leaves nothing of an NVIDIA module but its bitcode, in a comment for ptxas.sh.
 void smuggle_bitcode(Module &module);
 
+// The host's code.
+
+/// Gives each array and section its true address and size.
+void mend_sections(Module &module, MutableArrayRef<Construct> constructs);
+
+/// Whether `address` may be that of an optional argument, and so null.
+bool may_be_absent(Value *address);
+void mend_optional_arrays(Module &module, MutableArrayRef<Construct> constructs);
+
+/// For the scalars that a region uses and no clause names.
+void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes);
+
+/// Has `target data` end on the device where it began.
+void keep_default_devices(ArrayRef<Construct> constructs);
+
+void mend_host_version(Function &region);
+void make_flang_mappers_recurse(Module &module);
+
+bool starts_loop_on_host(const Instruction &instruction);
+void note_schedules(Function &function, Notes &notes);
+
+// Every device's code.
+
+/// The other half of `mend_scalars`.
+void receive_scalars(Function &kernel, const json::Object &notes);
+
+/// A loop's clauses. A chunk size has 64 bits, and is null if there is none.
+struct Schedule {
+  Value *team_chunk = nullptr;
+  Value *thread_chunk = nullptr;
+  bool is_ordered = false;
+};
+
+/// By the call that hands the loop to the runtime.
+using Schedules = MapVector<CallInst *, Schedule>;
+
+void read_schedules(Function &function, const json::Object &notes, Schedules &schedules);
+void pass_schedules_to_host_runtime(const Schedules &schedules);
+
+/// Whether it is a routine that gives a thread's or a team's number.
+bool asks_for_own_number(const Function *callee);
+
+// A GPU's code.
+
+/// Marks as generic each kernel whose threads exchange values through a variable of their team.
+void share_team_variables(Module &module);
+
 /// Gives flang's kernels and regions what clang's have.
 void complete_flang_kernels(Module &module);
 
 /// Turns each loop that flang hands to the runtime into one that calls its body.
-void expand_flang_loops(Module &module);
+void expand_flang_loops(Module &module, const Schedules &schedules);
 
 /// Makes the reductions of arrays right.
 void mend_flang_reductions(Module &module);

@@ -1,0 +1,24 @@
+/// What a pass can learn from outside its module, through the command line of the running flang.
+#pragma once
+
+#include "ir.h"
+
+#include <llvm/Support/JSON.h>
+
+namespace libtarget::compiler_plugin {
+
+bool has_front_end_option(StringRef option);
+
+/// The file's OpenMP directives as flang has understood them: one to a string, in capitals, without
+/// blanks, and with constants folded. The first call runs the front end again.
+ArrayRef<std::string> directives_of(Module &module);
+
+/// What the host's IR says of each function, by its name, and a device's IR lacks. Flang compiles
+/// for the host first, and names the result to each device's compilation.
+using Notes = json::Object;
+
+json::Object &notes_on(Notes &notes, const Function &function);
+void leave_notes(Module &host, Notes notes);
+Notes read_notes(Module &device);
+
+} // namespace libtarget::compiler_plugin

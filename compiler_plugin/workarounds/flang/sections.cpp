@@ -1,0 +1,359 @@
+// Flang 22 maps an array or a section as one address and one size. It takes each dimension that has
+// a plain subscript to have an extent of 1, takes a character of any length for one byte, and takes
+// everything to be contiguous. The bounds are still among the terms of the address and the size, or
+// else they are numbers in the item's name.
+#include "array_layout.h"
+#include "passes.h"
+#include "subscripts.h"
+
+#include <llvm/IR/PatternMatch.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+using namespace PatternMatch;
+
+/// A member is null until it is known.
+struct Dimension {
+  Subscript text;
+  Value *extent = nullptr;
+  Value *stride = nullptr;  ///< In bytes.
+  Value *skipped = nullptr; ///< The elements before the section's first.
+  Value *count = nullptr;
+};
+
+/// An allocatable's or a pointer's name is on the item for its descriptor.
+unsigned item_with_name(const Construct &construct, unsigned item) {
+  if (!construct.has(item, kPointerAndObject) || construct.name(item) != "unknown")
+    return item;
+  for (unsigned earlier = item; earlier-- > 0;) {
+    if (place_of(construct.begin(earlier)) == place_of(construct.base(item)) &&
+        construct.name(earlier) != "unknown")
+      return earlier;
+  }
+  return item;
+}
+
+class Section {
+public:
+  Section(Construct &construct, unsigned item)
+      : construct_(construct), item_(item), named_(item_with_name(construct, item)),
+        builder_(construct.filled()) {
+    for (const Subscript &subscript : subscripts_of(construct.name(named_)))
+      dimensions_.push_back({subscript});
+  }
+
+  void mend() {
+    if (construct_.has(item_, kLiteral) || !find_array())
+      return;
+    if (any_of(dimensions_, is_written_empty)) {
+      if (construct_.can_set_sizes())
+        construct_.set_size(item_, number(0));
+    } else if (find_skipped() && find_counts() && find_layout()) {
+      rewrite();
+    } else if (has_wrong_address()) {
+      construct_.refuse(named_,
+                        "is a section whose address flang 22 gets wrong, and whose shape it "
+                        "leaves out; associate a pointer with the section, and name the "
+                        "pointer in the clause");
+    }
+  }
+
+private:
+  /// Flang prints an error for it, and goes on as if there were no subscripts.
+  static bool is_written_empty(const Dimension &dimension) {
+    const auto upper = number_in(dimension.text.upper());
+    return upper && *upper < number_in(dimension.text.lower());
+  }
+
+  unsigned rank() const { return dimensions_.size(); }
+  Value *number(int64_t value) { return builder_.getInt64(value); }
+  Function &function() const { return *construct_.filled()->getFunction(); }
+
+  /// False if the item is not the data of an array, or is sure to be right.
+  bool find_array() {
+    Value *begin = construct_.begin(item_);
+    auto *step = dyn_cast<GetElementPtrInst>(begin);
+    if (step && step->getName().starts_with("array_offset")) {
+      data_ = step->getPointerOperand();
+      if (step->getNumIndices() > 1)
+        return read_indices(*step);
+      index_ = step->getOperand(1);
+      unit_ = step->getSourceElementType();
+      descriptor_ = descriptor_behind(data_);
+      if (dimensions_.empty() && descriptor_)
+        take_whole_array();
+      if (descriptor_ && descriptor_.rank() != rank())
+        descriptor_ = {};
+      if (!descriptor_)
+        shape_ = array_around(data_, depth()).type;
+      return rank() != 0;
+    }
+    // LLVM has folded the address.
+    const TypedPlace place = isa<Constant>(begin) ? array_around(begin, depth()) : TypedPlace();
+    if (rank() == 0 || !place.type)
+      return false;
+    shape_ = place.type;
+    data_ = builder_.CreatePtrAdd(begin, number(-place.offset));
+    const SmallVector<uint64_t> extents = extents_of(shape_);
+    unit_ = shape_;
+    while (unit_->isArrayTy())
+      unit_ = unit_->getArrayElementType();
+    uint64_t index = place.offset / function().getDataLayout().getTypeAllocSize(unit_);
+    if (extents.size() == rank() + 1) {
+      index_ = number(static_cast<int64_t>(index));
+      return true;
+    }
+    for (const auto [dimension, extent] : zip(dimensions_, extents))
+      dimension.skipped = builder_.getInt64(std::exchange(index, index / extent) % extent);
+    return rank() > 1 && extents.size() == rank();
+  }
+
+  unsigned depth() const { return split_outermost(construct_.name(named_), '%').size() - 1; }
+
+  void take_whole_array() {
+    dimensions_.assign(descriptor_.rank(), {.text = {{"", ""}}, .skipped = number(0)});
+    index_ = nullptr;
+  }
+
+  /// Of an array of constant shape, whose address is right.
+  bool read_indices(GetElementPtrInst &step) {
+    shape_ = step.getSourceElementType();
+    for (const auto [dimension, index] : zip(dimensions_, reverse(step.indices())))
+      dimension.skipped = index;
+    return rank() > 1 && step.getNumIndices() == rank() + 1;
+  }
+
+  /// The declared lower bound, of a dimension in which it is a constant.
+  Value *lower_bound(unsigned dimension) {
+    if (const Descriptor declared = declared_descriptor(data_, rank(), function()))
+      return declared.load(builder_, dimension, kLowerBound);
+    return descriptor_ ? nullptr : number(1);
+  }
+
+  /// The index is (last * extent + next) * extent ... + first, of which a constant start is folded.
+  bool find_skipped() {
+    Value *rest = index_;
+    for (unsigned i = 0; index_ && i < rank(); ++i) {
+      Dimension &dimension = dimensions_[i];
+      Value *scaled = nullptr;
+      const bool is_last = i + 1 == rank();
+      if (rest && match(rest, m_Add(m_Value(scaled), m_Value(dimension.skipped))) &&
+          (!is_last || match(scaled, m_CombineOr(m_Zero(), m_Mul(m_Zero(), m_Value()))))) {
+        if (!match(scaled, m_Mul(m_Value(rest), m_Value())))
+          rest = nullptr;
+      } else if (rest && is_last) {
+        dimension.skipped = rest;
+      } else if (rest && !isa<Constant>(rest)) {
+        return false;
+      } else {
+        rest = nullptr;
+        if (!(dimension.skipped = distance_to(dimension.text.lower(), i)))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  /// From the lower bound to a constant subscript.
+  Value *distance_to(StringRef subscript, unsigned dimension) {
+    if (subscript.empty())
+      return number(0);
+    const std::optional<int64_t> written = number_in(subscript);
+    Value *first = written ? lower_bound(dimension) : nullptr;
+    return first ? builder_.CreateSub(number(*written), first) : nullptr;
+  }
+
+  /// The size is first * next ... * last * unit, of which a constant start is folded. The length of
+  /// a character may come before the unit.
+  SmallVector<Value *> factors_of_size() const {
+    Value *rest = construct_.size(item_);
+    match(rest, m_Select(m_Value(), m_Zero(), m_Value(rest)));
+    SmallVector<Value *> factors;
+    for (Value *factor = nullptr; match(rest, m_Mul(m_Value(rest), m_Value(factor)));)
+      factors.insert(factors.begin(), factor);
+    return factors;
+  }
+
+  /// Whether the last of `factors` can be the last dimension's count, and so forth.
+  bool are_counts(ArrayRef<Value *> factors) const {
+    return factors.size() <= rank() &&
+           all_of(zip_longest(reverse(dimensions_), reverse(factors)), [](const auto &pair) {
+             const auto &[dimension, factor] = pair;
+             if (factor && !isa<Constant>(*factor))
+               return match(*factor, m_Add(m_Sub(m_Value(), m_Value()), m_One()));
+             const auto is_constant = [](StringRef text) {
+               return text.empty() || number_in(text);
+             };
+             return all_of(dimension->text.parts, is_constant);
+           });
+  }
+
+  bool find_counts() {
+    const SmallVector<Value *> all = factors_of_size();
+    const ArrayRef<Value *> plain = ArrayRef(all).drop_back(all.empty() ? 0 : 1);
+    const ArrayRef<Value *> without_length = plain.drop_back(plain.empty() ? 0 : 1);
+    const bool may_have_length = may_be_character() && !plain.empty() && are_counts(without_length);
+    const bool is_clear = may_have_length != are_counts(plain);
+    const ArrayRef<Value *> factors = may_have_length ? without_length : plain;
+    for (const auto [i, dimension] : enumerate(dimensions_)) {
+      const auto lower = number_in(dimension.text.lower());
+      const auto upper = number_in(dimension.text.upper());
+      if (!dimension.text.is_triplet() || (lower && upper)) {
+        dimension.count = number(lower && upper ? *upper - *lower + 1 : 1);
+      } else if (dimension.text.upper().empty()) {
+        continue;
+      } else if (!is_clear) {
+        return false;
+      } else if (rank() - i <= factors.size()) {
+        dimension.count = factors[factors.size() - (rank() - i)];
+      } else if (Value *last = distance_to(dimension.text.upper(), i)) {
+        dimension.count = builder_.CreateAdd(last, number(1));
+      } else {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// Characters of the wider kinds look like integers, unless a type tells.
+  bool may_be_character() const {
+    return index_ && (shape_ ? extents_of(shape_).size() > rank() : unit_->isIntegerTy(8));
+  }
+
+  bool find_layout() {
+    if (!descriptor_ && shape_ && extents_of(shape_).size() >= rank()) {
+      Type *element = shape_;
+      for (Dimension &dimension : reverse(dimensions_)) {
+        dimension.extent = builder_.getInt64(element->getArrayNumElements());
+        element = element->getArrayElementType();
+        dimension.stride = builder_.getInt64(function().getDataLayout().getTypeAllocSize(element));
+      }
+      element_bytes_ = dimensions_[0].stride;
+    } else if (!read_descriptor()) {
+      return find_layout_of_characters();
+    }
+    for (Dimension &dimension : dimensions_) {
+      if (!dimension.count)
+        dimension.count = builder_.CreateSub(dimension.extent, dimension.skipped);
+    }
+    return true;
+  }
+
+  bool read_descriptor() {
+    const Descriptor found =
+        descriptor_ ? descriptor_ : declared_descriptor(data_, rank(), function());
+    if (!found)
+      return false;
+    element_bytes_ = found.load(builder_, kElementBytes);
+    for (const auto [i, dimension] : enumerate(dimensions_)) {
+      dimension.extent = found.load(builder_, i, kExtent);
+      dimension.stride = found.load(builder_, i, kStride);
+    }
+    return element_bytes_ &&
+           all_of(dimensions_, [](const Dimension &each) { return each.extent && each.stride; });
+  }
+
+  /// A dummy array of characters with a constant shape has neither a type nor a descriptor.
+  bool find_layout_of_characters() {
+    Dimension &only = dimensions_[0];
+    if (!may_be_character() || rank() != 1 || !only.count)
+      return false;
+    element_bytes_ = only.stride =
+        builder_.CreateSDiv(construct_.size(item_),
+                            builder_.CreateBinaryIntrinsic(Intrinsic::smax, only.count, number(1)));
+    return true;
+  }
+
+  bool has_wrong_address() const {
+    const auto is_plain = [](const Dimension &dimension) { return !dimension.text.is_triplet(); };
+    return index_ && !match(index_, m_Zero()) &&
+           (may_be_character() || any_of(drop_end(dimensions_), is_plain));
+  }
+
+  /// The item becomes the section's span, from its lowest address to its highest.
+  void rewrite() {
+    Value *first = data_;
+    Value *below = number(0);
+    Value *span = element_bytes_;
+    Value *dense_bytes = element_bytes_;
+    Value *exists = builder_.CreateIsNotNull(data_);
+    Value *has_gaps = builder_.getFalse();
+    for (const Dimension &each : dimensions_) {
+      first = builder_.CreatePtrAdd(first, builder_.CreateMul(each.skipped, each.stride));
+      Value *reach = builder_.CreateMul(builder_.CreateSub(each.count, number(1)), each.stride);
+      Value *is_backwards = builder_.CreateIsNeg(reach);
+      below = builder_.CreateAdd(below, builder_.CreateSelect(is_backwards, reach, number(0)));
+      span = builder_.CreateAdd(
+          span, builder_.CreateSelect(is_backwards, builder_.CreateNeg(reach), reach));
+      exists = builder_.CreateAnd(exists, builder_.CreateICmpSGT(each.count, number(0)));
+      has_gaps = builder_.CreateOr(
+          has_gaps, builder_.CreateAnd(builder_.CreateICmpSGT(each.count, number(1)),
+                                       builder_.CreateICmpNE(each.stride, dense_bytes)));
+      dense_bytes = builder_.CreateMul(dense_bytes, each.count);
+    }
+    construct_.set_begin(item_,
+                         builder_.CreateSelect(exists, builder_.CreatePtrAdd(first, below), data_));
+    if (match(construct_.size(item_), m_Zero()))
+      return;
+    if (construct_.can_set_sizes())
+      construct_.set_size(item_, builder_.CreateSelect(exists, span, number(0)));
+    if (!match(has_gaps, m_Zero()))
+      leave_out_gaps(builder_.CreateAnd(exists, has_gaps), first);
+  }
+
+  void leave_out_gaps(Value *has_gaps, Value *first) {
+    const bool is_copied = construct_.has(item_, kTo | kFrom);
+    if (is_copied && !construct_.is_in_task() && !construct_.has_mapper(item_))
+      return map_in_runs(has_gaps, first);
+    // Gaps that go to the device and back keep their values.
+    if (!construct_.can_set_sizes() || construct_.is_update() ||
+        (is_copied && !construct_.has(item_, kTo)))
+      construct_.stop_if(has_gaps, named_,
+                         "is not contiguous, which flang 22 cannot move with nowait, depend or a "
+                         "mapper; leave that out, or name contiguous sections");
+  }
+
+  /// Fills the runtime's `FortranSection`, which stands in for the item's name.
+  void map_in_runs(Value *has_gaps, Value *first) {
+    SmallVector<Value *> words = {number(0), construct_.full_name(named_), first, element_bytes_,
+                                  number(rank())};
+    for (const Dimension &dimension : dimensions_)
+      words.append({dimension.count, dimension.stride});
+    Type *word = builder_.getInt64Ty();
+    Value *section = make_variable(builder_, ArrayType::get(word, words.size()));
+    for (const auto [i, value] : enumerate(words))
+      builder_.CreateStore(value, builder_.CreateConstGEP1_64(word, section, i));
+    FunctionCallee mapper = function().getParent()->getOrInsertFunction("__tgt_map_fortran_section",
+                                                                        builder_.getVoidTy());
+    construct_.set_mapper_if(has_gaps, item_, mapper.getCallee(), section);
+  }
+
+  Construct &construct_;
+  const unsigned item_;
+  const unsigned named_;
+  IRBuilder<> builder_;
+  SmallVector<Dimension> dimensions_;
+  Value *data_ = nullptr;  ///< The array's first element.
+  Value *index_ = nullptr; ///< What flang has added to that, if it did so in units.
+  Type *unit_ = nullptr;
+  Type *shape_ = nullptr;
+  Descriptor descriptor_;
+  Value *element_bytes_ = nullptr;
+};
+
+} // namespace
+
+void mend_sections(Module &module, MutableArrayRef<Construct> constructs) {
+  bool has_triplets = false;
+  for (Construct &construct : constructs) {
+    for (unsigned item = 0; item < construct.count(); ++item) {
+      has_triplets |= construct.name(item).contains(':');
+      Section(construct, item).mend();
+    }
+  }
+  if (has_triplets)
+    refuse_strides(module);
+}
+
+} // namespace libtarget::compiler_plugin

@@ -1,0 +1,189 @@
+! Which elements a section or an array with gaps moves.
+module section_data
+  implicit none
+  integer, allocatable :: in_module(:, :, :)
+  type holder
+    integer :: fixed(4, 5)
+    integer, allocatable :: cube(:, :, :)
+  end type
+contains
+  ! The device's copy becomes all 1, and the host's all 0.
+  subroutine split(a, n)
+    integer :: n, a(n), i
+    !$omp target map(alloc: a)
+    do i = 1, n
+      a(i) = 1
+    end do
+    !$omp end target
+    a = 0
+  end subroutine
+
+  subroutine of_assumed_shape(a, j, k)
+    integer :: a(0:, :, -1:), j, k
+    !$omp target update from(a(1:4, 3, 2), a(:2, j, k), a(5, 1:j, 0))
+  end subroutine
+
+  subroutine of_explicit_shape(a, n, m, j, k)
+    integer :: n, m, a(n, m, 2:5), j, k
+    !$omp target update from(a(2:5, 3, 5))
+    !$omp parallel num_threads(1)
+    !$omp target update from(a(:3, j, k + 3))
+    !$omp end parallel
+    !$omp target update from(a(n, 1:j, 3))
+  end subroutine
+
+  subroutine of_assumed_size(a, n, j, k)
+    integer :: n, a(n, 5, *), j, k
+    !$omp target update from(a(2:5, 3, 4), a(1:3, j, k + 2), a(n, :j, 2))
+  end subroutine
+
+  subroutine double(a)
+    integer :: a(:, :), i
+    !$omp target teams distribute parallel do
+    do i = 1, size(a, 2)
+      a(:, i) = 2 * a(:, i)
+    end do
+  end subroutine
+
+  subroutine set_to_seven(a)
+    integer :: a(:), i
+    !$omp target map(from: a)
+    do i = 1, size(a)
+      a(i) = 7
+    end do
+    !$omp end target
+  end subroutine
+end module
+
+program sections
+  use checks
+  use section_data
+  implicit none
+
+  select case (chosen_case())
+  case ('updates_of_every_kind_of_array'); call updates_of_every_kind_of_array
+  case ('maps_of_sections'); call maps_of_sections
+  case ('sections_with_gaps'); call sections_with_gaps
+  case ('arrays_with_gaps'); call arrays_with_gaps
+  case ('components'); call components
+  case ('characters'); call characters
+  case default; error stop 'no such case'
+  end select
+
+contains
+  subroutine updates_of_every_kind_of_array
+    integer :: wanted(6, 5, 4), fixed(6, 5, 4), j, k
+    integer, pointer :: view(:, :, :)
+    wanted = 0
+    wanted(2:5, 3, 4) = 1
+    wanted(1:3, 2, 1) = 1
+    wanted(6, 1:2, 2) = 1
+    j = 2
+    k = -1
+    allocate(in_module(6, 5, 4), view(0:5, 2:6, 4))
+    !$omp target enter data map(alloc: in_module, view, fixed)
+    call split(in_module, 120)
+    !$omp target update from(in_module(2:5, 3, 4), in_module(:3, j, 1), in_module(6, 1:j, 2))
+    call expect(all(in_module == wanted), 'the elements of an allocatable')
+    call split(view, 120)
+    !$omp target update from(view(1:4, 4, 4), view(:j, 3, k + 2), view(5, :3, j))
+    call expect(all(view == wanted), 'the elements of a pointer')
+    call split(fixed, 120)
+    !$omp target update from(fixed(2:5, 3, 4), fixed(:3, j, 1), fixed(6, 1:j, 2))
+    call expect(all(fixed == wanted), 'the elements of an array of constant shape')
+    call split(fixed, 120)
+    call of_assumed_shape(fixed, j, k)
+    call expect(all(fixed == wanted), 'the elements of an assumed-shape array')
+    call split(fixed, 120)
+    call of_explicit_shape(fixed, 6, 5, j, k)
+    call expect(all(fixed == wanted), 'the elements of an explicit-shape array')
+    call split(fixed, 120)
+    call of_assumed_size(fixed, 6, j, k)
+    call expect(all(fixed == wanted), 'the elements of an assumed-size array')
+  end subroutine
+
+  subroutine maps_of_sections
+    real(8), allocatable :: a(:, :, :, :)
+    integer :: k
+    allocate(a(4, 3, 0:2, 2), source=0d0)
+    k = 1
+    !$omp target map(from: a(:, 2:3, k, 2))
+    a(:, 2:3, k, 2) = 1
+    !$omp end target
+    !$omp target data map(a(3, 2, 2, k))
+    !$omp target map(alloc: a(3, 2, 2, k))
+    a(3, 2, 2, k) = 10
+    !$omp end target
+    !$omp end target data
+    !$omp target map(from: a(2:3, 1, 0, 2)) nowait
+    a(2:3, 1, 0, 2) = 100
+    !$omp end target
+    !$omp taskwait
+    call expect(all(a(:, 2:3, 1, 2) == 1) .and. a(3, 2, 2, 1) == 10, 'their own elements')
+    call expect(all(a(2:3, 1, 0, 2) == 100) .and. sum(a) == 218, 'no others')
+  end subroutine
+
+  subroutine sections_with_gaps
+    integer, save :: saved(6, 5) = 0
+    integer, allocatable :: a(:, :)
+    integer :: n
+    n = 3
+    allocate(a(6, 5), source=0)
+    !$omp target map(from: a(2:5, 2:n))
+    a(2:5, 2:n) = 1
+    !$omp end target
+    call expect(all(a(2:5, 2:3) == 1) .and. sum(a) == 8, 'a block from a map')
+    !$omp target data map(alloc: saved)
+    call split(saved, 30)
+    !$omp target update from(saved(2:5, 2:3), saved(n, n + 2:n))
+    !$omp end target data
+    call expect(all(saved(2:5, 2:3) == 1) .and. sum(saved) == 8, 'a block from an update')
+  end subroutine
+
+  subroutine arrays_with_gaps
+    integer, target :: a(6, 5)
+    integer, pointer :: odd(:)
+    a = 1
+    call double(a(5:1:-2, 2:4))
+    call expect(all(a(1:5:2, 2:4) == 2) .and. sum(a) == 39, 'a strided argument')
+    a = 1
+    call set_to_seven(a(2, :))
+    call expect(all(a(2, :) == 7) .and. sum(a) == 60, "the host's values in the gaps")
+    odd => a(1::2, 3)
+    !$omp target data map(alloc: a)
+    call split(a, 30)
+    !$omp target update from(odd)
+    !$omp end target data
+    call expect(all(odd == 1) .and. sum(a) == 3, 'a strided pointer')
+  end subroutine
+
+  subroutine components
+    type(holder) :: h
+    integer :: k
+    k = 3
+    allocate(h%cube(4, 5, 3))
+    !$omp target enter data map(alloc: h%fixed, h%cube)
+    call split(h%fixed, 20)
+    call split(h%cube, 60)
+    !$omp target update from(h%fixed(2:3, k:4), h%cube(2:3, k, 2))
+    call expect(all(h%fixed(2:3, 3:4) == 1) .and. sum(h%fixed) == 4, 'a block of a component')
+    call expect(all(h%cube(2:3, 3, 2) == 1) .and. sum(h%cube) == 2, 'a part of an allocatable one')
+  end subroutine
+
+  subroutine characters
+    character(3) :: words(4, 2)
+    character(3), allocatable :: more(:)
+    integer :: k
+    k = 2
+    words = 'old'
+    allocate(more(5), source='old')
+    !$omp target map(from: words(2:3, k), more(k:3))
+    words(2, k) = 'new'
+    words(3, k) = 'new'
+    more(2) = 'new'
+    more(3) = 'new'
+    !$omp end target
+    call expect(all(words(2:3, 2) == 'new') .and. count(words == 'old') == 6, 'two words')
+    call expect(all(more(2:3) == 'new') .and. count(more == 'old') == 3, 'two more')
+  end subroutine
+end program
