@@ -26,5 +26,6 @@ target_precompile_headers(tgt_compiler_plugin PRIVATE
 
 add_subdirectory(lowering)
 add_subdirectory(workarounds/clang)
+add_subdirectory(workarounds/clang_frontend)
 add_subdirectory(workarounds/clang_gpu)
 add_subdirectory(workarounds/flang)

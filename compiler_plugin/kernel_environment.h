@@ -8,8 +8,17 @@
 namespace libtarget::compiler_plugin {
 
 /// The fields of `ConfigurationEnvironmentTy`, with which a kernel's environment starts.
-enum Field : unsigned { kMode = 2, kMaxThreads = 4, kReductionBytes = 7 };
+enum Field : unsigned {
+  kMode = 2,
+  kMinThreads = 3,
+  kMaxThreads = 4,
+  kMaxTeams = 6,
+  kReductionBytes = 7,
+  kReductionPlaces = 8,
+};
 constexpr uint64_t kGeneric = 1;
+/// The buffer of a teams reduction has a place for each team, and no fewer than this.
+constexpr uint64_t kLeastPlaces = 1024;
 
 inline GlobalVariable &environment_of(const CallInst &init) {
   return *cast<GlobalVariable>(init.getArgOperand(0)->stripPointerCasts());

@@ -49,6 +49,14 @@ void after_optimizer(Module &module) {
     smuggle_bitcode(module);
 }
 
+/// Runs first in the link of a GPU's image, where the whole program is in one module.
+void start_image(Module &module) {
+  // The linker's pipeline has the compiler's extension points too.
+  is_first_time(module, "libtarget.mended");
+  is_first_time(module, "libtarget.finished");
+  unshare_variables(module);
+}
+
 template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
   // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name.
   static bool isRequired() { return true; }
@@ -60,12 +68,18 @@ template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
 };
 
 void add_passes(PassBuilder &builder) {
-  // The link's options name this one: see passes.rsp.
+  // The link's options name these: see passes.rsp.
   builder.registerPipelineParsingCallback(
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (name == "libtarget-finish-image")
+        if (name == "libtarget-start-image")
+          passes.addPass(Pass<start_image>());
+        else if (name == "libtarget-request-threads")
+          passes.addPass(Pass<request_threads>());
+        else if (name == "libtarget-finish-image")
           passes.addPass(Pass<finish_image>());
-        return name == "libtarget-finish-image";
+        else
+          return false;
+        return true;
       });
   builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel) {
     passes.addPass(Pass<before_optimizer>());

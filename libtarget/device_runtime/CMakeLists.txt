@@ -53,8 +53,9 @@ endforeach()
 
 # What the linker runs on an image. Its usual passes inline once, but the call to a region's body gets
 # its true type only from an instcombine after that. It is a file, since shells would not pass it on.
-# It can hold one option only. The compiler plugin has the last pass.
-file(CONFIGURE OUTPUT "${folder}/passes.rsp" CONTENT "--lto-newpm-passes=openmp-opt-postlink,\
+# It can hold one option only. The compiler plugin has the passes that are named after libtarget.
+file(CONFIGURE OUTPUT "${folder}/passes.rsp" CONTENT "--lto-newpm-passes=libtarget-start-image,\
+openmp-opt-postlink,libtarget-request-threads,\
 globaldce,always-inline,function(instcombine<no-verify-fixpoint>),\
 cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>,\
 libtarget-finish-image,globaldce\n")

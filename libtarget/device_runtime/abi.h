@@ -22,11 +22,13 @@ struct KernelEnvironment {
   uint8_t mode;
 };
 
-/// `KernelLaunchEnvironmentTy`. The host zeroes the counters.
+/// `KernelLaunchEnvironmentTy`, and one more counter. The host zeroes the counters.
 struct LaunchEnvironment {
-  uint32_t teams_arrived;
-  uint32_t teams_reduced;
-  void *reduction_buffer;
+  uint32_t bytes_claimed; ///< Of the variables that all teams share, by those who initialise them.
+  uint32_t teams_reduced; ///< Or 1 while a team has its turn.
+  /// Those variables, and then each team's place in a reduction.
+  char *buffer;
+  uint32_t bytes_initialised;
 };
 
 /// `omp_sched_t`.

@@ -32,25 +32,42 @@ Lanes reducing_lanes() {
   }
 }
 
-/// Returns whether this was the last team. With a place for each team, the result does not depend
-/// on timing. Otherwise places go by arrival, so a team waits only for those that are running.
-[[gnu::always_inline]] bool deposit(void *buffer, uint32_t places, void *list, BufferStep copy,
-                                    BufferStep combine) {
-  LaunchEnvironment &launch = *team::launch;
-  const uint32_t turn =
-      block_count() <= places ? block_id() : fetch_add<kDevice>(&launch.teams_arrived, 1U);
-  const auto place = static_cast<int32_t>(turn % places);
-  if (turn < places) {
-    copy(buffer, place, list);
-  } else {
-    while (load<kDevice>(&launch.teams_reduced) < turn - place)
-      pause();
-    fence_device();
-    combine(buffer, place, list);
-  }
+/// Returns whether this was the last team. Each has a place of its own, so the result does not
+/// depend on timing.
+[[gnu::always_inline]] bool deposit(void *buffer, void *list, BufferStep copy) {
+  copy(buffer, static_cast<int32_t>(block_id()), list);
   fence_device();
-  return fetch_add<kDevice>(&launch.teams_reduced, 1U) == block_count() - 1;
+  return fetch_add<kDevice>(&team::launch->teams_reduced, 1U) == block_count() - 1;
 }
+
+/// For teams that have no buffer, and each combine their list with the original variables.
+bool wait_for_turn() {
+  for (uint32_t idle = 0; !compare_exchange<kDevice>(&team::launch->teams_reduced, idle, 1U);
+       idle = 0)
+    pause();
+  fence_device();
+  return true;
+}
+
+/// Replaces each word of `from`, the last of which may be partial, and puts the result at `to`.
+template <typename Word>
+[[gnu::always_inline]] void exchange_words(char *to, const char *from, size_t bytes,
+                                           auto exchange) {
+  const auto step = [&](size_t start, size_t size) __attribute__((always_inline)) {
+    Word word = 0;
+    __builtin_memcpy(&word, from + start, size);
+    word = exchange(word);
+    __builtin_memcpy(to + start, &word, size);
+  };
+  const size_t rest = bytes % sizeof(Word);
+  for (size_t start = 0; start < bytes - rest; start += sizeof(Word))
+    step(start, sizeof(Word));
+  if (rest != 0)
+    step(bytes - rest, rest);
+}
+
+constexpr uint32_t kMostWarps = kMaxBlockSize / 32;
+TGT_SHARED(uint64_t[kMostWarps], words_of_warps);
 
 } // namespace
 
@@ -61,6 +78,38 @@ TGT_ENTRY int32_t __kmpc_shuffle_int32(int32_t value, int16_t distance, int16_t 
 TGT_ENTRY int64_t __kmpc_shuffle_int64(int64_t value, int16_t distance, int16_t width) {
   return shuffle_down(reducing_lanes(), value, distance, width);
 }
+
+// The compiler's plugin makes the functions that move clang's lists from these.
+
+TGT_ENTRY [[gnu::always_inline]] void __tgt_shuffle_bytes(char *to, const char *own, size_t bytes,
+                                                          uint32_t distance) {
+  const Lanes lanes = reducing_lanes();
+  exchange_words<int32_t>(to, own, bytes, [&](int32_t word) {
+    return shuffle_down(lanes, word, distance, warp_size());
+  });
+}
+
+TGT_ENTRY [[gnu::always_inline]] void __tgt_gather_bytes(char *own, size_t bytes, uint32_t warps) {
+  exchange_words<uint64_t>(own, own, bytes, [&](uint64_t word) {
+    sync_team();
+    if (lane_id() == 0)
+      words_of_warps[thread_id() / warp_size()] = word;
+    sync_team();
+    return thread_id() < warps ? words_of_warps[thread_id()] : word;
+  });
+}
+
+/// Only tells the plugin that other threads will reach the variable.
+TGT_ENTRY void __tgt_publish(void *) {}
+
+TGT_ENTRY void __tgt_end_turn(int32_t had_turn) {
+  if (had_turn == 0)
+    return;
+  fence_device();
+  store<kDevice>(&team::launch->teams_reduced, 0U);
+}
+
+TGT_ENTRY void __tgt_sync_reducing_lanes() { sync_warp(reducing_lanes()); }
 
 TGT_ENTRY [[gnu::always_inline]] int32_t
 __kmpc_nvptx_parallel_reduce_nowait_v2(Location *, uint64_t, void *list, ShuffleAndCombine shuffle,
@@ -77,23 +126,24 @@ __kmpc_nvptx_parallel_reduce_nowait_v2(Location *, uint64_t, void *list, Shuffle
   return thread_id() == 0;
 }
 
-TGT_ENTRY void *__kmpc_reduction_get_fixed_buffer() { return team::launch->reduction_buffer; }
+TGT_ENTRY void *__kmpc_reduction_get_fixed_buffer() { return team::launch->buffer; }
 
 TGT_ENTRY [[gnu::always_inline]] int32_t
-__kmpc_nvptx_teams_reduce_nowait_v2(Location *, void *buffer, uint32_t places, uint64_t, void *list,
+__kmpc_nvptx_teams_reduce_nowait_v2(Location *, void *buffer, uint32_t, uint64_t, void *list,
                                     ShuffleAndCombine shuffle, GatherWarps, BufferStep copy_out,
-                                    BufferStep combine_out, BufferStep copy_in,
-                                    BufferStep combine_in) {
+                                    BufferStep, BufferStep copy_in, BufferStep combine_in) {
   // A warp sums the buffer, unless the kernel was written for one thread and so has only one list.
   const bool has_helpers = (team::mode & KernelEnvironment::kGeneric) == 0;
   const uint32_t lanes = has_helpers ? min(block_size(), warp_size()) : 1;
   const uint32_t lane = thread_id() - initial_thread();
   if (lane >= lanes)
     return 0;
+  if (!copy_out)
+    return lane == 0 && wait_for_turn();
   if (block_count() == 1)
     return lane == 0;
 
-  int32_t is_last = lane == 0 && deposit(buffer, places, list, copy_out, combine_out);
+  int32_t is_last = lane == 0 && deposit(buffer, list, copy_out);
   if (has_helpers) {
     sync_warp(reducing_lanes());
     is_last = read_lane(reducing_lanes(), is_last, 0);
@@ -102,7 +152,7 @@ __kmpc_nvptx_teams_reduce_nowait_v2(Location *, void *buffer, uint32_t places, u
     return 0;
 
   fence_device();
-  const uint32_t filled = min(block_count(), places);
+  const uint32_t filled = block_count();
   if (lane < filled)
     copy_in(buffer, static_cast<int32_t>(lane), list);
   for (uint32_t place = lane + lanes; place < filled; place += lanes)

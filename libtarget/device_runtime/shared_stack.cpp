@@ -23,9 +23,7 @@ void *allocate_or_stop(size_t bytes) {
 
 TGT_ENTRY void *__kmpc_alloc_shared(size_t bytes) {
   bytes = align_up(max<size_t>(bytes, 1), kAlignment);
-  // Without the compiler's plugin, constructors and bare kernels find garbage in `stack_bytes`.
-  if (thread_id() != initial_thread() || team::stack_bytes % kAlignment != 0 ||
-      team::stack_bytes + bytes > sizeof(Stack))
+  if (thread_id() != initial_thread() || team::stack_bytes + bytes > sizeof(Stack))
     return allocate_or_stop(bytes);
   char *memory = generic(stack).bytes + team::stack_bytes;
   team::stack_bytes += bytes;
@@ -38,6 +36,24 @@ TGT_ENTRY void __kmpc_free_shared(void *memory, size_t bytes) {
     team::stack_bytes -= align_up(max<size_t>(bytes, 1), kAlignment);
   else
     free(memory);
+}
+
+/// For a variable that is private to the target region, and so shared by all its teams, each of
+/// which clang gives a copy. The first thread to come moves its own to `offset` in the launch's
+/// buffer. Every thread asks for the same variables, in the order of their offsets.
+TGT_ENTRY void *__tgt_share_among_teams(const void *own, size_t bytes, size_t offset) {
+  LaunchEnvironment &launch = *team::launch;
+  const auto end = static_cast<uint32_t>(offset + bytes);
+  if (__scoped_atomic_fetch_max(&launch.bytes_claimed, end, __ATOMIC_RELAXED, kDevice) < end) {
+    __builtin_memcpy(launch.buffer + offset, own, bytes);
+    fence_device();
+    store<kDevice>(&launch.bytes_initialised, end);
+  }
+  reconverge();
+  while (load<kDevice>(&launch.bytes_initialised) < end)
+    pause();
+  fence_device();
+  return launch.buffer + offset;
 }
 
 } // namespace libtarget::gpu

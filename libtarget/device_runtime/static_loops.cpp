@@ -4,6 +4,9 @@
 namespace libtarget::gpu {
 namespace {
 
+/// The one that ran the last iteration of the team's latest `for` with `lastprivate`.
+TGT_SHARED(uint32_t, last_thread);
+
 Member this_team() { return {block_id(), block_count()}; }
 
 /// Narrows `lower` and `upper` to the member's first chunk; `stride` leads to its next. A chunk
@@ -72,5 +75,16 @@ TGT_STATIC_LOOPS(8u, uint64_t, int64_t)
 
 TGT_ENTRY void __kmpc_for_static_fini(Location *, int32_t) {}
 TGT_ENTRY void __kmpc_distribute_static_fini(Location *, int32_t) {}
+
+// With these, the compiler's plugin has only that thread end a `distribute parallel for`.
+
+TGT_ENTRY void __tgt_note_last_thread(int32_t is_last) {
+  if (is_last != 0)
+    last_thread = thread_id();
+}
+
+TGT_ENTRY int32_t __tgt_is_last_thread(int32_t is_last_team) {
+  return is_last_team != 0 && last_thread == thread_id();
+}
 
 } // namespace libtarget::gpu

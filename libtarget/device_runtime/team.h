@@ -15,7 +15,7 @@ struct Controls {
   uint32_t schedule = static_cast<uint32_t>(Schedule::kStatic);
   int32_t chunk = 1;
   int32_t default_device = 0;
-  uint16_t allocator = 1;
+  uintptr_t allocator = 1;
   bool is_dynamic = false;
   bool may_be_active = true;
 };

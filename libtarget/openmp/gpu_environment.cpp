@@ -194,7 +194,7 @@ Result<void *> LaunchEnvironment::place(Queue queue, const Kernel &region, Envir
                 "kernel environment does not go with the version of its kernel arguments",
                 region.name);
 
-  const size_t places = kernel.reduction_teams != 0 ? kernel.reduction_teams : grid.groups.x;
+  const size_t places = std::max(kernel.reduction_teams, grid.groups.x);
   Result<Block> block =
       queue.device->pool().allocate(kBufferOffset + places * kernel.reduction_bytes, kBufferOffset);
   if (!block.ok())

@@ -27,7 +27,7 @@ struct KernelEnvironment {
   uint32_t max_threads = 0; ///< Never 0: the kernel's own limit is part of it.
   uint32_t max_teams = 0;
   uint32_t reduction_bytes = 0;  ///< For one team.
-  uint32_t reduction_teams = 0;  ///< That share the buffer by turns; 0 if each needs its own place.
+  uint32_t reduction_teams = 0;  ///< The buffer has a place for each team, and no fewer than this.
   GpuConsole *console = nullptr; ///< The image's, if it may print through the host.
 };
 

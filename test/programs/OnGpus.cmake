@@ -61,7 +61,8 @@ get_target_property(runtime tgt_device_runtime FILES)
 set(quiet_nvlink -Xoffload-linker-nvptx64-nvidia-cuda --suppress-stack-size-warning)
 set(flags_for_O0 -O0 -g)
 set(flags_for_O2 -O2)
-foreach(source gpu_library.cpp gpu_locks.c gpu_loops.c gpu_output.cpp gpu_parallel.c gpu_tasks.c
+foreach(source gpu_library.cpp gpu_locks.c gpu_loops.c gpu_output.cpp gpu_parallel.c
+               gpu_reductions.cpp gpu_sharing.cpp gpu_tasks.c
                mappers.c maps.c objects.cpp routines.c unified_memory.c updates.c variables.c)
   cmake_path(GET source STEM stem)
   set(compiler "${TGT_CLANG_22}")
@@ -105,6 +106,8 @@ set_property(GLOBAL PROPERTY TGT_GPU_PROGRAMS ${packed})
 set_property(GLOBAL PROPERTY TGT_GPUS_OF_PROGRAMS ${gpus})
 set_property(GLOBAL PROPERTY TGT_SIMULATED_GPUS_OF_PROGRAMS ${simulated})
 
-add_test(NAME device_runtime.inlining
-  COMMAND "${here}/inlining_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})
-set_tests_properties(device_runtime.inlining PROPERTIES LABELS "cuda;amd")
+foreach(subject inlining locals)
+  add_test(NAME device_runtime.${subject}
+    COMMAND "${here}/${subject}_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})
+  set_tests_properties(device_runtime.${subject} PROPERTIES LABELS "cuda;amd")
+endforeach()

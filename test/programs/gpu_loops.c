@@ -132,7 +132,7 @@ CASE(teams_of_any_size_reduce) {
   }
 }
 
-/// The compiler's buffer has places for 1024.
+/// The compiler asks for a buffer with places for 1024.
 CASE(any_number_of_teams_reduce) {
   const int shapes[][2] = {{1, 40}, {2, 1}, {33, 7}, {70, 70}, {1100, 2}};
   for (size_t i = 0; i < COUNT_OF(shapes); ++i) {
@@ -150,7 +150,6 @@ CASE(any_number_of_teams_reduce) {
     EXPECT(sum == 4501501);
     EXPECT(serial == 2 + teams * (teams - 1) / 2);
 
-#ifdef __OPTIMIZE__ // The other build has -g, with which clang 22 hides `forked` from the workers.
     long forked = 3;
 #pragma omp target teams num_teams(teams) thread_limit(threads) reduction(+ : forked)
     {
@@ -160,6 +159,5 @@ CASE(any_number_of_teams_reduce) {
         forked += j;
     }
     EXPECT(forked == 3 + 46 * teams);
-#endif
   }
 }

@@ -47,7 +47,7 @@ CASE(barriers_hold_teams_of_any_size) {
   }
 }
 
-CASE(a_team_too_small_for_workers_still_runs_its_regions) {
+CASE(a_team_smaller_than_a_warp_runs_its_regions) {
   int runs = 0, size = 0;
 #pragma omp target teams num_teams(1) thread_limit(8) map(runs, size)
   {
@@ -59,7 +59,7 @@ CASE(a_team_too_small_for_workers_still_runs_its_regions) {
       size = omp_get_num_threads();
     }
   }
-  EXPECT(runs == size && size >= 1 && size <= 8);
+  EXPECT(runs == size && size == 8);
 }
 
 // a_lower_limit_than_the_compiler_assumed_holds-env: OMP_TEAMS_THREAD_LIMIT=5

@@ -1,1 +1,2 @@
-target_sources(tgt_compiler_plugin PRIVATE passes.cpp shared_variables.cpp)
+target_sources(tgt_compiler_plugin PRIVATE
+  escapes.cpp kernels.cpp last_values.cpp passes.cpp reductions.cpp shared_variables.cpp)

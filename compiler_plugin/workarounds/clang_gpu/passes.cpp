@@ -2,7 +2,14 @@
 
 namespace libtarget::compiler_plugin {
 
-void mend_clang_gpu_code(Module &module) { share_copyprivate_variables(module); }
+void mend_clang_gpu_code(Module &module) {
+  mend_clang_reductions(module);
+  mend_last_values(module);
+  share_escaping_variables(module);
+  mend_debug_bodies(module);
+  place_variables_of_all_teams(module);
+  widen_generic_kernels(module);
+}
 
 /// At the link, LLVM 22's OpenMP optimiser deletes a call that passes a global variable to a
 /// function which is known to touch only what its arguments point at. Later passes find that out

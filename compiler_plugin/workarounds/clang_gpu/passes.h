@@ -11,10 +11,22 @@ void mend_clang_gpu_code(Module &module);
 /// Runs on a GPU's module from either compiler, after the optimiser.
 void forget_argument_effects(Module &module);
 
-/// Moves the variables of each `copyprivate` clause to where other threads reach them.
-void share_copyprivate_variables(Module &module);
+/// Moves the local variables of clang's code that other threads may reach to where they can.
+void share_escaping_variables(Module &module);
 
 /// Likewise those of flang's serial code that a parallel region may use.
 void share_serial_variables(Module &module);
+
+/// Runs at the link. Moves back to the stack what only seemed to escape, into another file.
+void unshare_variables(Module &module);
+
+/// Runs at the link. Tells the host of the threads that `widen_generic_kernels` has made room for.
+void request_threads(Module &module);
+
+void mend_clang_reductions(Module &module);
+void mend_last_values(Module &module);
+void mend_debug_bodies(Module &module);
+void place_variables_of_all_teams(Module &module);
+void widen_generic_kernels(Module &module);
 
 } // namespace libtarget::compiler_plugin

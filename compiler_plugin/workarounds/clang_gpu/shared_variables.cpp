@@ -1,18 +1,23 @@
-// No thread of a GPU can read another's stack. Clang takes a variable from `__kmpc_alloc_shared` if
-// a parallel region uses it, but not for `copyprivate`; flang never does. LLVM's OpenMP optimiser
-// moves back those that turn out not to need it.
-#include "kernel_environment.h"
+// No thread of a GPU can read another's stack, so what others may reach comes from
+// `__kmpc_alloc_shared`. Flang 22 never sees to that. Clang 22 takes every array and every variable
+// whose address is taken, drops their alignment, and misses closures, `this` and `copyprivate`, so
+// the frontend plugin has it leave the choice to this file.
+#include "escapes.h"
 #include "passes.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/CaptureTracking.h>
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 namespace libtarget::compiler_plugin {
 namespace {
+
+constexpr Align kRuntimeAlignment = Align::Constant<16>();
+/// Marks the calls to `__kmpc_alloc_shared` that `unshare_variables` may undo.
+constexpr const char *kWasOnStack = "libtarget-was-on-stack";
 
 // On AMD a pointer to the stack is narrow: it has 32 bits, and an address space of its own.
 
@@ -21,10 +26,46 @@ bool is_narrow(const Type *type, const Module &module) {
   return space != 0 && type->isPointerTy() && type->getPointerAddressSpace() == space;
 }
 
+/// AMD passes and returns a struct at a narrow address, so the call gets a copy on the stack.
+void pass_copy(CallInst &call, Use &use, Value *wide, Type *type) {
+  const DataLayout &layout = call.getDataLayout();
+  IRBuilder<> builder(&*call.getFunction()->getEntryBlock().begin());
+  AllocaInst *copy = builder.CreateAlloca(type);
+  copy->setAlignment(
+      std::max(copy->getAlign(), call.getParamAlign(use.getOperandNo()).valueOrOne()));
+  use.set(copy);
+  builder.SetInsertPoint(&call);
+  builder.CreateMemCpy(copy, {}, wide, {}, layout.getTypeAllocSize(type));
+  builder.SetInsertPoint(call.getNextNode());
+  builder.CreateMemCpy(wide, {}, copy, {}, layout.getTypeAllocSize(type));
+}
+
+/// Null unless `use` passes a struct by value or takes one as a result.
+Type *struct_passed_by(const Use &use) {
+  const auto *call = dyn_cast<CallInst>(use.getUser());
+  if (!call)
+    return nullptr;
+  Type *result = call->getParamStructRetType(use.getOperandNo());
+  return result ? result : call->getParamByRefType(use.getOperandNo());
+}
+
+void replace_pointer(Instruction &old, Value *wide);
+
+void replace_narrowing_casts(Instruction &wide) {
+  for (User *user : SmallVector<User *>(wide.users())) {
+    if (isa<GetElementPtrInst>(user))
+      replace_narrowing_casts(*cast<Instruction>(user));
+    else if (isa<AddrSpaceCastInst>(user) && is_narrow(user->getType(), *wide.getModule()))
+      replace_pointer(*cast<Instruction>(user), &wide);
+  }
+}
+
 /// Has the users of `old` use `wide`, a generic pointer, and erases it.
 void replace_pointer(Instruction &old, Value *wide) {
-  if (old.getType() == wide->getType())
+  if (old.getType() == wide->getType()) {
+    replace_narrowing_casts(old);
     old.replaceAllUsesWith(wide);
+  }
   while (!old.use_empty()) {
     Use &use = *old.use_begin();
     auto *user = cast<Instruction>(use.getUser());
@@ -45,6 +86,8 @@ void replace_pointer(Instruction &old, Value *wide) {
           Intrinsic::getOrInsertDeclaration(user->getModule(), memory->getIntrinsicID(), types));
     } else if (isa<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst, PtrToIntInst>(user)) {
       use.set(wide);
+    } else if (Type *type = struct_passed_by(use)) {
+      pass_copy(*cast<CallInst>(user), use, wide, type);
     } else {
       report(*user->getFunction(), Twine("cannot share a variable that is used in a '") +
                                        user->getOpcodeName() + "' among threads");
@@ -147,7 +190,7 @@ bool always_meets(AllocaInst &variable, ArrayRef<Instruction *> ends) {
   return true;
 }
 
-/// Where the innermost Fortran `block` around `variable` gives back its stack. Empty if none does.
+/// Where the innermost block around `variable` gives back its stack. Empty if none does.
 SmallVector<Instruction *> ends_of_block_around(AllocaInst &variable) {
   const DominatorTree tree(*variable.getFunction());
   const auto is_later_restore = [&](User *user) {
@@ -188,8 +231,7 @@ void share(Function &function, ArrayRef<AllocaInst *> variables) {
 
   const auto has_fixed_size = [](AllocaInst *each) { return isa<Constant>(each->getArraySize()); };
   const auto move = [&](AllocaInst *variable, MutableArrayRef<Instruction *> own_ends) {
-    constexpr uint64_t kRuntimeAlignment = 16;
-    const uint64_t slack = variable->getAlign().value() - kRuntimeAlignment;
+    const uint64_t slack = variable->getAlign().value() - kRuntimeAlignment.value();
     const bool needs_slack = variable->getAlign() > kRuntimeAlignment;
     Value *bytes = builder.CreateMul(
         builder.CreateZExtOrTrunc(variable->getArraySize(), builder.getInt64Ty()),
@@ -197,12 +239,16 @@ void share(Function &function, ArrayRef<AllocaInst *> variables) {
     if (needs_slack)
       bytes = builder.CreateAdd(bytes, builder.getInt64(slack));
     CallInst *memory = call_runtime(builder, "__kmpc_alloc_shared", builder.getPtrTy(), {bytes});
-    memory->addRetAttr(Attribute::getWithAlignment(memory->getContext(), Align(kRuntimeAlignment)));
+    memory->addRetAttr(Attribute::getWithAlignment(memory->getContext(), kRuntimeAlignment));
+    if (has_fixed_size(variable))
+      memory->addFnAttr(Attribute::get(memory->getContext(), kWasOnStack));
     Value *place = memory;
+    // LLVM 22's back end for NVIDIA crashes on an `llvm.ptrmask` of shared memory.
     if (needs_slack)
-      place = builder.CreateIntrinsic(builder.getPtrTy(), Intrinsic::ptrmask,
-                                      {builder.CreatePtrAdd(memory, builder.getInt64(slack)),
-                                       builder.getInt64(-variable->getAlign().value())});
+      place = builder.CreatePtrAdd(
+          memory,
+          builder.CreateAnd(builder.CreateNeg(builder.CreatePtrToInt(memory, bytes->getType())),
+                            variable->getAlign().value() - 1));
     for (Instruction *&end : own_ends) {
       builder.SetInsertPoint(end);
       end = call_runtime(builder, "__kmpc_free_shared", builder.getVoidTy(), {memory, bytes});
@@ -251,19 +297,6 @@ bool may_start_region(const Function *callee) {
   return !name.starts_with("__") && !name.starts_with("_FortranA") && !name.starts_with("omp_");
 }
 
-/// Whether a team's initial thread may run it while the others wait for work.
-bool may_be_serial(Function &function, SmallPtrSetImpl<Function *> &seen) {
-  if (!seen.insert(&function).second)
-    return false;
-  if (CallInst *init = first_call_in(function, "__kmpc_target_init"))
-    return is_generic(*init);
-  return !function.hasLocalLinkage() || any_of(function.users(), [&](User *user) {
-    auto *call = dyn_cast<CallBase>(user);
-    const bool is_region = call && call->getCalledOperand()->getName() == "__kmpc_parallel_60";
-    return !call || (!is_region && may_be_serial(*call->getFunction(), seen));
-  });
-}
-
 /// Flang passes only the places of a thread's numbers this way, to the body of `teams`.
 bool is_passed_narrow(const AllocaInst &variable) {
   return is_narrow(variable.getType(), *variable.getModule()) &&
@@ -271,21 +304,114 @@ bool is_passed_narrow(const AllocaInst &variable) {
                 [](const User *user) { return isa<CallBase>(user) && !isa<IntrinsicInst>(user); });
 }
 
-} // namespace
+/// Clang keeps what `llvm.stacksave` returns in a variable, which hides the end of the block.
+void expose_blocks(Function &function) {
+  const SmallVector<AllocaInst *> saved = variables_of(function, [](AllocaInst *variable) {
+    return any_of(variable->users(), [](User *user) {
+      auto *save = isa<StoreInst>(user) ? dyn_cast<IntrinsicInst>(user->getOperand(0)) : nullptr;
+      return save && save->getIntrinsicID() == Intrinsic::stacksave;
+    });
+  });
+  if (saved.empty())
+    return;
+  DominatorTree tree(function);
+  PromoteMemToReg(saved, tree);
+}
 
-void share_copyprivate_variables(Module &module) {
-  SmallPtrSet<const Value *, 8> copied;
-  for (CallInst *call : calls_to(module, "__kmpc_copyprivate")) {
-    const Value *list = getUnderlyingObject(call->getArgOperand(3));
-    for (Instruction &instruction : instructions(call->getFunction())) {
-      if (auto *store = dyn_cast<StoreInst>(&instruction);
-          store && getUnderlyingObject(store->getPointerOperand()) == list)
-        copied.insert(getUnderlyingObject(store->getValueOperand()));
+/// On AMD, clang reaches even those through a cast.
+void drop_casts_of_saved_stacks(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *save = dyn_cast<IntrinsicInst>(&instruction);
+    if (!save || save->getIntrinsicID() != Intrinsic::stacksave || !save->hasOneUser())
+      continue;
+    auto *store = dyn_cast<StoreInst>(save->user_back());
+    auto *cast = store ? dyn_cast<AddrSpaceCastInst>(store->getPointerOperand()) : nullptr;
+    if (!cast)
+      continue;
+    for (Use &use : make_early_inc_range(cast->uses()))
+      use.set(cast->getPointerOperand());
+    cast->eraseFromParent();
+  }
+}
+
+/// A struct that is passed on the stack must become a variable to leave it.
+void copy_escaping_parameters(Function &function) {
+  for (Argument &parameter : function.args()) {
+    Type *type = parameter.getPointeeInMemoryValueType();
+    if (!type ||
+        !(parameter.hasByValAttr() || is_narrow(parameter.getType(), *function.getParent())) ||
+        !may_escape(parameter))
+      continue;
+    const uint64_t bytes = function.getDataLayout().getTypeAllocSize(type);
+    IRBuilder<> builder(&*function.getEntryBlock().begin());
+    AllocaInst *copy = builder.CreateAlloca(type);
+    copy->setAlignment(std::max(copy->getAlign(), parameter.getParamAlign().valueOrOne()));
+    parameter.replaceAllUsesWith(copy);
+    builder.CreateMemCpy(copy, {}, &parameter, {}, bytes);
+    if (!parameter.hasStructRetAttr())
+      continue;
+    for (Instruction *end : ends_of(function))
+      IRBuilder<>(end).CreateMemCpy(&parameter, {}, copy, {}, bytes);
+  }
+}
+
+/// The size of a GPU's stack is fixed before the launch, and nothing checks for its overflow.
+bool is_variable_length_array(AllocaInst &variable) {
+  return !isa<Constant>(variable.getArraySize()) && !ends_of_block_around(variable).empty();
+}
+
+/// What is left of them would still make the stack's size unknown.
+void drop_idle_stack_saves(Function &function) {
+  if (!variables_of(function, [](AllocaInst *each) { return !each->isStaticAlloca(); }).empty())
+    return;
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    if (auto *call = dyn_cast<IntrinsicInst>(&instruction);
+        call &&
+        is_contained({Intrinsic::stacksave, Intrinsic::stackrestore}, call->getIntrinsicID())) {
+      call->replaceAllUsesWith(PoisonValue::get(call->getType()));
+      call->eraseFromParent();
     }
   }
-  for (Function &function : module) {
-    if (first_call_in(function, "__kmpc_copyprivate"))
-      share(function, variables_of(function, [&](auto *each) { return copied.contains(each); }));
+}
+
+} // namespace
+
+void share_escaping_variables(Module &module) {
+  std::vector<std::pair<Function *, SmallVector<AllocaInst *>>> chosen;
+  const auto defined =
+      make_filter_range(module, [](Function &each) { return !each.isDeclaration(); });
+  for (Function &function : defined) {
+    drop_casts_of_saved_stacks(function);
+    expose_blocks(function);
+    copy_escaping_parameters(function);
+  }
+  for (Function &function : defined) {
+    chosen.emplace_back(&function, variables_of(function, [](AllocaInst *variable) {
+      return is_variable_length_array(*variable) || may_escape(*variable);
+    }));
+  }
+  for (const auto &[function, variables] : chosen) {
+    share(*function, variables);
+    drop_idle_stack_saves(*function);
+  }
+}
+
+void unshare_variables(Module &module) {
+  for (CallInst *memory : calls_to(module, "__kmpc_alloc_shared")) {
+    auto *bytes = dyn_cast<ConstantInt>(memory->getArgOperand(0));
+    if (!bytes || !memory->hasFnAttr(kWasOnStack) || may_escape(*memory, true))
+      continue;
+    for (User *user : make_early_inc_range(memory->users())) {
+      if (auto *call = dyn_cast<CallInst>(user);
+          call && call->getCalledOperand()->getName() == "__kmpc_free_shared")
+        call->eraseFromParent();
+    }
+    IRBuilder<> builder(&*memory->getFunction()->getEntryBlock().begin());
+    AllocaInst *variable =
+        builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), bytes->getZExtValue()));
+    variable->setAlignment(kRuntimeAlignment);
+    memory->replaceAllUsesWith(builder.CreateAddrSpaceCast(variable, builder.getPtrTy()));
+    memory->eraseFromParent();
   }
 }
 
@@ -293,8 +419,7 @@ void share_serial_variables(Module &module) {
   widen_stored_pointers(module);
   SmallVector<Function *> serial;
   for (Function &function : module) {
-    SmallPtrSet<Function *, 8> seen;
-    if (!function.isDeclaration() && may_be_serial(function, seen) &&
+    if (!function.isDeclaration() && may_be_serial(function) &&
         may_reach(function, may_start_region))
       serial.push_back(&function);
   }

@@ -1,0 +1,34 @@
+#include "pinned_reductions.h"
+
+#include <clang/AST/Attr.h>
+
+namespace libtarget::frontend_plugin {
+namespace {
+
+bool holds_address(QualType type) {
+  const Type &element = *type->getBaseElementTypeUnsafe();
+  const CXXRecordDecl *record = element.getAsCXXRecordDecl();
+  if (!record)
+    return element.isPointerOrReferenceType();
+  return any_of(record->fields(),
+                [](const FieldDecl *each) { return holds_address(each->getType()); }) ||
+         any_of(record->bases(),
+                [](const CXXBaseSpecifier &each) { return holds_address(each.getType()); });
+}
+
+} // namespace
+
+void pin_reduced_objects(OMPExecutableDirective &directive) {
+  for (const OMPReductionClause *clause : directive.getClausesOfKind<OMPReductionClause>()) {
+    for (const Expr *name : clause->privates()) {
+      auto *copy = name ? const_cast<VarDecl *>(variable_of(*name)) : nullptr;
+      // It may own memory, or point into itself.
+      if (copy && !copy->getType().isTriviallyCopyableType(copy->getASTContext()) &&
+          holds_address(copy->getType()))
+        copy->addAttr(
+            AnnotateAttr::CreateImplicit(copy->getASTContext(), "libtarget.pinned", nullptr, 0));
+    }
+  }
+}
+
+} // namespace libtarget::frontend_plugin

@@ -1,0 +1,84 @@
+// Mends how clang 22 shares variables in a target region, where that leaves no trace in the IR.
+#include "pinned_reductions.h"
+#include "private_copies.h"
+
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/Basic/TargetInfo.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendPluginRegistry.h>
+#include <clang/Sema/SemaConsumer.h>
+
+namespace libtarget::frontend_plugin {
+namespace {
+
+/// Sees each declaration before the code generator does.
+class Consumer : public SemaConsumer, DynamicRecursiveASTVisitor {
+public:
+  explicit Consumer(LangOptions &options)
+      : options_(options), was_cuda_mode_(options.OpenMPCUDAMode) {}
+
+  /// The code generator, which starts next, reads this once and then leaves all local variables on
+  /// the stack; see clang_gpu/shared_variables.cpp.
+  void Initialize(ASTContext &) override { options_.OpenMPCUDAMode = true; }
+  /// For the parser it would also make them threadprivate.
+  void InitializeSema(Sema &) override { options_.OpenMPCUDAMode = was_cuda_mode_; }
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (Decl *declaration : group)
+      search(*declaration);
+    return true;
+  }
+
+  void HandleInlineFunctionDefinition(FunctionDecl *function) override { search(*function); }
+
+private:
+  void search(Decl &declaration) {
+    context_ = &declaration.getASTContext();
+    if (!context_->getDiagnostics().hasErrorOccurred())
+      TraverseDecl(&declaration);
+  }
+
+  bool VisitOMPExecutableDirective(OMPExecutableDirective *directive) override {
+    const auto *body = dyn_cast_if_present<CapturedStmt>(
+        directive->hasAssociatedStmt() ? directive->getAssociatedStmt() : nullptr);
+    if (!body || body->getCapturedDecl()->isDependentContext() || !mended_.insert(directive).second)
+      return true;
+    if (isOpenMPTargetExecutionDirective(directive->getDirectiveKind()))
+      share_private_copies(*context_, *directive);
+    if (context_->getTargetInfo().getTriple().isGPU())
+      pin_reduced_objects(*directive);
+    return true;
+  }
+
+  ASTContext *context_ = nullptr;
+  LangOptions &options_;
+  const bool was_cuda_mode_;
+  llvm::DenseSet<const Stmt *> mended_;
+};
+
+/// Clang refuses arrays of run-time length for NVIDIA, and so the reductions that need them. The
+/// compiler plugin takes them off the stack.
+struct VariableLengthArrays : TargetInfo {
+  static void allow(TargetInfo &target) { target.*&VariableLengthArrays::VLASupported = true; }
+};
+
+class Action : public PluginASTAction {
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  bool ParseArgs(const CompilerInstance &compiler, const std::vector<std::string> &) override {
+    return compiler.getLangOpts().OpenMP != 0;
+  }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override {
+    if (compiler.getTarget().getTriple().isNVPTX())
+      VariableLengthArrays::allow(compiler.getTarget());
+    return std::make_unique<Consumer>(compiler.getLangOpts());
+  }
+};
+
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): the way in which plugins register.
+const FrontendPluginRegistry::Add<Action> registration("libtarget-sharing",
+                                                       "Shares the variables of target regions");
+
+} // namespace
+} // namespace libtarget::frontend_plugin

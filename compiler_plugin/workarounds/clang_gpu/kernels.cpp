@@ -1,0 +1,134 @@
+// What clang 22 gets wrong about a kernel as a whole.
+#include "kernel_environment.h"
+#include "passes.h"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace libtarget::compiler_plugin {
+namespace {
+
+constexpr int64_t kMaxBlockSize = 1024;
+/// An attribute of a kernel: the block's size where no clause limits it.
+constexpr const char *kWantedThreads = "libtarget-wanted-threads";
+
+/// With -g, clang moves the body of a kernel or a region into a function with this in its name.
+bool is_debug_body(const Function &function) {
+  return function.hasLocalLinkage() && function.getName().contains("_debug__");
+}
+
+bool has_teams(Function &kernel) {
+  return any_of(instructions(kernel), [](const Instruction &instruction) {
+    const auto *call = dyn_cast<CallInst>(&instruction);
+    return call && call->getCalledOperand()->getName().contains("_omp_outlined");
+  });
+}
+
+/// The most that a `num_threads` clause asks for; 0 if none does. A value that is known only at run
+/// time counts as the largest, except among many teams, which would each hold idle threads.
+int64_t threads_asked_for(Function &kernel) {
+  constexpr unsigned kThreads = 3;
+  const SetVector<Function *> reached = reached_from(kernel);
+  int64_t most = 0;
+  for (CallInst *region : calls_to(*kernel.getParent(), "__kmpc_parallel_60")) {
+    if (!reached.contains(region->getFunction()))
+      continue;
+    if (auto *threads = dyn_cast<ConstantInt>(region->getArgOperand(kThreads)))
+      most = std::max(most, threads->getSExtValue());
+    else if (!has_teams(kernel))
+      most = kMaxBlockSize;
+  }
+  return most;
+}
+
+void set_max_threads(CallInst &init, int64_t threads) {
+  Function &kernel = *init.getFunction();
+  const std::string text = std::to_string(threads);
+  set_field(init, kMaxThreads, threads);
+  kernel.addFnAttr("omp_target_thread_limit", text);
+  if (kernel.getParent()->getTargetTriple().isAMDGPU())
+    kernel.addFnAttr("amdgpu-flat-work-group-size", "1," + text);
+  else
+    kernel.addFnAttr("nvvm.maxntid", text);
+}
+
+} // namespace
+
+/// The parameters are declared `restrict`, though they may overlap and other threads write there.
+/// And a kernel without its call to `__kmpc_target_init` would be taken for a bare one.
+void mend_debug_bodies(Module &module) {
+  for (Function &function : make_filter_range(module, is_debug_body)) {
+    for (Argument &parameter : function.args())
+      parameter.removeAttr(Attribute::NoAlias);
+  }
+  for (CallInst *init : calls_to(module, "__kmpc_target_init")) {
+    Function &body = *init->getFunction();
+    InlineFunctionInfo unused;
+    if (is_debug_body(body) && body.hasOneUser() &&
+        InlineFunction(*cast<CallBase>(body.user_back()), unused, false, nullptr, false)
+            .isSuccess())
+      body.eraseFromParent();
+  }
+}
+
+/// Clang counts neither the warp that runs the serial code, nor the `num_threads` clauses of any
+/// region but a kernel's only statement.
+void widen_generic_kernels(Module &module) {
+  const int64_t warp = module.getTargetTriple().isAMDGPU() ? 64 : 32;
+  for (CallInst *init : calls_to(module, "__kmpc_target_init")) {
+    const int64_t limit = field_of(*init, kMaxThreads).getSExtValue();
+    if (!is_generic(*init) || limit <= 0)
+      continue;
+    const int64_t asked = threads_asked_for(*init->getFunction());
+    set_max_threads(*init, std::min(std::max(limit, asked) + warp, kMaxBlockSize));
+    if (asked != 0)
+      init->getFunction()->addFnAttr(kWantedThreads,
+                                     std::to_string(std::min(asked + warp, kMaxBlockSize)));
+  }
+}
+
+/// This must follow LLVM's OpenMP optimiser, which resets the field on AMD.
+void request_threads(Module &module) {
+  for (CallInst *init : calls_to(module, "__kmpc_target_init")) {
+    if (const uint64_t threads = init->getFunction()->getFnAttributeAsParsedInteger(kWantedThreads))
+      set_field(*init, kMinThreads, threads);
+  }
+}
+
+/// The frontend plugin has made the calls, with an alignment where the offset belongs. The
+/// variables lie at the start of the buffer that the host supplies for a teams reduction.
+void place_variables_of_all_teams(Module &module) {
+  constexpr unsigned kBytes = 1;
+  constexpr unsigned kOffset = 2;
+  constexpr uint64_t kBufferAlignment = 256;
+  for (CallInst *init : calls_to(module, "__kmpc_target_init")) {
+    Function &kernel = *init->getFunction();
+    uint64_t end = 0;
+    for (BasicBlock *block : ReversePostOrderTraversal<Function *>(&kernel)) {
+      for (Instruction &instruction : *block) {
+        auto *call = dyn_cast<CallInst>(&instruction);
+        if (!call || call->getCalledOperand()->getName() != "__tgt_share_among_teams")
+          continue;
+        end = alignTo(end, cast<ConstantInt>(call->getArgOperand(kOffset))->getZExtValue());
+        call->setArgOperand(kOffset,
+                            ConstantInt::get(call->getArgOperand(kOffset)->getType(), end));
+        end += cast<ConstantInt>(call->getArgOperand(kBytes))->getZExtValue();
+      }
+    }
+    if (end == 0)
+      continue;
+    end = alignTo(end, kBufferAlignment);
+    set_field(*init, kReductionPlaces, kLeastPlaces);
+    set_field(*init, kReductionBytes,
+              field_of(*init, kReductionBytes).getZExtValue() + divideCeil(end, kLeastPlaces));
+    const SetVector<Function *> reached = reached_from(kernel);
+    for (CallInst *reduce : calls_to(module, "__kmpc_nvptx_teams_reduce_nowait_v2")) {
+      IRBuilder<> builder(reduce);
+      if (reached.contains(reduce->getFunction()))
+        reduce->setArgOperand(
+            1, builder.CreatePtrAdd(reduce->getArgOperand(1), builder.getInt64(end)));
+    }
+  }
+}
+
+} // namespace libtarget::compiler_plugin
