@@ -16,8 +16,10 @@
 namespace libtarget::codegen {
 namespace {
 
-/// A launch of one group runs on its caller's stack, which may be far smaller than a worker's.
+/// Storage grows with the size of a group, and each thread's stack would have to hold it.
 constexpr uint64_t kMaxStackBytes = uint64_t{256} << 10U;
+/// The host plugin reports this code as a lack of memory.
+constexpr int32_t kNoStorageCode = INT32_MIN;
 
 LoadInst *load_at(IRBuilder<> &builder, Type *type, Value *base, uint64_t offset,
                   const Twine &name) {
@@ -153,7 +155,7 @@ void move_large_storage_to_heap(Group &group) {
   BasicBlock *no_memory = BasicBlock::Create(module.getContext(), "no_memory", &group.function);
   builder.CreateCondBr(builder.CreateIsNull(heap), no_memory, rest);
   builder.SetInsertPoint(no_memory);
-  builder.CreateRet(builder.getInt32(kUnspecifiedFailure));
+  builder.CreateRet(builder.getInt32(static_cast<uint32_t>(kNoStorageCode)));
   builder.SetInsertPoint(group.epilogue->getTerminator());
   builder.CreateCall(module.getOrInsertFunction("free", builder.getVoidTy(), heap->getType()),
                      heap);

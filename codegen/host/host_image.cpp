@@ -124,6 +124,31 @@ Error check_variables_fit(const Module &module) {
   return check_limit("for the host, the module has variables of", bytes, kMaxVariableBytes);
 }
 
+/// Tells the host plugin how much stack the kernels need, if that is more than it gives unasked.
+/// Recursion has no bound, so the functions that may take part in it probe their frames.
+void declare_stack_needs(Module &module) {
+  constexpr uint64_t kGivenUnasked = uint64_t{2} << 20U;
+  uint64_t largest_kernel = 0;
+  uint64_t all_callees = 0;
+  for (Function &function : module) {
+    uint64_t bytes = local_bytes(function);
+    for (const Argument &parameter : function.args())
+      bytes += parameter.getPassPointeeByValueCopySize(module.getDataLayout());
+    if (function.use_empty() || is_kernel(function)) {
+      largest_kernel = std::max(largest_kernel, bytes);
+    } else if (!function.isDeclaration()) {
+      all_callees += bytes;
+      function.addFnAttr("probe-stack", "inline-asm");
+    }
+  }
+  if (const uint64_t bytes = largest_kernel + all_callees; bytes > kGivenUnasked) {
+    Type *type = Type::getInt64Ty(module.getContext());
+    GlobalVariable *variable = module.getOrInsertGlobal("__tgt_local_bytes", type);
+    variable->setInitializer(ConstantInt::get(type, bytes));
+    variable->setConstant(true);
+  }
+}
+
 /// By this, `tgt inspect` tells a bare image from other shared objects.
 void sign(Module &module) {
   LLVMContext &context = module.getContext();
@@ -159,6 +184,7 @@ Expected<Image> finish_host_image(Module &module, StringRef variant, const Setti
   });
   if (Error error = check_variables_fit(module))
     return error;
+  declare_stack_needs(module);
   if (settings.stop_at_ir)
     return Image{Image::Kind::Object, kHostTriple, variant.str(), to_text(module)};
 

@@ -11,15 +11,6 @@ constexpr uint64_t kMaxParameterBytes = uint64_t{256} << 10U;
 /// A host thread usually has 8 MiB of stack, which callers and shared memory use too.
 constexpr uint64_t kMaxLocalBytes = uint64_t{2} << 20U;
 
-uint64_t local_bytes(const Function &function) {
-  uint64_t bytes = 0;
-  for (const Instruction &instruction : instructions(function))
-    if (const auto *local = dyn_cast<AllocaInst>(&instruction))
-      if (const std::optional<TypeSize> size = local->getAllocationSize(function.getDataLayout()))
-        bytes = SaturatingAdd(bytes, size->getKnownMinValue());
-  return bytes;
-}
-
 /// Variables that start as zeros take no room in an image.
 uint64_t initialised_bytes(const Module &module) {
   uint64_t bytes = 0;
@@ -39,6 +30,15 @@ Error check_limit(const Twine &subject, uint64_t amount, uint64_t limit, StringR
 
 uint64_t variable_bytes(const GlobalVariable &variable) {
   return variable.getDataLayout().getTypeAllocSize(variable.getValueType()).getKnownMinValue();
+}
+
+uint64_t local_bytes(const Function &function) {
+  uint64_t bytes = 0;
+  for (const Instruction &instruction : instructions(function))
+    if (const auto *local = dyn_cast<AllocaInst>(&instruction))
+      if (const std::optional<TypeSize> size = local->getAllocationSize(function.getDataLayout()))
+        bytes = SaturatingAdd(bytes, size->getKnownMinValue());
+  return bytes;
 }
 
 uint64_t parameter_bytes(const Function &kernel) {

@@ -16,6 +16,7 @@ Error check_limit(const Twine &subject, uint64_t amount, uint64_t limit, StringR
 Error check_limits(Module &module);
 
 uint64_t variable_bytes(const GlobalVariable &variable);
+uint64_t local_bytes(const Function &function);
 
 /// What the parameters of a kernel take when they are laid out one after the other.
 uint64_t parameter_bytes(const Function &kernel);

@@ -7,7 +7,7 @@ tgt_add_layer(support
   SOURCES bitcode.cpp call_with_words.cpp checksum.cpp elf_file.cpp format.cpp image.cpp loadable.cpp
           loaded_object.cpp log.cpp mutex.cpp settings.cpp setting_values.cpp slab_pool.cpp
           source_location.cpp status.cpp thread_exit.cpp
-          output_file.cpp rank.cpp relocations.cpp
+          memory_checker.cpp output_file.cpp rank.cpp relocations.cpp
   USES tgt_headers ${CMAKE_DL_LIBS}
        "$<$<NOT:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>>:${TGT_ABSEIL_LOGGING}>")
 

@@ -4,6 +4,7 @@
 
 #include <libtarget/types.h>
 
+#include <atomic>
 #include <cassert>
 #include <new>
 #include <string>
@@ -19,10 +20,13 @@
 namespace libtarget {
 
 /// Success, which costs one null pointer, or a status with the message that a user will read.
+/// Nothing here throws: on a full heap, a failure keeps its code and says that it has no message.
 class [[nodiscard]] TGT_IN_REGISTERS Status {
 public:
   Status() = default;
-  Status(tgt_status code, std::string message);
+  Status(tgt_status code, std::string_view message);
+  /// Allocates nothing.
+  static Status for_full_heap(tgt_status code = TGT_ERROR_OUT_OF_MEMORY);
   Status(Status &&other) noexcept : error_(std::exchange(other.error_, nullptr)) {}
   Status &operator=(Status &&other) noexcept {
     std::swap(error_, other.error_);
@@ -35,16 +39,21 @@ public:
 
   bool ok() const { return !error_; }
   tgt_status code() const { return error_ ? error_->code : TGT_SUCCESS; }
-  const char *message() const { return error_ ? error_->message.c_str() : ""; }
+  const char *message() const;
   Status copy() const;
   /// The same failure, as "context: message".
   Status within(std::string_view context) const;
 
 private:
+  friend class LastError;
+
+  /// Copies of a status share one.
   struct Error {
     tgt_status code;
-    std::string message;
+    std::atomic<uint32_t> references = 0;
+    const char *text = nullptr;
   };
+  static Error *without_message(tgt_status code);
   [[gnu::cold]] static void destroy(Error *error);
 
   Error *error_ = nullptr;
@@ -53,19 +62,23 @@ private:
 template <typename... Args>
 [[gnu::cold, gnu::noinline]] Status fail(tgt_status code, fmt::format_string<Args...> format,
                                          Args &&...args) {
-  return {code, fmt::format(format, std::forward<Args>(args)...)};
+  try {
+    return {code, fmt::format(format, std::forward<Args>(args)...)};
+  } catch (const std::bad_alloc &) {
+    return Status::for_full_heap(code);
+  }
 }
 
 inline Status first_failure(Status earlier, Status later) {
   return earlier.ok() ? std::move(later) : std::move(earlier);
 }
 
-/// For work after which something must be cleaned up, whatever becomes of it.
-template <typename Work> Status unless_heap_is_full(Work work) {
+/// Gives the Status or Result of `work`, in which a full heap is a failure like any other.
+template <typename Work> auto unless_heap_is_full(Work work) -> decltype(work()) {
   try {
     return work();
   } catch (const std::bad_alloc &) {
-    return fail(TGT_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+    return Status::for_full_heap();
   }
 }
 
@@ -89,12 +102,14 @@ private:
 class LastError {
 public:
   tgt_status report(const Status &status) { return status.ok() ? TGT_SUCCESS : keep(status); }
-  const char *message() const { return text_ ? text_ : ""; }
+  const char *message() const;
 
 private:
   [[gnu::cold]] tgt_status keep(const Status &failure);
+  void replace(Status failure);
 
-  char *text_ = nullptr;
+  Status::Error *error_ = nullptr; ///< Not a Status, since a thread-local must have no destructor.
+  bool is_freed_at_exit_ = false;
 };
 
 } // namespace libtarget

@@ -1,5 +1,7 @@
 #include "host/copy.h"
 
+#include "support/memory_checker.h"
+
 #include <emmintrin.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -60,7 +62,9 @@ void stream_bytes(char *to, const char *from, size_t bytes) {
 void copy_bytes(Scheduler &scheduler, void *to, const void *from, size_t bytes) {
   auto *target = static_cast<char *>(to);
   const auto *source = static_cast<const char *>(from);
-  if (bytes < kParallelCopyBytes || (target < source + bytes && source < target + bytes)) {
+  // A memory checker sees the bounds of a `memmove`, but not those of the stores below.
+  if (bytes < kParallelCopyBytes || (target < source + bytes && source < target + bytes) ||
+      has_memory_checker()) {
     std::memmove(to, from, bytes);
     return;
   }

@@ -1,9 +1,12 @@
 /// Runs a launch to its end.
 #pragma once
 
+#include "host/kernel_stack.h"
 #include "host/scheduler.h"
 #include "support/call_with_words.h"
 #include "support/status.h"
+
+#include <vector>
 
 namespace libtarget::host {
 
@@ -24,11 +27,11 @@ inline tgt_call_frame first_frame(const tgt_plugin_launch &launch) {
 
 [[gnu::cold]] Status group_failure(const tgt_plugin_launch &launch, int32_t code, tgt_dim3 group);
 Status run_grid(Scheduler &scheduler, const tgt_plugin_launch &launch);
+Status run_kernel_with_room(Scheduler &scheduler, const tgt_plugin_launch &launch);
 void call_with_word_pointers(const tgt_plugin_launch &launch);
 
-/// The grid has at least one group. After a group fails, those not yet begun are skipped.
-[[gnu::always_inline]] inline Status run_kernel(Scheduler &scheduler,
-                                                const tgt_plugin_launch &launch) {
+[[gnu::always_inline]] inline Status run_kernel_here(Scheduler &scheduler,
+                                                     const tgt_plugin_launch &launch) {
   if (launch.convention == TGT_CALL_WORDS) {
     libtarget_call_with_words(launch.kernel, launch.args, launch.arg_count);
     return {};
@@ -42,6 +45,14 @@ void call_with_word_pointers(const tgt_plugin_launch &launch);
   const tgt_call_frame frame = first_frame(launch);
   const int32_t code = reinterpret_cast<tgt_host_kernel>(launch.kernel)(&frame);
   return code == 0 ? Status() : group_failure(launch, code, {});
+}
+
+/// The grid has at least one group. After a group fails, those not yet begun are skipped.
+[[gnu::always_inline]] inline Status run_kernel(Scheduler &scheduler,
+                                                const tgt_plugin_launch &launch) {
+  if (!KernelStack::has_room()) [[unlikely]]
+    return run_kernel_with_room(scheduler, launch);
+  return run_kernel_here(scheduler, launch);
 }
 
 /// A launch whose arguments outlive the call that brought them. Reusing one allocates nothing.

@@ -9,6 +9,8 @@
 #include "support/lazy.h"
 #include "support/settings.h"
 
+#include <dlfcn.h>
+
 #include <array>
 
 namespace libtarget::host {
@@ -37,8 +39,17 @@ tgt_status count_devices(int32_t *count) {
 
 tgt_status load_module(tgt_plugin_device *, const tgt_image *image, const tgt_import *imports,
                        size_t import_count, tgt_plugin_module **module) {
-  auto loaded = Module::load({static_cast<const std::byte *>(image->bytes), image->byte_count},
-                             {imports, import_count});
+  auto loaded = unless_heap_is_full([&]() -> Result<std::unique_ptr<Module>> {
+    TGT_TRY_VALUE(made,
+                  Module::load({static_cast<const std::byte *>(image->bytes), image->byte_count},
+                               {imports, import_count}));
+    // Codegen defines this in an image whose local variables are large.
+    if (Result<void *> bytes = made->find("__tgt_local_bytes"); bytes.ok())
+      KernelStack::reserve_for_locals(*static_cast<const uint64_t *>(*bytes));
+    else
+      dlerror(); // The program's next `dlerror` must not report our lookup.
+    return std::move(made);
+  });
   *module = reinterpret_cast<tgt_plugin_module *>(loaded->release());
   return last_error.report(loaded.take_status());
 }
@@ -46,7 +57,7 @@ tgt_status load_module(tgt_plugin_device *, const tgt_image *image, const tgt_im
 template <typename Handle>
 tgt_status find_symbol(tgt_plugin_device *, tgt_plugin_module *module, const char *name,
                        Handle **symbol) {
-  return hand_out(unwrap(module).find(name), symbol);
+  return hand_out(unless_heap_is_full([&] { return unwrap(module).find(name); }), symbol);
 }
 
 tgt_status copy(tgt_plugin_device *device, tgt_plugin_stream *stream, tgt_copy_direction, void *to,
@@ -155,8 +166,10 @@ constexpr tgt_plugin kTable = {
 
     .start_module =
         [](tgt_plugin_device *, tgt_plugin_module *module) {
-          unwrap(module).run_constructors();
-          return TGT_SUCCESS;
+          return last_error.report(KernelStack::run([&] {
+            unwrap(module).run_constructors();
+            return Status();
+          }));
         },
     .stop_module = [](tgt_plugin_device *,
                       tgt_plugin_module *module) { unwrap(module).run_destructors(); },

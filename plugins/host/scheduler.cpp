@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <memory>
+#include <utility>
 
 namespace libtarget::host {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr unsigned kSpinsForHelpers = 400;
 
 constinit thread_local unsigned share_last_helped = 0;
+constinit thread_local const Scheduler *being_served = nullptr;
 
 } // namespace
 
@@ -34,9 +36,9 @@ void Scheduler::run_shared(uint64_t count, LoopBody body) {
   auto *storage = static_cast<Share *>(
       __builtin_alloca_with_align(share_count * sizeof(Share), alignof(Share) * CHAR_BIT));
   std::uninitialized_default_construct_n(storage, share_count);
-  SharedLoop loop{body, {{storage, share_count}, count, threads}, threads - 1};
+  SharedLoop loop{{}, body, {{storage, share_count}, count, threads}, threads - 1};
   const unsigned own_share = loop.shares.claim(0);
-  loops_.push_back(&loop);
+  loops_.push_back(loop);
   call_for_threads(loop.vacancies, lock);
   lock.unlock();
 
@@ -46,17 +48,17 @@ void Scheduler::run_shared(uint64_t count, LoopBody body) {
     backoff.pause();
 
   lock.lock();
-  std::erase(loops_, &loop);
+  loops_.erase(loop);
   while (loop.helpers.load() != 0)
     quiet_.wait(lock);
 }
 
 void Scheduler::post(Errand &errand, Lock &lock) {
-  errands_.push_back(&errand);
+  errands_.push_back(errand);
   call_for_threads(std::min(tasks_not_started_ + 1, runner_.concurrency), lock);
 }
 
-void Scheduler::withdraw(Errand &errand, const Lock &) { std::erase(errands_, &errand); }
+void Scheduler::withdraw(Errand &errand, const Lock &) { errands_.erase(errand); }
 
 void Scheduler::call_for_threads(unsigned wanted, Lock &lock) {
   if (wanted <= tasks_not_started_)
@@ -80,22 +82,25 @@ void Scheduler::serve() {
   Lock lock(mutex_);
   // An application's runner may hold tasks from before a fork, which the child no longer counts.
   tasks_not_started_ -= tasks_not_started_ != 0 ? 1 : 0;
+  // A runner that runs tasks on the spot would otherwise recurse once for each link in a chain of
+  // events. The outer call gets to the same work.
+  if (being_served == this)
+    return;
+  const Scheduler *outer = std::exchange(being_served, this);
   do {
-    while (!errands_.empty()) {
-      Errand *errand = errands_.front();
-      errands_.erase(errands_.begin());
+    while (Errand *errand = errands_.pop_front())
       errand->run(lock);
-    }
   } while (help_a_loop(lock));
+  being_served = outer;
 }
 
 bool Scheduler::help_a_loop(Lock &lock) {
-  const auto open = std::ranges::find_if(loops_, [](const SharedLoop *loop) {
-    return loop->vacancies != 0 && loop->shares.has_pieces();
-  });
-  if (open == loops_.end())
+  SharedLoop *open = loops_.front();
+  while (open && (open->vacancies == 0 || !open->shares.has_pieces()))
+    open = open->next;
+  if (!open)
     return false;
-  SharedLoop &loop = **open;
+  SharedLoop &loop = *open;
   --loop.vacancies;
   ++loop.helpers;
   share_last_helped = loop.shares.claim(share_last_helped);
@@ -108,8 +113,8 @@ bool Scheduler::help_a_loop(Lock &lock) {
 }
 
 void Scheduler::reset_in_child(const Lock &) {
-  loops_.clear();
-  errands_.clear();
+  loops_ = {};
+  errands_ = {};
   tasks_not_started_ = submitters_ = 0;
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
+#include "host/intrusive_list.h"
 #include "host/loop_shares.h"
 #include "support/mutex.h"
 
 #include <libtarget/plugin.h>
-
-#include <vector>
 
 namespace libtarget::host {
 
@@ -15,8 +14,8 @@ namespace libtarget::host {
 /// work depends on a particular task, a late task finds nothing, and nothing is allocated for one.
 class Scheduler {
 public:
-  /// Something that one thread should come and do.
-  class Errand {
+  /// A task queued for one worker.
+  class Errand : public ListNode<Errand> {
   public:
     /// Called, and returns, with the scheduler's lock held.
     virtual void run(Lock &lock) = 0;
@@ -57,7 +56,7 @@ private:
     void operator()(uint64_t first, uint64_t last) const { call(self, first, last); }
   };
 
-  struct SharedLoop {
+  struct SharedLoop : ListNode<SharedLoop> {
     LoopBody body;
     LoopShares shares;
     unsigned vacancies;
@@ -72,8 +71,8 @@ private:
   Mutex mutex_;
   Condition quiet_; ///< A loop has lost its last helper, or no call to the runner is under way.
   tgt_task_runner runner_;
-  std::vector<SharedLoop *> loops_;
-  std::vector<Errand *> errands_;
+  IntrusiveList<SharedLoop> loops_;
+  IntrusiveList<Errand> errands_;
   unsigned tasks_not_started_ = 0;
   unsigned submitters_ = 0;
 };

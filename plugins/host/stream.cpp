@@ -11,6 +11,7 @@ namespace {
 constexpr size_t kLargestCopyOnCaller = size_t{64} << 10U;
 // Most kernels that are waited for at once are short, and a sleep would double their time.
 constexpr unsigned kSpinsForEvent = 200;
+constexpr size_t kStepsPerWaypoint = 8;
 
 void note_time(Event &event) {
   if (event.is_timed) [[unlikely]]
@@ -20,8 +21,11 @@ void note_time(Event &event) {
 } // namespace
 
 Stream *StreamSet::create() {
+  auto owned = std::make_unique<Stream>(*this);
+  Stream *stream = owned.get();
   const Lock lock(scheduler_.mutex());
-  return streams_.emplace_back(std::make_unique<Stream>(*this)).get();
+  streams_.emplace(stream, std::move(owned));
+  return stream;
 }
 
 void StreamSet::destroy(Stream *stream) {
@@ -31,7 +35,7 @@ void StreamSet::destroy(Stream *stream) {
     const Unlocked unlocked(lock);
     backoff.pause();
   }
-  std::erase_if(streams_, [&](const auto &owned) { return owned.get() == stream; });
+  streams_.erase(stream);
 }
 
 Status StreamSet::wait(Event &event) {
@@ -40,12 +44,31 @@ Status StreamSet::wait(Event &event) {
   return event.failure.copy();
 }
 
+/// Follows the events that hold back the streams before `event`, to one whose stream can run.
+/// `path` keeps a reference to each on the way, so that a long chain is walked only once.
+Event &StreamSet::find_first_awaited(Event &event, std::vector<Event *> &path, const Lock &lock) {
+  for (; !path.empty() && path.back()->complete; path.pop_back())
+    release(*path.back(), lock);
+  Event *awaited = path.empty() ? &event : path.back();
+  for (size_t steps = 0; awaited->stream->state_ == Stream::State::kHeld &&
+                         !awaited->stream->first_->event->complete;) {
+    awaited = awaited->stream->first_->event;
+    // Short chains are not worth an allocation.
+    if (++steps % kStepsPerWaypoint != 0)
+      continue;
+    try {
+      path.push_back(awaited);
+      ++awaited->references;
+    } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): the next walk is longer.
+    }
+  }
+  return *awaited;
+}
+
 void StreamSet::wait_until_complete(Event &event, Lock &lock) {
+  std::vector<Event *> path;
   for (bool has_spun = false; !event.complete;) {
-    Event *awaited = &event;
-    while (awaited->stream->state_ == Stream::State::kHeld &&
-           !awaited->stream->first_->event->complete)
-      awaited = awaited->stream->first_->event;
+    Event *awaited = &find_first_awaited(event, path, lock);
 
     // The waiter may be the only thread that the application's runner has.
     if (Stream &stream = *awaited->stream; stream.state_ == Stream::State::kPosted) {
@@ -62,6 +85,8 @@ void StreamSet::wait_until_complete(Event &event, Lock &lock) {
         backoff.pause();
     }
   }
+  for (Event *passed : path)
+    release(*passed, lock);
 }
 
 void StreamSet::release(Event &event) { release(event, Lock(scheduler_.mutex())); }
@@ -79,7 +104,7 @@ void StreamSet::on_fork(tgt_fork_phase phase) {
   Lock lock(scheduler_.mutex(), std::adopt_lock);
   if (phase == TGT_FORK_CHILD) {
     scheduler_.reset_in_child(lock);
-    for (const auto &stream : streams_)
+    for (const auto &[key, stream] : streams_)
       stream->abandon_in_child(lock);
   }
 }
@@ -107,9 +132,9 @@ Status Stream::launch(const tgt_plugin_launch &launch) {
     return status;
   }
   Lock lock(set_.scheduler_.mutex());
-  Command &command = new_command(Command::Kind::kLaunch, lock);
-  command.launch.save(launch);
-  enqueue(command, lock);
+  std::unique_ptr<Command> command = new_command(Command::Kind::kLaunch, lock);
+  command->launch.save(launch);
+  enqueue(std::move(command), lock);
   return {};
 }
 
@@ -120,20 +145,20 @@ void Stream::copy(void *to, const void *from, size_t bytes) {
     return;
   }
   Lock lock(set_.scheduler_.mutex());
-  Command &command = new_command(Command::Kind::kCopy, lock);
-  command.to = to;
-  command.from = from;
-  command.bytes = bytes;
-  enqueue(command, lock);
+  std::unique_ptr<Command> command = new_command(Command::Kind::kCopy, lock);
+  command->to = to;
+  command->from = from;
+  command->bytes = bytes;
+  enqueue(std::move(command), lock);
 }
 
 void Stream::fill(void *to, uint8_t value, size_t bytes) {
   Lock lock(set_.scheduler_.mutex());
-  Command &command = new_command(Command::Kind::kFill, lock);
-  command.to = to;
-  command.value = value;
-  command.bytes = bytes;
-  enqueue(command, lock);
+  std::unique_ptr<Command> command = new_command(Command::Kind::kFill, lock);
+  command->to = to;
+  command->value = value;
+  command->bytes = bytes;
+  enqueue(std::move(command), lock);
 }
 
 Event *Stream::record(bool is_timed) {
@@ -142,18 +167,19 @@ Event *Stream::record(bool is_timed) {
 }
 
 Event *Stream::record(Lock &lock, bool is_timed) {
-  Event *event = set_.events_.take();
+  const bool is_idle = state_ == State::kIdle;
+  std::unique_ptr<Command> command = is_idle ? nullptr : new_command(Command::Kind::kSignal, lock);
+  Event *event = set_.events_.take().release();
   event->is_timed = is_timed;
   note_time(*event);
-  event->complete = state_ == State::kIdle;
+  event->complete = is_idle;
   event->failure = failure_.copy();
   event->references = 1;
-  if (!event->complete) {
+  if (command) {
     event->stream = this;
     ++event->references;
-    Command &command = new_command(Command::Kind::kSignal, lock);
-    command.event = event;
-    enqueue(command, lock);
+    command->event = event;
+    enqueue(std::move(command), lock);
   }
   return event;
 }
@@ -162,20 +188,17 @@ void Stream::await(Event &event) {
   Lock lock(set_.scheduler_.mutex());
   if (event.complete && event.failure.ok())
     return;
+  std::unique_ptr<Command> command = new_command(Command::Kind::kAwait, lock);
   ++event.references;
-  Command &command = new_command(Command::Kind::kAwait, lock);
-  command.event = &event;
-  enqueue(command, lock);
+  command->event = &event;
+  enqueue(std::move(command), lock);
 }
 
 Status Stream::wait() {
   if (state_ == State::kIdle && !failed_)
     return {};
   Lock lock(set_.scheduler_.mutex());
-  Event *event = record(lock);
-  set_.wait_until_complete(*event, lock);
-  Status failure = event->failure.copy();
-  set_.release(*event, lock);
+  Status failure = wait_for_new_event(lock);
   if (!failure.ok()) {
     failed_ = false;
     failure_ = Status();
@@ -183,17 +206,49 @@ Status Stream::wait() {
   return failure;
 }
 
-Command &Stream::new_command(Command::Kind kind, const Lock &) {
-  Command &command = *set_.commands_.take();
-  command.kind = kind;
-  command.event = nullptr;
-  command.next = nullptr;
+Status Stream::wait_for_new_event(Lock &lock) {
+  Event *event = nullptr;
+  try {
+    event = record(lock);
+  } catch (const std::bad_alloc &) {
+    return wait_until_idle(lock);
+  }
+  set_.wait_until_complete(*event, lock);
+  Status failure = event->failure.copy();
+  set_.release(*event, lock);
+  return failure;
+}
+
+/// Needs no memory, but also waits for what other threads enqueue meanwhile.
+Status Stream::wait_until_idle(Lock &lock) {
+  for (Backoff backoff; state_ != State::kIdle;) {
+    if (state_ == State::kPosted) {
+      set_.scheduler_.withdraw(*this, lock);
+      run_until(nullptr, lock);
+    } else if (state_ == State::kHeld && !first_->event->complete) {
+      Event &awaited = *first_->event;
+      ++awaited.references;
+      set_.wait_until_complete(awaited, lock);
+      set_.release(awaited, lock);
+    } else {
+      const Unlocked unlocked(lock);
+      backoff.pause();
+    }
+  }
+  return failure_.copy();
+}
+
+std::unique_ptr<Command> Stream::new_command(Command::Kind kind, const Lock &) {
+  std::unique_ptr<Command> command = set_.commands_.take();
+  command->kind = kind;
+  command->event = nullptr;
+  command->next = nullptr;
   return command;
 }
 
-void Stream::enqueue(Command &command, Lock &lock) {
-  (first_ ? last_->next : first_) = &command;
-  last_ = &command;
+void Stream::enqueue(std::unique_ptr<Command> command, Lock &lock) {
+  (first_ ? last_->next : first_) = command.get();
+  last_ = command.release();
   for (State state = state_; state == State::kIdle || state == State::kOnCaller; state = state_) {
     if (try_replace(state_, State::kOnCaller, State::kOnCallerWithQueue))
       return;
@@ -218,7 +273,7 @@ void Stream::run_until(const Event *goal, Lock &lock) {
       return;
     }
     if (first_->kind == Command::Kind::kAwait && !first_->event->complete) {
-      first_->event->held_streams.push_back(this);
+      first_->event->held_streams.push_back(*this);
       state_ = State::kHeld;
       set_.progress_.notify_all();
       return;
@@ -253,11 +308,8 @@ void Stream::signal(Event &event, Lock &lock) {
   note_time(event);
   event.complete = true;
   set_.progress_.notify_all();
-  while (!event.held_streams.empty()) {
-    Stream *held = event.held_streams.back();
-    event.held_streams.pop_back();
-    held->post(lock);
-  }
+  while (Errand *held = event.held_streams.pop_front())
+    static_cast<Stream *>(held)->post(lock);
 }
 
 void Stream::drop_first(const Lock &lock) {
@@ -281,7 +333,7 @@ void Stream::abandon_in_child(Lock &lock) {
                                       "the parent. Wait for the stream before forking."));
   for (; first_; drop_first(lock)) {
     if (first_->kind == Command::Kind::kSignal) {
-      first_->event->held_streams.clear();
+      first_->event->held_streams = {};
       signal(*first_->event, lock);
     }
   }

@@ -4,6 +4,8 @@
 #include "host/scheduler.h"
 
 #include <memory>
+#include <unordered_map>
+#include <vector>
 
 namespace libtarget::host {
 
@@ -17,7 +19,7 @@ struct Event {
   unsigned references = 0;
   bool is_timed = false;
   std::chrono::steady_clock::time_point completion;
-  std::vector<Stream *> held_streams;
+  IntrusiveList<Scheduler::Errand> held_streams; ///< A stream that is held is not posted.
 };
 
 struct Command {
@@ -36,14 +38,17 @@ struct Command {
 /// Objects that are used again, so that a warm stream allocates nothing.
 template <typename T> class Recycler {
 public:
-  T *take() {
-    if (spare_.empty())
-      return new T;
-    T *object = spare_.back().release();
+  std::unique_ptr<T> take() {
+    if (spare_.empty()) {
+      spare_.reserve(kMostSpare);
+      return std::make_unique<T>();
+    }
+    std::unique_ptr<T> object = std::move(spare_.back());
     spare_.pop_back();
     return object;
   }
 
+  /// Allocates nothing, since a worker has nobody to report a full heap to.
   void give_back(T *object) {
     std::unique_ptr<T> owned(object);
     if (spare_.size() < kMostSpare)
@@ -71,17 +76,20 @@ private:
   friend class Stream;
 
   void wait_until_complete(Event &event, Lock &lock);
+  Event &find_first_awaited(Event &event, std::vector<Event *> &path, const Lock &lock);
   void release(Event &event, const Lock &lock);
 
   Scheduler scheduler_;
   Condition progress_; ///< An event has completed, or a stream is ready to run.
   Recycler<Command> commands_;
   Recycler<Event> events_;
-  std::vector<std::unique_ptr<Stream>> streams_;
+  std::unordered_map<const Stream *, std::unique_ptr<Stream>> streams_;
 };
 
 /// A queue of commands that one thread at a time works off. It never holds a thread while it waits
 /// for an event. Small work runs on the caller when the queue is empty.
+///
+/// Enqueuing may throw std::bad_alloc, and then changes nothing. Running and waiting never do.
 class Stream final : Scheduler::Errand {
 public:
   explicit Stream(StreamSet &set) : set_(set) {}
@@ -107,8 +115,10 @@ private:
 
   bool begin_on_caller();
   void end_on_caller();
-  Command &new_command(Command::Kind kind, const Lock &lock);
-  void enqueue(Command &command, Lock &lock);
+  std::unique_ptr<Command> new_command(Command::Kind kind, const Lock &lock);
+  void enqueue(std::unique_ptr<Command> command, Lock &lock);
+  Status wait_for_new_event(Lock &lock);
+  Status wait_until_idle(Lock &lock);
   Event *record(Lock &lock, bool is_timed = false);
   void post(Lock &lock);
 

@@ -1,6 +1,7 @@
 #include "host/thread_pool.h"
 
 #include "host/cpu.h"
+#include "host/kernel_stack.h"
 #include "support/lazy.h"
 
 #include <pthread.h>
@@ -12,8 +13,6 @@ namespace {
 
 // Long enough to span the gap between launches in a loop, which a wake-up would add 5 to 50 µs to.
 constexpr std::chrono::microseconds kSpinTime{100};
-// Kernels with barriers keep every work-item's live values on the stack.
-constexpr size_t kLeastStackBytes = size_t{8} << 20U;
 
 } // namespace
 
@@ -35,26 +34,34 @@ tgt_task_runner ThreadPool::runner() {
 
 void ThreadPool::submit(Task task) {
   Lock lock(mutex_);
-  if (tasks_.size() >= spinning_ + sleeping_ && threads_ < thread_limit_ && !start_thread() &&
-      threads_ == 0) {
-    // The system has no thread to give, and the work must still be done.
+  if (tasks_.size() >= spinning_ + sleeping_ && threads_ < thread_limit_)
+    start_thread();
+  if (threads_ == 0 || !try_queue(task)) {
+    // The system has no thread or no memory to give, and the work must still be done.
     lock.unlock();
     task.function(task.argument);
     return;
   }
-  tasks_.push_back(task);
   queued_.store(tasks_.size(), std::memory_order_relaxed);
   if (tasks_.size() > spinning_)
     wakeup_.notify_one();
 }
 
-bool ThreadPool::start_thread() {
+bool ThreadPool::try_queue(Task task) try {
+  tasks_.push_back(task);
+  return true;
+} catch (const std::bad_alloc &) {
+  return false;
+}
+
+void ThreadPool::start_thread() {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   size_t stack_bytes = 0;
   pthread_attr_getstacksize(&attributes, &stack_bytes);
-  pthread_attr_setstacksize(&attributes, std::max(stack_bytes, kLeastStackBytes));
+  pthread_attr_setstacksize(&attributes, std::max(stack_bytes, KernelStack::ample_bytes()));
+  pthread_attr_setguardsize(&attributes, kStackGuardBytes);
 
   // The application's signals are for its own threads; a kernel's faults must still be delivered.
   sigset_t blocked;
@@ -68,7 +75,6 @@ bool ThreadPool::start_thread() {
   const bool started = pthread_create(&thread, &attributes, run, this) == 0;
   pthread_attr_destroy(&attributes);
   threads_ += started ? 1 : 0;
-  return started;
 }
 
 void ThreadPool::spin_until_queued() const {

@@ -24,7 +24,8 @@ private:
   };
 
   void submit(Task task);
-  bool start_thread();
+  bool try_queue(Task task);
+  void start_thread();
   [[noreturn]] void work();
   void spin_until_queued() const;
 
