@@ -215,6 +215,8 @@ typedef struct tgt_plugin {
   /// Both are timed events that have completed, on any of the device's streams.
   tgt_status (*measure_events)(tgt_plugin_device *device, tgt_plugin_event *from,
                                tgt_plugin_event *to, int64_t *nanoseconds);
+  /// Whether the driver has an allocation at `address`, whoever asked for it.
+  tgt_status (*probe_address)(tgt_plugin_device *device, const void *address, bool *is_allocated);
 } tgt_plugin;
 
 /// The table lasts as long as the process. Calling this must not load a driver.

@@ -6,18 +6,11 @@ namespace libtarget::api {
 namespace {
 
 constinit thread_local LastError last_error;
-constinit thread_local bool heap_was_exhausted = false;
 
 } // namespace
 
 tgt_status report(const char *function, const Status &failure) {
-  heap_was_exhausted = false;
   return last_error.report(failure.within(function));
-}
-
-tgt_status report_exhausted_heap() {
-  heap_was_exhausted = true;
-  return TGT_ERROR_OUT_OF_MEMORY;
 }
 
 Status null_parameter(const char *parameter) {
@@ -49,10 +42,7 @@ Result<Device *> detail::open_device(int number) {
 
 } // namespace libtarget::api
 
-const char *tgt_error_message() {
-  using namespace libtarget::api;
-  return heap_was_exhausted ? "the host is out of memory" : last_error.message();
-}
+const char *tgt_error_message() { return libtarget::api::last_error.message(); }
 
 const char *tgt_status_name(tgt_status status) {
 #define TGT_NAME(enumerator)                                                                       \

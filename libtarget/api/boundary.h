@@ -11,14 +11,13 @@ namespace libtarget::api {
 
 /// Keeps the message for `tgt_error_message`, after the name of the function.
 [[gnu::cold]] tgt_status report(const char *function, const Status &failure);
-[[gnu::cold]] tgt_status report_exhausted_heap();
 
 template <typename Body> tgt_status guard(const char *function, Body body) {
   try {
     const Status status = body();
     return status.ok() ? TGT_SUCCESS : report(function, status);
   } catch (const std::bad_alloc &) {
-    return report_exhausted_heap();
+    return report(function, Status::for_full_heap());
   }
 }
 
@@ -57,10 +56,16 @@ template <typename T> void fill_sized(T *target, T value) {
   std::memcpy(target, &value, value.size);
 }
 
+/// What a tgt_stream stands for.
+struct OpenStream {
+  Queue queue;
+  Streams::Record *record = nullptr; ///< Null for the blocking stream.
+};
+
 namespace detail {
 extern std::array<std::atomic<Device *>, kMaxDevices> open_devices;
 Result<Device *> open_device(int number);
-Result<Queue> find_stream(tgt_stream stream);
+Result<OpenStream> find_stream(tgt_stream stream);
 } // namespace detail
 
 /// Opens the device on first use.
@@ -72,11 +77,26 @@ inline Result<Device *> find_device(int number) {
   return detail::open_device(number);
 }
 
-inline Result<Queue> find_queue(tgt_stream stream) {
+inline Result<OpenStream> find_stream(tgt_stream stream) {
   if (stream.handle >> 32U != TGT_BLOCKING_STREAM_BIT >> 32U)
     return detail::find_stream(stream);
   TGT_TRY_VALUE(device, find_device(static_cast<int>(stream.handle)));
-  return Queue{device};
+  return OpenStream{{device}};
+}
+
+/// Calls `work(queue)`, and lets `Streams::drain` know that the stream has work.
+template <typename Work>
+[[gnu::always_inline]] inline Status enqueue(tgt_stream stream, Work work) {
+  TGT_TRY_VALUE(open, find_stream(stream));
+  const auto note_work = [&] {
+    if (open.record)
+      open.queue.device->streams().note_work(open.queue.stream, *open.record);
+  };
+  // Before, for work that runs during the call; after, in case a drain has come by meanwhile.
+  note_work();
+  Status status = work(open.queue);
+  note_work();
+  return status;
 }
 
 } // namespace libtarget::api

@@ -4,14 +4,30 @@
 using namespace libtarget;
 using namespace libtarget::api;
 
-int tgt_plugin_count() { return static_cast<int>(plugins().size()); }
+namespace {
+
+/// 0 if the count fails, and `tgt_error_message` then says why.
+template <typename Count> int count_or_zero(const char *function, Count count) {
+  int result = 0;
+  guard(function, [&] {
+    result = static_cast<int>(count());
+    return Status();
+  });
+  return result;
+}
+
+} // namespace
+
+int tgt_plugin_count() {
+  return count_or_zero(__func__, [] { return plugins().size(); });
+}
 
 tgt_status tgt_plugin_get_properties(int plugin, tgt_plugin_properties *properties) {
   return guard(__func__, [&]() -> Status {
     TGT_TRY(require_sized(properties, "properties"));
-    if (plugin < 0 || plugin >= tgt_plugin_count())
+    if (plugin < 0 || plugin >= std::ssize(plugins()))
       return fail(TGT_ERROR_INVALID_ARGUMENT, "there is no plugin {}: there are {}, from 0", plugin,
-                  tgt_plugin_count());
+                  plugins().size());
     int first_device = 0;
     for (const auto &earlier : plugins().first(plugin))
       first_device += earlier->device_count();
@@ -22,7 +38,7 @@ tgt_status tgt_plugin_get_properties(int plugin, tgt_plugin_properties *properti
   });
 }
 
-int tgt_device_count() { return count_devices(); }
+int tgt_device_count() { return count_or_zero(__func__, count_devices); }
 
 tgt_status tgt_device_get_properties(int device, tgt_device_properties *properties) {
   return guard(__func__, [&]() -> Status {

@@ -3,6 +3,7 @@
 #include "core/fork.h"
 
 #include <array>
+#include <bit>
 #include <optional>
 #include <vector>
 
@@ -70,6 +71,8 @@ private:
     if (slot_count_ == kCapacity)
       return false;
     chunks_[slot_count_ / kChunkSlots].get();
+    // With room for every slot, `remove` cannot fail.
+    free_.reserve(std::bit_ceil(slot_count_ + kChunkSlots));
     slot_count_ += kChunkSlots;
     for (uint32_t i = 1; i <= kChunkSlots; ++i)
       free_.push_back(slot_count_ - i);

@@ -1,4 +1,5 @@
 #include "api/launches.h"
+#include "core/range_check.h"
 #include "mapping/region.h"
 
 using namespace libtarget;
@@ -41,20 +42,72 @@ Status make_list(std::span<const tgt_arg> ranges, const uint8_t *directions,
   return {};
 }
 
+/// Checks the ranges that a call of this kind may copy.
+Status check_host_ranges(ConstructKind kind, std::span<const tgt_arg> ranges,
+                         const uint8_t *directions) {
+  const unsigned copied = kind == ConstructKind::kEnterData  ? TGT_MAP_TO
+                          : kind == ConstructKind::kExitData ? TGT_MAP_FROM
+                                                             : TGT_MAP_TOFROM;
+  const RangeCheck on_host(nullptr, Access::kCopy);
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    if ((directions[i] & copied) == 0 || ranges[i].size == 0)
+      continue;
+    if (const Status flaw = on_host.check(ranges[i].data, ranges[i].size); !flaw.ok())
+      return flaw.within(fmt::format("range {}", i));
+  }
+  return {};
+}
+
 Status map_ranges(ConstructKind kind, Status (MappingTable::*step)(const Construct &),
                   tgt_stream stream, std::span<const tgt_arg> ranges, const uint8_t *directions,
                   uint64_t extra_flags) {
-  TGT_TRY_VALUE(queue, find_queue(stream));
+  return enqueue(stream, [&](Queue queue) {
+    MappingTable &table = MappingTable::of(*queue.device);
+    const BorrowedWorkspace workspace = table.borrow_workspace();
+    TGT_TRY(make_list(ranges, directions, nullptr, extra_flags, workspace->list));
+    TGT_TRY(check_host_ranges(kind, ranges, directions));
+    BorrowedStream spare(*queue.device);
+    if (!queue.stream)
+      TGT_TRY(spare.borrow());
+    const Construct construct{workspace->list.view(), nullptr,
+                              queue.stream ? queue.stream : spare.queue().stream};
+    const auto run = [&] { return (table.*step)(construct); };
+    return Observer::any() ? observe(construct.event(kind, *queue.device), run) : run();
+  });
+}
+
+Status launch_mapped(Queue queue, const tgt_kernel *kernel, const tgt_grid *grid,
+                     const tgt_arg *args, const uint8_t *directions, size_t arg_count) {
+  TGT_TRY_VALUE(found, find_launchable(*queue.device, kernel, grid, args, arg_count));
+  // Mapping keeps sizes and alignments, so the host's ranges can stand in for the device's.
+  TGT_TRY(check_launch(*queue.device, *found, *grid, {args, arg_count}, directions));
   MappingTable &table = MappingTable::of(*queue.device);
   const BorrowedWorkspace workspace = table.borrow_workspace();
-  TGT_TRY(make_list(ranges, directions, nullptr, extra_flags, workspace->list));
+  TGT_TRY(make_list({args, arg_count}, directions, kernel->parameters, 0, workspace->list));
+
   BorrowedStream spare(*queue.device);
-  if (!queue.stream)
+  if (!queue.stream) {
     TGT_TRY(spare.borrow());
-  const Construct construct{workspace->list.view(), nullptr,
-                            queue.stream ? queue.stream : spare.queue().stream};
-  const auto run = [&] { return (table.*step)(construct); };
-  return Observer::any() ? observe(construct.event(kind, *queue.device), run) : run();
+    queue = spare.queue();
+  }
+  const Construct construct{workspace->list.view(), nullptr, queue.stream};
+  std::optional<Span> span;
+  if (Observer::any()) [[unlikely]]
+    span.emplace(construct.event(ConstructKind::kTarget, *queue.device));
+  Region region(table, *workspace, construct);
+  // Once the region is entered, nothing may keep it from its exit.
+  workspace->args.resize(arg_count);
+  workspace->plan.touches.reserve(arg_count);
+  workspace->plan.transfers.reserve(arg_count);
+  TGT_TRY(region.enter());
+  for (size_t i = 0; i < arg_count; ++i)
+    workspace->args[i] = {region.device_address(i), args[i].size};
+  Status launched =
+      unless_heap_is_full([&] { return launch_checked(queue, *found, *grid, workspace->args); });
+  if (queue.stream && (spare.queue().stream || !region.data_outlasts())) [[unlikely]]
+    launched = finish(queue, std::move(launched));
+  Status left = region.exit(launched.ok());
+  return first_failure(std::move(launched), std::move(left));
 }
 
 } // namespace
@@ -103,36 +156,8 @@ tgt_status tgt_map_get_address(int device, const void *host_address, void **addr
 tgt_status tgt_launch_mapped(tgt_stream stream, const tgt_kernel *kernel, const tgt_grid *grid,
                              const tgt_arg *args, const uint8_t *directions, size_t arg_count) {
   return guard(__func__, [&] {
-    TGT_TRY_VALUE(queue, find_queue(stream));
-    TGT_TRY_VALUE(found, find_launchable(*queue.device, kernel, grid, args, arg_count));
-    // Mapping keeps sizes and alignments, so the host's ranges can stand in for the device's.
-    TGT_TRY(check_launch(*queue.device, *found, *grid, {args, arg_count}));
-    MappingTable &table = MappingTable::of(*queue.device);
-    const BorrowedWorkspace workspace = table.borrow_workspace();
-    TGT_TRY(make_list({args, arg_count}, directions, kernel->parameters, 0, workspace->list));
-
-    BorrowedStream spare(*queue.device);
-    if (!queue.stream) {
-      TGT_TRY(spare.borrow());
-      queue = spare.queue();
-    }
-    const Construct construct{workspace->list.view(), nullptr, queue.stream};
-    std::optional<Span> span;
-    if (Observer::any()) [[unlikely]]
-      span.emplace(construct.event(ConstructKind::kTarget, *queue.device));
-    Region region(table, *workspace, construct);
-    // Once the region is entered, nothing may keep it from its exit.
-    workspace->args.resize(arg_count);
-    workspace->plan.touches.reserve(arg_count);
-    workspace->plan.transfers.reserve(arg_count);
-    TGT_TRY(region.enter());
-    for (size_t i = 0; i < arg_count; ++i)
-      workspace->args[i] = {region.device_address(i), args[i].size};
-    Status launched =
-        unless_heap_is_full([&] { return launch_checked(queue, *found, *grid, workspace->args); });
-    if (queue.stream && (spare.queue().stream || !region.data_outlasts())) [[unlikely]]
-      launched = finish(queue, std::move(launched));
-    Status left = region.exit(launched.ok());
-    return first_failure(std::move(launched), std::move(left));
+    return enqueue(stream, [&](Queue queue) {
+      return launch_mapped(queue, kernel, grid, args, directions, arg_count);
+    });
   });
 }

@@ -1,4 +1,5 @@
 #include "api/boundary.h"
+#include "core/range_check.h"
 #include "core/registry.h"
 
 using namespace libtarget;
@@ -6,20 +7,21 @@ using namespace libtarget::api;
 
 namespace {
 
-Status check_range(Queue queue, const void *address, size_t bytes, const char *parameter,
-                   bool is_on_device) {
+Status check_range(Device *user, const void *address, size_t bytes, const char *parameter) {
   TGT_TRY(require(address, parameter));
-  return queue.device->allocations().check_range(address, bytes, is_on_device).within(parameter);
+  return RangeCheck(user, Access::kCopy).check(address, bytes).within(parameter);
 }
 
 Status copy(tgt_stream stream, tgt_copy_direction direction, void *to, const void *from,
             size_t bytes) {
-  TGT_TRY_VALUE(queue, find_queue(stream));
-  if (bytes == 0)
-    return {};
-  TGT_TRY(check_range(queue, to, bytes, "to", direction != TGT_COPY_TO_HOST));
-  TGT_TRY(check_range(queue, from, bytes, "from", direction != TGT_COPY_TO_DEVICE));
-  return queue.copy(direction, to, from, bytes);
+  return enqueue(stream, [&](Queue queue) {
+    if (bytes == 0)
+      return Status();
+    TGT_TRY(check_range(direction == TGT_COPY_TO_HOST ? nullptr : queue.device, to, bytes, "to"));
+    TGT_TRY(
+        check_range(direction == TGT_COPY_TO_DEVICE ? nullptr : queue.device, from, bytes, "from"));
+    return queue.copy(direction, to, from, bytes);
+  });
 }
 
 } // namespace
@@ -63,12 +65,13 @@ tgt_status tgt_copy_on_device(tgt_stream stream, void *to, const void *from, siz
 }
 
 tgt_status tgt_fill(tgt_stream stream, void *address, uint8_t value, size_t bytes) {
-  return guard(__func__, [&]() -> Status {
-    TGT_TRY_VALUE(queue, find_queue(stream));
-    if (bytes == 0)
-      return {};
-    TGT_TRY(check_range(queue, address, bytes, "address", true));
-    return queue.fill(address, value, bytes);
+  return guard(__func__, [&] {
+    return enqueue(stream, [&](Queue queue) {
+      if (bytes == 0)
+        return Status();
+      TGT_TRY(check_range(queue.device, address, bytes, "address"));
+      return queue.fill(address, value, bytes);
+    });
   });
 }
 

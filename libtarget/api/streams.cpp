@@ -7,7 +7,7 @@ namespace libtarget::api {
 namespace {
 
 struct StreamRecord {
-  Queue queue;
+  OpenStream open;
   bool is_borrowed;
 };
 
@@ -51,6 +51,11 @@ Status too_many(const char *what) {
               EventTable::kCapacity, what);
 }
 
+Result<Queue> find_queue(tgt_stream stream) {
+  TGT_TRY_VALUE(open, find_stream(stream));
+  return open.queue;
+}
+
 Result<EventRecord> find_event(tgt_event event) {
   if (const EventRecord *record = events().find(event.handle))
     return *record;
@@ -73,18 +78,20 @@ void release(const EventRecord &record) {
 Status create_stream(int number, tgt_stream_kind kind, bool is_borrowed, tgt_stream &stream) {
   TGT_TRY_VALUE(device, find_device(number));
   TGT_TRY_VALUE(created, device->streams().create(kind));
-  stream.handle = streams().add({{device, created}, is_borrowed});
-  if (stream.handle != 0)
-    return {};
-  TGT_TRY(device->streams().destroy(created));
-  return too_many("streams");
+  Status added = unless_heap_is_full([&] {
+    stream.handle =
+        streams().add({{{device, created}, &device->streams().track(created)}, is_borrowed});
+    return stream.handle != 0 ? Status() : too_many("streams");
+  });
+  return added.ok() ? Status()
+                    : first_failure(std::move(added), device->streams().destroy(created));
 }
 
 Status destroy_stream(tgt_stream stream) {
   const std::optional<StreamRecord> record = streams().remove(stream.handle);
   if (!record)
     return bad_handle("stream", stream.handle, "destroyed");
-  return record->queue.device->streams().destroy(record->queue.stream);
+  return record->open.queue.device->streams().destroy(record->open.queue.stream);
 }
 
 Status borrow_stream(int device, tgt_stream_kind kind, uint32_t id, tgt_stream &stream) {
@@ -98,17 +105,21 @@ Status borrow_stream(int device, tgt_stream_kind kind, uint32_t id, tgt_stream &
   tgt_stream created{};
   TGT_TRY(create_stream(device, kind, true, created));
   lock.lock();
-  const auto [entry, is_first] = lent.by_id.emplace(std::tuple(device, kind, id), created);
-  stream = entry->second;
+  Status listed = unless_heap_is_full([&] {
+    stream = lent.by_id.emplace(std::tuple(device, kind, id), created).first->second;
+    return Status();
+  });
   lock.unlock();
-  return is_first ? Status() : destroy_stream(created);
+  if (listed.ok() && stream.handle == created.handle)
+    return {};
+  return first_failure(std::move(listed), destroy_stream(created));
 }
 
 } // namespace
 
-Result<Queue> detail::find_stream(tgt_stream stream) {
+Result<OpenStream> detail::find_stream(tgt_stream stream) {
   if (const StreamRecord *record = streams().find(stream.handle)) [[likely]]
-    return record->queue;
+    return record->open;
   return bad_handle("stream", stream.handle, "destroyed");
 }
 
@@ -170,13 +181,15 @@ tgt_status tgt_event_record(tgt_stream stream, tgt_event *event) {
     EventRecord record{queue.device, nullptr, nullptr};
     if (queue.stream)
       TGT_TRY(queue.device->driver().call(&tgt_plugin::record_event, queue.stream, &record.event));
-    if (Status kept = queue.device->streams().kept_failure(queue.stream); !kept.ok())
-      record.failure = new Status(std::move(kept));
-    event->handle = events().add(record);
-    if (event->handle != 0)
-      return {};
-    release(record);
-    return too_many("events");
+    Status added = unless_heap_is_full([&] {
+      if (Status kept = queue.device->streams().kept_failure(queue.stream); !kept.ok())
+        record.failure = new Status(std::move(kept));
+      event->handle = events().add(record);
+      return event->handle != 0 ? Status() : too_many("events");
+    });
+    if (!added.ok())
+      release(record);
+    return added;
   });
 }
 

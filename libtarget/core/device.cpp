@@ -1,19 +1,38 @@
 #include "core/device.h"
 
+#include "support/memory_checker.h"
 #include "support/settings.h"
 
 namespace libtarget {
 namespace {
 
 constinit std::atomic<int> opened_devices = 0;
+constinit std::array<std::atomic<Device *>, kMaxDevices> devices{};
+
+bool is_of(Driver driver, std::string_view plugin) { return driver.table->name == plugin; }
 
 } // namespace
 
 Device::Device(Driver driver, int index, const tgt_device_properties &properties)
     : driver_(driver), id_(opened_devices++), index_(index), properties_(properties),
       label_(fmt::format("{} device {}", driver.table->name, index)),
-      pool_(driver, {settings().pool_limit, settings().largest_pooled}),
-      allocations_(*this, driver, pool_), streams_(driver) {}
+      has_unified_addresses_(is_addressable() || is_of(driver, "cuda") || is_of(driver, "amd")),
+      pool_(driver, {settings().pool_limit, settings().largest_pooled,
+                     is_of(driver, "host") && has_memory_checker()}),
+      allocations_(*this, pool_), streams_(driver) {
+  if (id_ < kMaxDevices)
+    devices[id_] = this;
+}
+
+// Only for a device that failed to open.
+Device::~Device() {
+  if (id_ < kMaxDevices)
+    devices[id_] = nullptr;
+}
+
+std::span<const std::atomic<Device *>> Device::all() {
+  return std::span(devices).first(std::min(opened_devices.load(), kMaxDevices));
+}
 
 uint32_t Device::rank(const Image &image) const {
   const tgt_image view = image.for_plugin();

@@ -8,6 +8,8 @@
 #include "core/streams.h"
 #include "support/image.h"
 
+#include <span>
+
 namespace libtarget {
 
 constexpr int kMaxDevices = 128;
@@ -16,6 +18,10 @@ constexpr int kMaxDevices = 128;
 class Device final : public ForkParticipant {
 public:
   Device(Driver driver, int index, const tgt_device_properties &properties);
+  ~Device() override;
+
+  /// By id. An entry is null until its device is open.
+  static std::span<const std::atomic<Device *>> all();
 
   /// Dense, in the order of opening; for tables with one entry for each device.
   int id() const { return id_; }
@@ -28,6 +34,8 @@ public:
   bool reaches_host_memory() const {
     return (properties_.flags & TGT_DEVICE_REACHES_HOST_MEMORY) != 0;
   }
+  /// Whether no address of its memory can also mean something else to the host or another device.
+  bool has_unified_addresses() const { return has_unified_addresses_; }
   /// 0 if the image cannot run here; otherwise, higher is better.
   uint32_t rank(const Image &image) const;
 
@@ -46,6 +54,7 @@ private:
   const int index_;
   const tgt_device_properties properties_;
   const std::string label_;
+  const bool has_unified_addresses_;
   MemoryPool pool_;
   Allocations allocations_;
   Streams streams_;

@@ -1,5 +1,9 @@
 #include "core/launch.h"
 
+#include "core/launch_fit.h"
+
+#include <libtarget/runtime.h>
+
 #include <bit>
 #include <cstring>
 
@@ -8,17 +12,6 @@ namespace {
 
 // A queued launch copies each value, with this much padding at most.
 constexpr uint32_t kMaxValueAlignment = 4096;
-
-bool is_within(tgt_dim3 extent, tgt_dim3 limit) {
-  return extent.x <= limit.x && extent.y <= limit.y && extent.z <= limit.z;
-}
-
-[[gnu::always_inline]] inline bool fits(const tgt_grid &grid, const tgt_device_properties &limits) {
-  const uint64_t items = uint64_t{grid.group_size.x} * grid.group_size.y * grid.group_size.z;
-  return items != 0 && items <= limits.max_group_items &&
-         is_within(grid.group_size, limits.max_group_size) &&
-         is_within(grid.groups, limits.max_groups) && grid.shared_bytes <= limits.max_shared_bytes;
-}
 
 std::string to_text(tgt_dim3 extent) {
   return fmt::format("{} x {} x {}", extent.x, extent.y, extent.z);
@@ -88,15 +81,6 @@ std::string describe(const tgt_parameter &parameter) {
                                     count == 1 ? "" : "s", list, count == 0 ? "" : ")", given));
 }
 
-bool has_fitting_size(const tgt_parameter &parameter, tgt_arg arg) {
-  return parameter.kind == TGT_PARAMETER_VALUE ? arg.size == parameter.size
-                                               : arg.size >= parameter.size || arg.size == 0;
-}
-
-size_t misalignment(const tgt_parameter &parameter, tgt_arg arg) {
-  return reinterpret_cast<uintptr_t>(arg.data) & (parameter.alignment - 1);
-}
-
 bool fits(const tgt_parameter &parameter, tgt_arg arg) {
   if (misalignment(parameter, arg) != 0) [[unlikely]]
     return false;
@@ -119,6 +103,26 @@ bool fits(const tgt_parameter &parameter, tgt_arg arg) {
     need = fmt::format("needs {}-byte alignment, but its address is {}", parameter.alignment,
                        arg.data);
   return refuse(kernel, fmt::format("argument {} ({}) {}", index, describe(parameter), need));
+}
+
+[[gnu::noinline]] Status check_each_argument(Device &device, const Kernel &kernel,
+                                             std::span<const tgt_arg> args,
+                                             const uint8_t *directions) {
+  const RangeCheck on_device(&device, Access::kLaunch);
+  const RangeCheck on_host(nullptr, Access::kCopy);
+  for (size_t i = 0; i < args.size(); ++i) {
+    const tgt_parameter &parameter = kernel.signature->parameters[i];
+    if (!fits(parameter, args[i]))
+      return refuse_argument(kernel, parameter, args[i]);
+    const bool is_mapped = directions && directions[i] != TGT_MAP_NONE;
+    if (parameter.kind == TGT_PARAMETER_VALUE || (is_mapped && args[i].size == 0))
+      continue;
+    if (const Status flaw = (is_mapped ? on_host : on_device).check(args[i].data, args[i].size);
+        !flaw.ok())
+      return refuse(kernel,
+                    fmt::format("argument {} ({}): {}", i, describe(parameter), flaw.message()));
+  }
+  return {};
 }
 
 [[gnu::noinline]] Status launch_as_event(Queue queue, const tgt_plugin_launch &launch,
@@ -177,21 +181,17 @@ Status check_grid(const Device &device, const Kernel &kernel, const tgt_grid &gr
   return fits(grid, device.properties()) ? Status() : refuse_grid(device, kernel, grid);
 }
 
-Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
-                    std::span<const tgt_arg> args) {
+Status check_launch(Device &device, const Kernel &kernel, const tgt_grid &grid,
+                    std::span<const tgt_arg> args, const uint8_t *directions) {
   if (!fits(grid, device.properties())) [[unlikely]]
     return refuse_grid(device, kernel, grid);
   if (kernel.bounds) [[unlikely]]
     TGT_TRY(check_bounds(kernel, grid));
   if (args.size() != kernel.signature->parameter_count) [[unlikely]]
     return refuse_count(kernel, args.size());
-  const tgt_parameter *parameter = kernel.signature->parameters;
-  for (const tgt_arg &arg : args) {
-    if (!fits(*parameter, arg)) [[unlikely]]
-      return refuse_argument(kernel, *parameter, arg);
-    ++parameter;
-  }
-  return {};
+  if (!directions && are_known_to_fit(device, *kernel.signature, args.data())) [[likely]]
+    return {};
+  return check_each_argument(device, kernel, args, directions);
 }
 
 } // namespace libtarget

@@ -45,8 +45,9 @@ const tgt_launch_bounds *bounds_on(const Device &device, std::span<const tgt_lau
 Status check_grid(const Device &device, const Kernel &kernel, const tgt_grid &grid);
 
 /// Also refuses a grid beyond the kernel's bounds, and arguments that do not fit its signature.
-Status check_launch(const Device &device, const Kernel &kernel, const tgt_grid &grid,
-                    std::span<const tgt_arg> args);
+/// Buffers must pass a RangeCheck; those with a direction other than TGT_MAP_NONE are the host's.
+Status check_launch(Device &device, const Kernel &kernel, const tgt_grid &grid,
+                    std::span<const tgt_arg> args, const uint8_t *directions = nullptr);
 
 /// Launches what `check_launch` has passed.
 inline Status launch_checked(Queue queue, const Kernel &kernel, const tgt_grid &grid,

@@ -1,5 +1,7 @@
 #include "core/memory_pool.h"
 
+#include "support/memory_checker.h"
+
 #include <algorithm>
 
 namespace libtarget {
@@ -7,6 +9,8 @@ namespace {
 
 constexpr size_t kSlabBytes = size_t{1} << 20U;
 constexpr size_t kLargestSmall = size_t{32} << 10U;
+/// In place of a block's used bytes, while its slab is on the way back to the driver.
+constexpr uint16_t kLeaving = UINT16_MAX;
 
 /// Eight sizes between two powers of two, so that a block is at most an eighth too large.
 size_t round_large(size_t bytes) {
@@ -14,36 +18,69 @@ size_t round_large(size_t bytes) {
   return (bytes + step - 1) / step * step;
 }
 
+template <typename Regions> auto find_region(Regions &regions, uintptr_t address) {
+  const auto next = regions.upper_bound(address);
+  const bool is_held = next != regions.begin() &&
+                       address - std::prev(next)->first < std::prev(next)->second.capacity;
+  return is_held ? std::prev(next) : regions.end();
+}
+
 } // namespace
 
 MemoryPool::MemoryPool(Driver driver, Limits limits)
-    : driver_(driver), limits_(limits),
-      largest_small_(limits.largest_block < kMinAlignment
+    : driver_(driver), limits_(limits.uses_heap ? Limits{0, 0, true} : limits),
+      largest_small_(limits_.largest_block < kMinAlignment
                          ? 0
-                         : std::bit_floor(std::min(limits.largest_block, kLargestSmall))),
-      sweep_threshold_(limits.kept_bytes) {
-  static_assert(kLargestSmall == kMinAlignment << (kSmallClasses - 1));
+                         : std::bit_floor(std::min(limits_.largest_block, kLargestSmall))),
+      sweep_threshold_(limits_.kept_bytes) {
+  static_assert(kLargestSmall == kMinAlignment << (kSmallClasses - 1) && kLargestSmall < kLeaving);
 }
 
-Result<Block> MemoryPool::refill_and_take(unsigned size_class, unsigned level) {
+Result<Block> MemoryPool::refill_and_take(size_t bytes, unsigned level) {
+  while (true) {
+    if (const Block block = take_small(bytes, level); block.address)
+      return block;
+    TGT_TRY(unless_heap_is_full([&] { return cut_open_slab(class_of(bytes)); }));
+  }
+}
+
+Status MemoryPool::cut_open_slab(unsigned size_class) {
   const size_t capacity = kMinAlignment << size_class;
   // Whole pages are cut, so that each refill has a block of every alignment.
-  const size_t cut = std::max(capacity, kMaxAlignment);
-  while (true) {
-    if (const Block block = take_small(size_class, level); block.address)
-      return block;
-    Lock lock(mutex_);
-    if (slabs_.empty() || slabs_.back().cut_bytes + cut > kSlabBytes) {
-      lock.unlock();
-      TGT_TRY_VALUE(slab, allocate_from_driver(kSlabBytes));
-      lock.lock();
-      slabs_.push_back({slab.address, 0});
+  const size_t cut_bytes = std::max(capacity, kMaxAlignment);
+  const auto first_uncut = [&] {
+    const std::vector<Cut> &cuts = regions_.find(slabs_.back())->second.cuts;
+    return cuts.empty() ? slabs_.back() : cuts.back().end();
+  };
+  Lock lock(mutex_);
+  if (slabs_.empty() || first_uncut() + cut_bytes > slabs_.back() + kSlabBytes) {
+    lock.unlock();
+    TGT_TRY_VALUE(slab, obtain({.capacity = kSlabBytes}, kMaxAlignment));
+    lock.lock();
+    try {
+      slabs_.push_back(slab.address);
+    } catch (const std::bad_alloc &) {
+      Regions unused;
+      unused.insert(regions_.extract(slab.address));
+      give_to_driver(unused, lock);
+      throw;
     }
-    const uintptr_t first = slabs_.back().address + slabs_.back().cut_bytes;
-    slabs_.back().cut_bytes += cut;
-    for (size_t offset = cut; offset != 0; offset -= capacity)
-      put_small(first + offset - capacity, size_class);
   }
+
+  const uintptr_t first = first_uncut();
+  const size_t count = cut_bytes / capacity;
+  SmallClass &stock = small_[size_class];
+  std::array<size_t, kLevels> counts = stock.block_count;
+  for (size_t i = 0; i < count; ++i)
+    ++counts[level_of(first + i * capacity)];
+  for (unsigned level = 0; level < kLevels; ++level)
+    stock.free[level].reserve(counts[level]);
+  std::vector<Cut> &cuts = regions_.find(slabs_.back())->second.cuts;
+  cuts.push_back({first, size_class, std::vector<uint16_t>(count)});
+  stock.block_count = counts;
+  for (size_t i = count; i-- != 0;)
+    put_small({first + i * capacity, &cuts.back().used_bytes[i]}, size_class);
+  return {};
 }
 
 bool MemoryPool::is_poolable(size_t capacity) const {
@@ -59,71 +96,154 @@ MemoryPool::LargeClass &MemoryPool::large_class(size_t capacity) {
   return *found;
 }
 
-Result<Block> MemoryPool::allocate_large(size_t bytes) {
+Result<Block> MemoryPool::allocate_large(size_t bytes, size_t alignment, size_t padding) try {
   if (bytes > PTRDIFF_MAX)
     return fail(TGT_ERROR_OUT_OF_MEMORY, "no address space is that large");
   const size_t capacity = round_large(bytes);
-  if (!is_poolable(capacity))
-    return allocate_from_driver(bytes);
+  if (!is_poolable(capacity)) {
+    TGT_TRY_VALUE(block, allocate_unpooled(TGT_MEMORY_DEVICE, bytes, alignment));
+    if (limits_.uses_heap)
+      poison_memory(block.address, padding);
+    return block;
+  }
   {
     const Lock lock(mutex_);
     if (std::vector<uintptr_t> &free = large_class(capacity).free; !free.empty()) {
       const Block block{free.back(), capacity};
       free.pop_back();
       free_large_bytes_ -= capacity;
+      regions_.find(block.address)->second.used_bytes = bytes;
       return block;
     }
   }
-  Result<Block> block = allocate_from_driver(capacity);
+  Result<Block> block = obtain({.capacity = capacity, .used_bytes = bytes}, alignment);
   if (block.ok())
     return block;
   // On a device that is nearly full, the rounding may be what does not fit.
   Status failure = block.take_status();
   if (failure.code() != TGT_ERROR_OUT_OF_MEMORY || capacity == bytes)
     return failure;
-  return allocate_from_driver(bytes);
+  return allocate_unpooled(TGT_MEMORY_DEVICE, bytes, alignment);
+} catch (const std::bad_alloc &) {
+  return Status::for_full_heap();
 }
 
 void MemoryPool::release_large(Block block) {
-  if (!is_poolable(block.capacity))
-    return release_to_driver(block);
   Lock lock(mutex_);
-  large_class(block.capacity).free.push_back(block.address);
+  const auto region = regions_.find(block.address);
+  region->second.used_bytes = 0;
+  const auto keep = [&] {
+    large_class(block.capacity).free.push_back(block.address);
+    return Status();
+  };
+  if (region->second.kind != TGT_MEMORY_DEVICE || !is_poolable(block.capacity) ||
+      !unless_heap_is_full(keep).ok()) {
+    Regions unused;
+    unused.insert(regions_.extract(region));
+    return give_to_driver(unused, lock);
+  }
+  advance_version();
   free_large_bytes_ += block.capacity;
   if (free_large_bytes_ + free_small_bytes_ > limits_.kept_bytes)
     shrink(limits_.kept_bytes, lock);
 }
 
-Result<Block> MemoryPool::allocate_from_driver(size_t bytes) {
+Status MemoryPool::call_allocator(const Region &region, size_t alignment, void *&address) const {
+  if (!limits_.uses_heap)
+    return unless_heap_is_full([&] {
+      return driver_.call(&tgt_plugin::allocate, region.kind, region.capacity, &address);
+    });
+  // AddressSanitizer ends the process at a request that it cannot meet, so the plugin tries first.
+  if (region.capacity >= kSlabBytes) {
+    TGT_TRY(driver_.call(&tgt_plugin::allocate, region.kind, region.capacity, &address));
+    driver_.table->release(driver_.device, region.kind, address, region.capacity);
+  }
+  return posix_memalign(&address, alignment, region.capacity) == 0 ? Status()
+                                                                   : Status::for_full_heap();
+}
+
+Result<Block> MemoryPool::obtain(Region region, size_t alignment) try {
+  // The record comes first, so that nothing can fail once the memory is there.
+  Regions made;
+  Regions::node_type node = made.extract(made.emplace(0, std::move(region)).first);
   void *address = nullptr;
-  Status status = driver_.call(&tgt_plugin::allocate, TGT_MEMORY_DEVICE, bytes, &address);
+  Status status = call_allocator(node.mapped(), alignment, address);
   if (status.code() == TGT_ERROR_OUT_OF_MEMORY) {
     trim();
-    status = driver_.call(&tgt_plugin::allocate, TGT_MEMORY_DEVICE, bytes, &address);
+    status = call_allocator(node.mapped(), alignment, address);
   }
   TGT_TRY(std::move(status));
-  return Block{reinterpret_cast<uintptr_t>(address), bytes};
-}
-
-void MemoryPool::release_to_driver(Block block) const {
-  driver_.table->release(driver_.device, TGT_MEMORY_DEVICE, reinterpret_cast<void *>(block.address),
-                         block.capacity);
-}
-
-bool MemoryPool::is_in_stock(uintptr_t address) {
-  const auto has = [&](const auto &blocks, size_t capacity) {
-    return std::any_of(blocks.begin(), blocks.end(),
-                       [&](uintptr_t start) { return address - start < capacity; });
-  };
+  const Block block{reinterpret_cast<uintptr_t>(address), node.mapped().capacity};
+  node.key() = block.address;
   const Lock lock(mutex_);
-  for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
-    for (const ScratchVector<uintptr_t> &list : small_[size_class].free) {
-      if (has(list, kMinAlignment << size_class))
-        return true;
-    }
+  erase_returned(block.address, block.address + block.capacity);
+  regions_.insert(std::move(node));
+  advance_version();
+  return block;
+} catch (const std::bad_alloc &) {
+  return Status::for_full_heap();
+}
+
+void MemoryPool::give_to_driver(Regions &unused, Lock &lock) {
+  while (!unused.empty()) {
+    Regions::node_type node = unused.extract(unused.begin());
+    auto *address = reinterpret_cast<void *>(node.key());
+    const tgt_memory_kind kind = node.mapped().kind;
+    const size_t capacity = node.mapped().capacity;
+    node.mapped().cuts = std::vector<Cut>();
+    erase_returned(node.key(), node.key() + capacity);
+    returned_.insert(std::move(node));
+    advance_version();
+    const Unlocked unlocked(lock);
+    if (limits_.uses_heap)
+      std::free(address);
+    else
+      driver_.table->release(driver_.device, kind, address, capacity);
   }
-  return std::ranges::any_of(large_,
-                             [&](const LargeClass &each) { return has(each.free, each.capacity); });
+  lock.unlock();
+}
+
+void MemoryPool::forget_returned(uintptr_t begin, uintptr_t end) {
+  const Lock lock(mutex_);
+  erase_returned(begin, end);
+}
+
+void MemoryPool::erase_returned(uintptr_t begin, uintptr_t end) {
+  auto next = find_region(returned_, begin);
+  if (next == returned_.end())
+    next = returned_.upper_bound(begin);
+  while (next != returned_.end() && next->first < end) {
+    const uintptr_t its_end = next->first + next->second.capacity;
+    try {
+      if (its_end > end)
+        returned_.emplace(end, Region{next->second.kind, its_end - end});
+    } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): the rest becomes unknown.
+    }
+    next->second.capacity = begin - std::min(begin, next->first);
+    next = next->second.capacity == 0 ? returned_.erase(next) : std::next(next);
+  }
+}
+
+Extent MemoryPool::find(uintptr_t address) {
+  using State = Extent::State;
+  const Lock lock(mutex_);
+  const auto found = find_region(regions_, address);
+  if (found == regions_.end()) {
+    const auto gone = find_region(returned_, address);
+    return gone == returned_.end()
+               ? Extent()
+               : Extent{State::kReturned, gone->second.kind, gone->first, gone->second.capacity};
+  }
+  const Region &region = found->second;
+  Extent extent{State::kInStock, region.kind, found->first, region.used_bytes};
+  if (!region.cuts.empty() && address < region.cuts.back().end()) {
+    const Cut &cut = *std::prev(std::ranges::upper_bound(region.cuts, address, {}, &Cut::address));
+    const size_t index = (address - cut.address) / cut.capacity();
+    extent.begin = cut.address + index * cut.capacity();
+    extent.bytes = cut.used_bytes[index];
+  }
+  extent.state = extent.bytes != 0 ? State::kInUse : State::kInStock;
+  return extent;
 }
 
 void MemoryPool::trim() {
@@ -133,7 +253,7 @@ void MemoryPool::trim() {
 }
 
 void MemoryPool::shrink(uint64_t kept_bytes, Lock &lock) {
-  std::vector<Block> unused;
+  Regions unused;
   if (free_small_bytes_ >= sweep_threshold_) {
     sweep_slabs(unused);
     // Slabs that are partly in use must stay; sweeping them on every release would be quadratic.
@@ -143,46 +263,43 @@ void MemoryPool::shrink(uint64_t kept_bytes, Lock &lock) {
     LargeClass &stalest = *std::ranges::min_element(large_, {}, [](const LargeClass &each) {
       return each.free.empty() ? UINT64_MAX : each.last_use;
     });
-    unused.push_back({stalest.free.back(), stalest.capacity});
+    unused.insert(regions_.extract(stalest.free.back()));
     stalest.free.pop_back();
     free_large_bytes_ -= stalest.capacity;
   }
-  lock.unlock();
-  for (const Block block : unused)
-    release_to_driver(block);
+  give_to_driver(unused, lock);
 }
 
-void MemoryPool::sweep_slabs(std::vector<Block> &unused) {
-  // In this copy, `cut_bytes` counts down to what is still in use.
-  std::vector<Slab> in_use = slabs_;
-  std::ranges::sort(in_use, {}, &Slab::address);
-  const auto bytes_in_use = [&](uintptr_t address) -> size_t & {
-    return std::prev(std::ranges::upper_bound(in_use, address, {}, &Slab::address))->cut_bytes;
+void MemoryPool::sweep_slabs(Regions &unused) {
+  const auto is_in_use = [](const Cut &cut) {
+    return std::ranges::any_of(cut.used_bytes, [](uint16_t bytes) { return bytes != 0; });
   };
-  for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
-    for (const ScratchVector<uintptr_t> &list : small_[size_class].free) {
-      for (const uintptr_t address : list)
-        bytes_in_use(address) -= kMinAlignment << size_class;
-    }
-  }
-
-  free_small_bytes_ = 0;
-  for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
-    small_[size_class].stocked_levels = 0;
-    for (ScratchVector<uintptr_t> &list : small_[size_class].free) {
-      const std::vector<uintptr_t> addresses(list.begin(), list.end());
-      list.trim(0);
-      for (const uintptr_t address : addresses) {
-        if (bytes_in_use(address) != 0)
-          put_small(address, size_class);
-      }
-    }
-  }
-  std::erase_if(slabs_, [&](const Slab &slab) {
-    if (bytes_in_use(slab.address) == 0)
-      unused.push_back({slab.address, kSlabBytes});
-    return bytes_in_use(slab.address) == 0;
+  std::erase_if(slabs_, [&](uintptr_t address) {
+    const auto slab = regions_.find(address);
+    if (std::ranges::any_of(slab->second.cuts, is_in_use))
+      return false;
+    for (Cut &cut : slab->second.cuts)
+      std::ranges::fill(cut.used_bytes, kLeaving);
+    unused.insert(regions_.extract(slab));
+    return true;
   });
+
+  for (unsigned size_class = 0; size_class < kSmallClasses; ++size_class) {
+    SmallClass &stock = small_[size_class];
+    for (unsigned level = 0; level < kLevels; ++level) {
+      ScratchVector<FreeBlock> &list = stock.free[level];
+      const size_t leaving = std::ranges::remove_if(list, [](FreeBlock block) {
+                               return *block.used_bytes == kLeaving;
+                             }).size();
+      list.resize(list.size() - leaving);
+      free_small_bytes_ -= leaving * (kMinAlignment << size_class);
+      stock.block_count[level] -= leaving;
+      if (list.empty())
+        stock.stocked_levels &= ~(1U << level);
+      if (stock.block_count[level] == 0)
+        list.trim(0);
+    }
+  }
 }
 
 } // namespace libtarget

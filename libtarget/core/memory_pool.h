@@ -6,14 +6,33 @@
 
 #include <array>
 #include <bit>
+#include <map>
+#include <memory>
 #include <vector>
 
 namespace libtarget {
 
-/// Device memory from a MemoryPool.
+/// Memory from a MemoryPool.
 struct Block {
   uintptr_t address = 0;
   size_t capacity = 0;
+  /// For a small block, where the pool notes how many of its bytes are in use.
+  uint16_t *used_bytes = nullptr;
+};
+
+/// What is known of the memory around an address.
+struct Extent {
+  enum class State : uint8_t {
+    kUnknown,
+    kInUse,
+    kInStock,
+    kReturned, ///< To the driver, which may have given it to other code since.
+  };
+
+  State state = State::kUnknown;
+  tgt_memory_kind kind = TGT_MEMORY_DEVICE;
+  uintptr_t begin = 0;
+  size_t bytes = 0; ///< That were asked for. The address may lie in the block's spare room.
 };
 
 /// Keeps freed device memory for the next request, so that a loop calls the driver only once.
@@ -21,53 +40,63 @@ struct Block {
 /// Small blocks are powers of two, cut from slabs and listed by the alignment that their address
 /// happens to have: a request for 8 bytes on a page boundary then wastes no page. Large blocks are
 /// driver allocations of their own. All lists are on the host, which may not reach the memory.
+/// Nothing here throws, and a block that is released while the heap is full is not lost.
 class MemoryPool {
 public:
   static constexpr size_t kMinAlignment = 16;
   static constexpr size_t kMaxAlignment = TGT_PLUGIN_ALLOCATION_ALIGNMENT;
+  static constexpr uint64_t kVersionStep = 512;
 
   struct Limits {
     uint64_t kept_bytes;    ///< Freed memory beyond this goes back to the driver.
     uint64_t largest_block; ///< Larger requests go straight to the driver.
+    /// Each block comes from `malloc` and goes back at once, for a memory checker to see.
+    bool uses_heap = false;
   };
 
   MemoryPool(Driver driver, Limits limits);
 
-  /// `bytes` is not 0; `alignment` is a power of two from kMinAlignment to kMaxAlignment.
-  Result<Block> allocate(size_t bytes, size_t alignment) {
+  /// `bytes` is not 0; `alignment` is a power of two from kMinAlignment to kMaxAlignment. The first
+  /// `padding` of the bytes are never to be used.
+  Result<Block> allocate(size_t bytes, size_t alignment, size_t padding = 0) {
     if (bytes > largest_small_) [[unlikely]]
-      return allocate_large(bytes);
-    const unsigned size_class = class_of(bytes);
-    if (const Block block = take_small(size_class, level_of(alignment)); block.address) [[likely]]
+      return allocate_large(bytes, alignment, padding);
+    if (const Block block = take_small(bytes, level_of(alignment)); block.address) [[likely]]
       return block;
-    return refill_and_take(size_class, level_of(alignment));
+    return refill_and_take(bytes, level_of(alignment));
+  }
+  /// Pinned or managed memory, which is not kept.
+  Result<Block> allocate_unpooled(tgt_memory_kind kind, size_t bytes, size_t alignment) {
+    return obtain({.kind = kind, .capacity = bytes, .used_bytes = bytes}, alignment);
   }
 
-  /// The device has finished with the block. It is lost if the heap has no room to list it.
-  void release(Block block) try {
+  /// The device has finished with the block.
+  void release(Block block) {
     if (!is_small(block)) [[unlikely]]
       return release_large(block);
     Lock lock(mutex_);
-    put_small(block.address, class_of(block.capacity));
+    put_back(block);
     if (free_small_bytes_ > sweep_threshold_) [[unlikely]]
       shrink(limits_.kept_bytes, lock);
-  } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): callers are past undoing.
   }
 
   /// These two never call the driver. The first gives an empty block if none fits; the second
   /// takes a small block.
   Block take_in_stock(size_t bytes, size_t alignment) {
-    return bytes <= largest_small_ ? take_small(class_of(bytes), level_of(alignment)) : Block();
+    return bytes <= largest_small_ ? take_small(bytes, level_of(alignment)) : Block();
   }
-  [[gnu::always_inline]] void restock(Block block) try {
+  [[gnu::always_inline]] void restock(Block block) {
     const std::lock_guard lock(mutex_);
-    put_small(block.address, class_of(block.capacity));
-  } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): as in `release`.
+    put_back(block);
   }
-  bool is_small(Block block) const { return block.capacity <= largest_small_; }
+  static bool is_small(Block block) { return block.used_bytes != nullptr; }
 
-  /// Whether the address is in a block that waits to be used again. Searches every list.
-  bool is_in_stock(uintptr_t address);
+  Extent find(uintptr_t address);
+  /// Says that other code has been found to own a part of what was returned to the driver.
+  void forget_returned(uintptr_t begin, uintptr_t end);
+  /// Rises by kVersionStep whenever any pool frees a block or takes addresses from its driver.
+  static uint64_t version() { return version_.load(std::memory_order_acquire); }
+
   /// Gives the driver all that is not in use.
   void trim();
   Mutex &mutex() { return mutex_; }
@@ -76,55 +105,93 @@ private:
   static constexpr unsigned kSmallClasses = 12; // 16 bytes to 32 KiB.
   static constexpr unsigned kLevels = 9;        // Alignments of 16 to 4096.
 
+  struct FreeBlock {
+    uintptr_t address;
+    uint16_t *used_bytes;
+  };
   struct SmallClass {
     unsigned stocked_levels = 0; ///< One bit for each list that is not empty.
-    std::array<ScratchVector<uintptr_t>, kLevels> free;
+    std::array<ScratchVector<FreeBlock>, kLevels> free;
+    std::array<size_t, kLevels> block_count{}; ///< Free or not. Each list has room for all.
   };
   struct LargeClass {
     size_t capacity;
     uint64_t last_use = 0;
     std::vector<uintptr_t> free;
   };
-  struct Slab {
+  /// Whole pages of a slab, which are divided into blocks of one size.
+  struct Cut {
     uintptr_t address;
-    size_t cut_bytes;
+    unsigned size_class;
+    std::vector<uint16_t> used_bytes; ///< Of each block; 0 while it is in stock.
+
+    size_t capacity() const { return kMinAlignment << size_class; }
+    uintptr_t end() const { return address + capacity() * used_bytes.size(); }
   };
+  /// One allocation of the driver's: a large block or a slab.
+  struct Region {
+    tgt_memory_kind kind = TGT_MEMORY_DEVICE;
+    size_t capacity = 0;
+    size_t used_bytes = 0; ///< 0 for a slab, and for a block in stock.
+    std::vector<Cut> cuts;
+  };
+  using Regions = std::map<uintptr_t, Region>;
 
   static unsigned class_of(size_t bytes) { return std::bit_width((bytes - 1) / kMinAlignment); }
   static unsigned level_of(uintptr_t address) {
     return std::countr_zero((address | kMaxAlignment) / kMinAlignment);
   }
+  static void advance_version() {
+    if (__libc_single_threaded)
+      version_.store(version() + kVersionStep, std::memory_order_relaxed);
+    else
+      version_.fetch_add(kVersionStep, std::memory_order_release);
+  }
 
-  [[gnu::always_inline]] Block take_small(unsigned size_class, unsigned level) {
+  [[gnu::always_inline]] Block take_small(size_t bytes, unsigned level) {
+    const unsigned size_class = class_of(bytes);
     const std::lock_guard lock(mutex_);
     SmallClass &stock = small_[size_class];
     const unsigned fitting = stock.stocked_levels >> level;
     if (fitting == 0)
       return {};
     level += std::countr_zero(fitting);
-    const Block block{stock.free[level].pop_back(), kMinAlignment << size_class};
+    const FreeBlock block = stock.free[level].pop_back();
     stock.stocked_levels ^= unsigned{stock.free[level].empty()} << level;
-    free_small_bytes_ -= block.capacity;
-    return block;
+    free_small_bytes_ -= kMinAlignment << size_class;
+    *block.used_bytes = static_cast<uint16_t>(bytes);
+    return {block.address, kMinAlignment << size_class, block.used_bytes};
   }
 
-  void put_small(uintptr_t address, unsigned size_class) {
-    const unsigned level = level_of(address);
-    small_[size_class].free[level].push_back(address);
+  void put_small(FreeBlock block, unsigned size_class) {
+    const unsigned level = level_of(block.address);
+    small_[size_class].free[level].push_back(block);
     small_[size_class].stocked_levels |= 1U << level;
     free_small_bytes_ += kMinAlignment << size_class;
   }
 
-  Result<Block> refill_and_take(unsigned size_class, unsigned level);
-  Result<Block> allocate_large(size_t bytes);
+  void put_back(Block block) {
+    *block.used_bytes = 0;
+    put_small({block.address, block.used_bytes}, class_of(block.capacity));
+    advance_version();
+  }
+
+  Result<Block> refill_and_take(size_t bytes, unsigned level);
+  Status cut_open_slab(unsigned size_class);
+  Result<Block> allocate_large(size_t bytes, size_t alignment, size_t padding);
   void release_large(Block block);
   bool is_poolable(size_t capacity) const;
   LargeClass &large_class(size_t capacity);
-  Result<Block> allocate_from_driver(size_t bytes);
-  void release_to_driver(Block block) const;
-  /// Ends with the lock released.
+
+  Result<Block> obtain(Region region, size_t alignment);
+  Status call_allocator(const Region &region, size_t alignment, void *&address) const;
+  /// These two end with the lock released.
+  void give_to_driver(Regions &unused, Lock &lock);
   void shrink(uint64_t kept_bytes, Lock &lock);
-  void sweep_slabs(std::vector<Block> &unused);
+  void sweep_slabs(Regions &unused);
+  void erase_returned(uintptr_t begin, uintptr_t end);
+
+  constinit static inline std::atomic<uint64_t> version_ = kVersionStep;
 
   const Driver driver_;
   const Limits limits_;
@@ -136,7 +203,9 @@ private:
   uint64_t clock_ = 0;
   std::array<SmallClass, kSmallClasses> small_;
   std::vector<LargeClass> large_; ///< By capacity.
-  std::vector<Slab> slabs_;       ///< Blocks are cut from the last.
+  Regions regions_;
+  Regions returned_;
+  std::vector<uintptr_t> slabs_; ///< Blocks are cut from the last.
 };
 
 } // namespace libtarget

@@ -21,6 +21,34 @@ Status Queue::copy_observed(Queue queue, tgt_copy_direction direction, void *to,
   return observe(event, [&] { return queue.copy_unobserved(direction, to, from, bytes); });
 }
 
+Status Queue::copy_on_device(char *to, const char *from, size_t bytes) const {
+  const auto copy_part = [&](void *target, const void *source, size_t part) {
+    return device->driver().call(&tgt_plugin::copy, stream, TGT_COPY_ON_DEVICE, target, source,
+                                 part);
+  };
+  const auto distance = static_cast<size_t>(std::abs(to - from));
+  if (distance >= bytes || device->is_addressable())
+    return copy_part(to, from, bytes);
+
+  // CUDA and HIP leave the result of an overlapping copy undefined.
+  constexpr size_t kStagingBytes = size_t{16} << 20U;
+  TGT_TRY_VALUE(staging,
+                device->pool().allocate(std::min(bytes, kStagingBytes), MemoryPool::kMinAlignment));
+  Status copied = unless_heap_is_full([&] {
+    auto *between = reinterpret_cast<void *>(staging.address);
+    for (size_t done = 0; done < bytes; done += kStagingBytes) {
+      const size_t part = std::min(kStagingBytes, bytes - done);
+      const size_t offset = to < from ? done : bytes - done - part;
+      TGT_TRY(copy_part(between, from + offset, part));
+      TGT_TRY(copy_part(to + offset, between, part));
+    }
+    return Status();
+  });
+  copied = first_failure(std::move(copied), wait());
+  device->pool().release(staging);
+  return copied;
+}
+
 Status Queue::fill(void *address, uint8_t value, size_t bytes) const {
   if (!Observer::any())
     return fill_unobserved(address, value, bytes);

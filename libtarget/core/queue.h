@@ -33,6 +33,8 @@ struct Queue {
       std::memmove(to, from, bytes);
       return {};
     }
+    if (direction == TGT_COPY_ON_DEVICE)
+      return copy_on_device(static_cast<char *>(to), static_cast<const char *>(from), bytes);
     return device->driver().call(&tgt_plugin::copy, stream, direction, to, from, bytes);
   }
 
@@ -54,6 +56,7 @@ struct Queue {
 private:
   [[gnu::cold]] static Status copy_observed(Queue queue, tgt_copy_direction direction, void *to,
                                             const void *from, size_t bytes, const char *name);
+  Status copy_on_device(char *to, const char *from, size_t bytes) const;
   Status fill_unobserved(void *address, uint8_t value, size_t bytes) const;
 };
 

@@ -38,7 +38,8 @@ Status Registry::load_and_start(Module &module, Device &device, Lock &lock) {
   if (is_loader)
     instance.loader = std::this_thread::get_id();
   OwnedImage selected;
-  Result<std::shared_ptr<LoadedModule>> loaded = load_best_image(module, device, selected, lock);
+  Result<std::shared_ptr<LoadedModule>> loaded =
+      unless_heap_is_full([&] { return load_best_image(module, device, selected, lock); });
   if (is_loader)
     instance.loader = {};
   progress_.notify_all();
@@ -88,16 +89,18 @@ Status Registry::start(Module &module, const std::shared_ptr<LoadedModule> &load
   instance.loaded = loaded;
   instance.starter = std::this_thread::get_id();
   lock.unlock();
-  notice_exit_before(module.descriptor, *loaded);
-  if (Observer::any()) [[unlikely]]
-    loaded->publish(Event::Kind::kImageLoad, image.for_plugin());
-  Status status = module.format->bind(*loaded, image);
+  Status status = unless_heap_is_full([&] {
+    notice_exit_before(module.descriptor, *loaded);
+    if (Observer::any()) [[unlikely]]
+      loaded->publish(Event::Kind::kImageLoad, image.for_plugin());
+    return module.format->bind(*loaded, image);
+  });
   lock.lock();
   if (status.ok()) {
     instance.is_bound = true;
     progress_.notify_all();
     const Unlocked unlocked(lock);
-    status = loaded->start();
+    status = unless_heap_is_full([&] { return loaded->start(); });
   }
 
   instance.starter = {};

@@ -195,7 +195,7 @@ private:
   Status allocate(Mapping &mapping) {
     const size_t padding = mapping.host.begin & (mapping.alignment - 1U);
     Result<Block> block =
-        ledger_.device().pool().allocate(padding + mapping.host.size(), mapping.alignment);
+        ledger_.device().pool().allocate(padding + mapping.host.size(), mapping.alignment, padding);
     if (!block.ok()) [[unlikely]]
       return allocation_failure(block.take_status(), mapping, ledger_.device());
     mapping.block = *block;

@@ -9,9 +9,9 @@ namespace {
 constexpr size_t kMostItems = 32;
 constexpr size_t kMostBytes = 4096;
 
-bool is_small_and_unshared(const Mapping &mapping, const MemoryPool &pool) {
+bool is_small_and_unshared(const Mapping &mapping) {
   return mapping.holds == 1 && !mapping.attachments && mapping.host.size() <= kMostBytes &&
-         mapping.host.begin >= kNullPageEnd && pool.is_small(mapping.block);
+         mapping.host.begin >= kNullPageEnd && MemoryPool::is_small(mapping.block);
 }
 
 /// Whether one of the mappings that the region has made, which no lookup finds, passes the test.
@@ -148,8 +148,7 @@ inline bool Region::exit_small(bool copies_back) {
     const Mapping *mapping = placed[i];
     if (mapping && mapping->is_listed &&
         (mapping->users != 0 || (items.flags[i] & kMapAlways) != 0 ||
-         (mapping->depends_on_holds() &&
-          !is_small_and_unshared(*mapping, ledger_.device().pool()))))
+         (mapping->depends_on_holds() && !is_small_and_unshared(*mapping))))
       return false;
   }
 

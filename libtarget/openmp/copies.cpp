@@ -1,6 +1,7 @@
 #include "openmp/copies.h"
 
 #include "core/queue.h"
+#include "core/range_check.h"
 
 #include <absl/container/inlined_vector.h>
 
@@ -101,8 +102,14 @@ Status copy_rows(Endpoint to, Endpoint from, size_t row_bytes, std::span<const A
 Status check_extent(Endpoint start, size_t offset, size_t bytes) {
   if (bytes > PTRDIFF_MAX || offset > PTRDIFF_MAX - bytes)
     return fail(TGT_ERROR_INVALID_ARGUMENT, "a length or an offset is negative, or far too large");
-  return start.device ? start.device->allocations().check_range(start.address, offset + bytes)
-                      : Status();
+  // The start alone proves little: that of a mapped section lies before the section's storage.
+  const auto address = reinterpret_cast<uintptr_t>(start.address);
+  if (start.device && offset != 0) {
+    if (const Extent own = start.device->allocations().find(address);
+        own.state == Extent::State::kInUse)
+      TGT_TRY(check_within(own, address, offset + bytes));
+  }
+  return RangeCheck(start.device, Access::kCopy).check(start.address + offset, bytes);
 }
 
 Status copy_bytes(Endpoint to, Endpoint from, size_t bytes) {
@@ -122,6 +129,7 @@ Status check_rectangle(const Rectangle &side, size_t element_bytes,
                        std::span<const size_t> volume) {
   if (std::ranges::count(volume, 0) != 0)
     return {};
+  size_t first_element = 0;
   size_t last_element = 0;
   bool wraps = false;
   const auto scale_and_add = [&](size_t &total, size_t factor, size_t term) {
@@ -134,12 +142,14 @@ Status check_rectangle(const Rectangle &side, size_t element_bytes,
       return fail(TGT_ERROR_INVALID_ARGUMENT,
                   "{} elements at offset {} do not fit dimension {}, which has {}", volume[i],
                   side.offsets[i], i, side.shape[i]);
+    scale_and_add(first_element, side.shape[i], side.offsets[i]);
     scale_and_add(last_element, side.shape[i], side.offsets[i]);
     scale_and_add(last_element, 1, volume[i] - 1);
   }
   size_t extent = last_element;
   scale_and_add(extent, element_bytes, element_bytes);
-  return check_extent(side.array, 0, wraps ? SIZE_MAX : extent);
+  const size_t offset = first_element * element_bytes;
+  return check_extent(side.array, offset, wraps ? SIZE_MAX : extent - offset);
 }
 
 Status copy_rectangle(const Rectangle &to, const Rectangle &from, size_t element_bytes,

@@ -15,7 +15,8 @@ struct Endpoint {
   Endpoint operator+(size_t bytes) const { return {device, address + bytes}; }
 };
 
-/// Fails if the bytes at `offset` run out of the allocation that `start` is in, or wrap around.
+/// Fails if the bytes at `offset` wrap around, run out of the allocation that `start` is in, or do
+/// not pass a RangeCheck.
 Status check_extent(Endpoint start, size_t offset, size_t bytes);
 Status copy_bytes(Endpoint to, Endpoint from, size_t bytes);
 

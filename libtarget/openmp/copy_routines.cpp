@@ -1,6 +1,7 @@
 // omp_target_memcpy, omp_target_memset and their rectangular and asynchronous forms.
 #include "openmp/copies.h"
 #include "openmp/failure.h"
+#include "openmp/routine.h"
 #include "openmp/targets.h"
 
 #include <climits>
@@ -66,8 +67,10 @@ rectangular_copy(void *to, const void *from, size_t element_bytes, int dimension
   if (dimensions < 1 || element_bytes == 0 || std::ranges::count(arrays, nullptr) != 0)
     return fail(TGT_ERROR_INVALID_ARGUMENT,
                 "it needs at least one dimension, an element size and all five arrays");
-  TGT_TRY_VALUE(target, find_endpoint(to, to_device, 0, 1));
-  TGT_TRY_VALUE(source, find_endpoint(from, from_device, 0, 1));
+  TGT_TRY_VALUE(target, find_endpoint(to, to_device, 0, 0));
+  TGT_TRY_VALUE(source, find_endpoint(from, from_device, 0, 0));
+  if (!to || !from)
+    return fail(TGT_ERROR_INVALID_ARGUMENT, "an address is null");
   RectangularCopy copy{target, source, element_bytes};
   copy.numbers.reserve(arrays.size() * dimensions);
   for (const size_t *array : arrays)
@@ -96,46 +99,57 @@ Result<Fill> fill(void *address, int value, size_t bytes, int device) {
   return Fill{endpoint, static_cast<uint8_t>(value), bytes};
 }
 
-template <typename Operation> int run_now(const char *routine, Result<Operation> operation) {
-  return succeeded(routine, operation.ok() ? (*operation)() : operation.take_status()) ? 0 : -1;
+/// `make` returns a Result of one of the operations above.
+template <typename Make> int run_now(const char *routine, Make make) {
+  return run_routine(routine, -1, [&]() -> Result<int> {
+    TGT_TRY_VALUE(operation, make());
+    TGT_TRY(operation());
+    return 0;
+  });
 }
 
-template <typename Operation>
-int run_later(const char *routine, Result<Operation> operation, int device, int object_count,
-              Dependence *const *objects) {
-  Status status = operation.take_status();
-  if (object_count < 0 ||
-      (object_count > 0 && (!objects || std::count(objects, objects + object_count, nullptr) != 0)))
-    status = fail(TGT_ERROR_INVALID_ARGUMENT, "the list of depend objects is not valid");
-  if (!succeeded(routine, status))
-    return -1;
-  // By then nobody is left to return a failure to, and the data would be wrong.
-  libomp::run_as_task(
-      [routine, work = std::move(*operation)] { stop_if_failed(nullptr, work().within(routine)); },
-      {objects, static_cast<size_t>(object_count)}, device);
-  return 0;
+template <typename Make>
+int run_later(const char *routine, int device, int object_count, Dependence *const *objects,
+              Make make) {
+  return run_routine(routine, -1, [&]() -> Result<int> {
+    if (object_count < 0 ||
+        (object_count > 0 &&
+         (!objects || std::count(objects, objects + object_count, nullptr) != 0)))
+      return fail(TGT_ERROR_INVALID_ARGUMENT, "the list of depend objects is not valid");
+    TGT_TRY_VALUE(operation, make());
+    // By then nobody is left to return a failure to, and the data would be wrong.
+    libomp::run_as_task(
+        [routine, work = std::move(operation)] {
+          stop_if_failed(nullptr, unless_heap_is_full(std::cref(work)).within(routine));
+        },
+        {objects, static_cast<size_t>(object_count)}, device);
+    return 0;
+  });
 }
 
 /// With both addresses null, the program asks how many dimensions it may use.
-int most_dimensions(int to_device, int from_device) {
-  return Targets::for_routine(to_device).ok() && Targets::for_routine(from_device).ok() ? INT_MAX
-                                                                                        : 0;
+int most_dimensions(const char *routine, int to_device, int from_device) {
+  return run_routine(routine, 0, [&] {
+    return Targets::for_routine(to_device).ok() && Targets::for_routine(from_device).ok() ? INT_MAX
+                                                                                          : 0;
+  });
 }
 
 } // namespace
 
 TGT_OMP_API int omp_target_memcpy(void *to, const void *from, size_t bytes, size_t to_offset,
                                   size_t from_offset, int to_device, int from_device) {
-  return run_now(__func__,
-                 linear_copy(to, from, bytes, to_offset, from_offset, to_device, from_device));
+  return run_now(__func__, [&] {
+    return linear_copy(to, from, bytes, to_offset, from_offset, to_device, from_device);
+  });
 }
 
 TGT_OMP_API int omp_target_memcpy_async(void *to, const void *from, size_t bytes, size_t to_offset,
                                         size_t from_offset, int to_device, int from_device,
                                         int object_count, Dependence *const *objects) {
-  return run_later(__func__,
-                   linear_copy(to, from, bytes, to_offset, from_offset, to_device, from_device),
-                   to_device, object_count, objects);
+  return run_later(__func__, to_device, object_count, objects, [&] {
+    return linear_copy(to, from, bytes, to_offset, from_offset, to_device, from_device);
+  });
 }
 
 TGT_OMP_API int omp_target_memcpy_rect(void *to, const void *from, size_t element_bytes,
@@ -144,11 +158,12 @@ TGT_OMP_API int omp_target_memcpy_rect(void *to, const void *from, size_t elemen
                                        const size_t *to_shape, const size_t *from_shape,
                                        int to_device, int from_device) {
   if (!to && !from)
-    return most_dimensions(to_device, from_device);
-  return run_now(__func__,
-                 rectangular_copy(to, from, element_bytes, dimensions,
-                                  {volume, to_offsets, from_offsets, to_shape, from_shape},
-                                  to_device, from_device));
+    return most_dimensions(__func__, to_device, from_device);
+  return run_now(__func__, [&] {
+    return rectangular_copy(to, from, element_bytes, dimensions,
+                            {volume, to_offsets, from_offsets, to_shape, from_shape}, to_device,
+                            from_device);
+  });
 }
 
 TGT_OMP_API int omp_target_memcpy_rect_async(void *to, const void *from, size_t element_bytes,
@@ -158,22 +173,21 @@ TGT_OMP_API int omp_target_memcpy_rect_async(void *to, const void *from, size_t 
                                              int to_device, int from_device, int object_count,
                                              Dependence *const *objects) {
   if (!to && !from)
-    return most_dimensions(to_device, from_device);
-  return run_later(__func__,
-                   rectangular_copy(to, from, element_bytes, dimensions,
-                                    {volume, to_offsets, from_offsets, to_shape, from_shape},
-                                    to_device, from_device),
-                   to_device, object_count, objects);
+    return most_dimensions(__func__, to_device, from_device);
+  return run_later(__func__, to_device, object_count, objects, [&] {
+    return rectangular_copy(to, from, element_bytes, dimensions,
+                            {volume, to_offsets, from_offsets, to_shape, from_shape}, to_device,
+                            from_device);
+  });
 }
 
 TGT_OMP_API void *omp_target_memset(void *address, int value, size_t bytes, int device) {
-  return run_now(__func__, fill(address, value, bytes, device)) == 0 ? address : nullptr;
+  const auto make = [&] { return fill(address, value, bytes, device); };
+  return run_now(__func__, make) == 0 ? address : nullptr;
 }
 
 TGT_OMP_API void *omp_target_memset_async(void *address, int value, size_t bytes, int device,
                                           int object_count, Dependence *const *objects) {
-  return run_later(__func__, fill(address, value, bytes, device), device, object_count, objects) ==
-                 0
-             ? address
-             : nullptr;
+  const auto make = [&] { return fill(address, value, bytes, device); };
+  return run_later(__func__, device, object_count, objects, make) == 0 ? address : nullptr;
 }

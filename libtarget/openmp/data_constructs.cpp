@@ -62,13 +62,15 @@ template <typename Act>
 
 /// Calls `act(table)`, unless the construct is for the host.
 template <typename Act>
-void run(ConstructKind kind, int64_t device, const Construct &construct, Act act) {
+void run(ConstructKind kind, int64_t device, const Construct &construct, Act act) try {
   Target *target = Targets::for_construct(device, construct.site);
   if (!target)
     return;
   if (Observer::any()) [[unlikely]]
     return stop_if_failed(construct.site, run_observed(kind, *target, construct, act));
   stop_if_failed(construct.site, act(target->table));
+} catch (const std::bad_alloc &) {
+  stop_for_full_heap(construct.site);
 }
 
 void map(ConstructKind kind, Step step, int64_t device, const Construct &construct,
@@ -108,7 +110,7 @@ private:
 
 /// Leaves the construct unfinished if it can, and otherwise calls `blocking`.
 void run_nowait(Action action, decltype(__tgt_target_data_begin_mapper) *blocking,
-                TGT_DATA_PARAMETERS) {
+                TGT_DATA_PARAMETERS) try {
   const Construct construct = TGT_CONSTRUCT;
   Target *target = Targets::for_construct(device, construct.site);
   if (void **slot = target ? UnfinishedWork::find_slot(target->device) : nullptr) {
@@ -119,6 +121,8 @@ void run_nowait(Action action, decltype(__tgt_target_data_begin_mapper) *blockin
   is_in_nowait_entry = true;
   blocking(location, device, count, bases, begins, sizes, flags, names, mappers);
   is_in_nowait_entry = false;
+} catch (const std::bad_alloc &) {
+  stop_for_full_heap(site_of(location));
 }
 
 } // namespace
@@ -131,7 +135,7 @@ void __tgt_target_data_end_mapper(TGT_DATA_PARAMETERS) {
   map(ConstructKind::kExitData, &MappingTable::exit, device, TGT_CONSTRUCT, mappers);
 }
 
-void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
+void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) try {
   const Construct construct = TGT_CONSTRUCT;
   if (count == 1 && !mappers && !is_strided(construct.items[0])) {
     Target *target = Targets::for_construct(device, site_of(location));
@@ -144,6 +148,8 @@ void __tgt_target_data_update_mapper(TGT_DATA_PARAMETERS) {
                ? run_on_stream(table, &MappingTable::update, construct, mappers)
                : table.update(construct);
   });
+} catch (const std::bad_alloc &) {
+  stop_for_full_heap(site_of(location));
 }
 
 // With `nowait`, the compiler has made the construct a task already. Since clang 17 four parameters

@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -16,6 +17,16 @@ namespace libtarget::openmp {
 namespace {
 
 constinit thread_local bool is_stopping_thread = false;
+
+void report(const char *site, const Status &failure) try {
+  const bool lacks_debug_info = site && site_text(site).empty();
+  log_line("error",
+           at_site(site, failure.message()) +
+               (lacks_debug_info ? "\n  Build with -g to see variable names and lines." : ""));
+  print_tables_if_asked();
+} catch (const std::bad_alloc &) {
+  log_line("error", failure.message());
+}
 
 [[noreturn]] void end_at_once() {
   std::fflush(nullptr);
@@ -29,11 +40,7 @@ void stop_program(const char *site, const Status &failure) {
   constinit static std::atomic<pid_t> stopping_process = 0;
   const bool is_first = stopping_process.exchange(getpid()) != getpid();
   if (is_first || is_stopping_thread) {
-    const bool lacks_debug_info = site && site_text(site).empty();
-    log_line("error",
-             at_site(site, failure.message()) +
-                 (lacks_debug_info ? "\n  Build with -g to see variable names and lines." : ""));
-    print_tables_if_asked();
+    report(site, failure);
   }
   if (is_first) {
     is_stopping_thread = true;
@@ -62,9 +69,13 @@ void fall_back_to_host(const char *site, const Status &reason) {
 }
 
 bool succeeded(const char *routine, const Status &status) {
-  if (!status.ok())
-    warn_once(status.within(fmt::format("{} failed", routine)).message());
-  return status.ok();
+  if (status.ok())
+    return true;
+  // On the stack, since the failure may be a full heap.
+  std::array<char, 64> context{};
+  fmt::format_to_n(context.data(), context.size() - 1, "{} failed", routine);
+  warn_once(status.within(context.data()).message());
+  return false;
 }
 
 } // namespace libtarget::openmp

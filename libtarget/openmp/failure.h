@@ -19,6 +19,11 @@ inline void stop_if_failed(const char *site, const Status &status) {
     stop_program(site, status);
 }
 
+/// For a construct, or a routine with no value for failure, that has caught std::bad_alloc.
+[[noreturn]] inline void stop_for_full_heap(const char *site) {
+  stop_program(site, Status::for_full_heap());
+}
+
 /// For a construct that no device can run. Says once that the host runs it, or stops the program
 /// if offloading is mandatory.
 [[gnu::cold]] void fall_back_to_host(const char *site, const Status &reason);

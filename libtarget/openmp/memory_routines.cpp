@@ -1,6 +1,7 @@
 // The routines that allocate device memory, and that ask about and change what is mapped.
+#include "core/range_check.h"
 #include "openmp/copies.h"
-#include "openmp/failure.h"
+#include "openmp/routine.h"
 #include "openmp/targets.h"
 
 #include <cstdlib>
@@ -14,11 +15,10 @@ namespace {
 /// number fails.
 template <typename T, typename Act>
 T with_target(const char *routine, int device, T on_failure, Act act) {
-  Result<Target *> target = Targets::for_routine(device);
-  if (!succeeded(routine, target.take_status()))
-    return on_failure;
-  Result<T> result = act(*target);
-  return succeeded(routine, result.take_status()) ? *result : on_failure;
+  return run_routine(routine, on_failure, [&]() -> Result<T> {
+    TGT_TRY_VALUE(target, Targets::for_routine(device));
+    return act(target);
+  });
 }
 
 /// For the routines that return 0 for success.
@@ -33,7 +33,12 @@ void *allocate(const char *routine, tgt_memory_kind kind, size_t bytes, int devi
   return with_target<void *>(routine, device, nullptr, [&](Target *target) -> Result<void *> {
     if (bytes == 0)
       return static_cast<void *>(nullptr);
-    return target ? target->device.allocations().allocate(kind, bytes) : std::malloc(bytes);
+    if (target)
+      return target->device.allocations().allocate(kind, bytes);
+    if (void *address = std::malloc(bytes))
+      return address;
+    return fail(TGT_ERROR_OUT_OF_MEMORY, "cannot allocate {}: the host is out of memory",
+                format_bytes(bytes));
   });
 }
 
@@ -41,6 +46,9 @@ void release(const char *routine, void *address, int device) {
   change_target(routine, device, [&](Target *target) {
     if (target && address)
       return target->device.allocations().release(address);
+    if (const Device *owner = find_owner(address))
+      return fail(TGT_ERROR_INVALID_ARGUMENT, "cannot free {} on the host: it is memory of {}",
+                  address, owner->label());
     std::free(address);
     return Status();
   });
@@ -167,7 +175,7 @@ TGT_OMP_API void *llvm_omp_target_dynamic_shared_alloc() { return nullptr; }
 /// Returns how many resources there are, and lists them if `resources` is not null.
 TGT_OMP_API int __tgt_get_mem_resources(int device_count, const int *devices, int, void *,
                                         int *resources) {
-  const int available = Targets::count();
+  const int available = run_routine("omp_get_device_allocator", 0, Targets::count);
   const int count = device_count == 0 ? available : device_count;
   for (int i = 0; i < count; ++i) {
     const int device = device_count == 0 ? i : devices[i];

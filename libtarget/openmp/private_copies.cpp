@@ -27,7 +27,8 @@ Result<void *> make_private_copy(Queue queue, const Region &region, size_t index
 
   const size_t alignment = alignment_to_keep(source.origin(), range.begin);
   const size_t padding = range.begin & (alignment - 1);
-  Result<Block> block = queue.device->pool().allocate(padding + range.size(), alignment);
+  blocks.reserve(blocks.size() + 1);
+  Result<Block> block = queue.device->pool().allocate(padding + range.size(), alignment, padding);
   if (!block.ok())
     return block.take_status().within(fmt::format("cannot make a private copy of {} on {}",
                                                   describe_range(item.name, range),

@@ -163,7 +163,7 @@ using namespace libtarget;
 using namespace libtarget::openmp;
 
 int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams, int32_t threads,
-                        const void *region, const KernelArguments *arguments) {
+                        const void *region, const KernelArguments *arguments) try {
   const char *site = site_of(location);
   Target *target = Targets::for_construct(device, site);
   if (!target) [[unlikely]]
@@ -183,4 +183,6 @@ int __tgt_target_kernel(const Location *location, int64_t device, int32_t teams,
                    return launch_plain(*target, *kernel, request, args);
                  }));
   return kRanOnDevice;
+} catch (const std::bad_alloc &) {
+  stop_for_full_heap(site_of(location));
 }

@@ -24,9 +24,12 @@ bool is_first_mention(std::string_view topic) {
 
 } // namespace
 
-void log_line(std::string_view label, std::string_view message) {
+void log_line(std::string_view label, std::string_view message) try {
   const std::string line = fmt::format("libtarget: {}: {}\n", label, message);
   std::fwrite(line.data(), 1, line.size(), stderr);
+} catch (const std::bad_alloc &) {
+  std::fprintf(stderr, "libtarget: %.*s: %.*s\n", static_cast<int>(label.size()), label.data(),
+               static_cast<int>(message.size()), message.data());
 }
 
 void warn_once(std::string_view topic, std::string_view message) {

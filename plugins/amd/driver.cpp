@@ -66,6 +66,7 @@ struct Api {
   TGT_DRIVER_ENTRY(hipFuncGetAttribute);
   TGT_DRIVER_ENTRY(hipFree);
   TGT_DRIVER_ENTRY(hipHostFree);
+  TGT_DRIVER_ENTRY(hipPointerGetAttributes);
   TGT_DRIVER_ENTRY(hipStreamCreateWithPriority);
   TGT_DRIVER_ENTRY(hipStreamDestroy);
   TGT_DRIVER_ENTRY(hipStreamSynchronize);
@@ -252,6 +253,14 @@ public:
   }
   Reply free(tgt_memory_kind kind, void *address) const override {
     return kind == TGT_MEMORY_PINNED ? api_.hipHostFree(address) : api_.hipFree(address);
+  }
+
+  /// For an address that it does not know, HIP 5 fails and later versions give empty attributes.
+  Reply probe_address(const void *address, bool &is_allocated) const override {
+    hipPointerAttribute_t attributes{};
+    const Reply reply = api_.hipPointerGetAttributes(&attributes, address);
+    is_allocated = reply.ok() && attributes.devicePointer != nullptr;
+    return reply.code == hipErrorInvalidValue ? Reply() : reply;
   }
 
   Reply create_stream(tgt_stream_kind kind, NativeStream *&stream) const override {

@@ -48,6 +48,7 @@ struct Api {
   TGT_DRIVER_ENTRY(cuMemHostAlloc);
   TGT_DRIVER_ENTRY(cuMemFree_v2);
   TGT_DRIVER_ENTRY(cuMemFreeHost);
+  TGT_DRIVER_ENTRY(cuPointerGetAttribute);
   TGT_DRIVER_ENTRY(cuStreamCreateWithPriority);
   TGT_DRIVER_ENTRY(cuStreamDestroy_v2);
   TGT_DRIVER_ENTRY(cuStreamSynchronize);
@@ -260,6 +261,14 @@ public:
   Reply free(tgt_memory_kind kind, void *address) const override {
     return kind == TGT_MEMORY_PINNED ? api_.cuMemFreeHost(address)
                                      : api_.cuMemFree_v2(on_device(address));
+  }
+
+  Reply probe_address(const void *address, bool &is_allocated) const override {
+    unsigned type = 0;
+    const Reply reply = api_.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                                   as<CUdeviceptr>(const_cast<void *>(address)));
+    is_allocated = reply.ok();
+    return reply.code == CUDA_ERROR_INVALID_VALUE ? Reply() : reply;
   }
 
   Reply create_stream(tgt_stream_kind kind, NativeStream *&stream) const override {

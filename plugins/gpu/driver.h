@@ -123,6 +123,7 @@ public:
 
   virtual Reply allocate(tgt_memory_kind kind, size_t bytes, void *&address) const = 0;
   virtual Reply free(tgt_memory_kind kind, void *address) const = 0;
+  virtual Reply probe_address(const void *address, bool &is_allocated) const = 0;
 
   /// The stream is independent of the driver's default stream.
   virtual Reply create_stream(tgt_stream_kind kind, NativeStream *&stream) const = 0;

@@ -103,6 +103,11 @@ void add_memory_functions(tgt_plugin &table) {
   table.release = [](tgt_plugin_device *device, tgt_memory_kind, void *address, size_t) {
     unwrap(device).context().free(address);
   };
+  table.probe_address = [](tgt_plugin_device *device, const void *address, bool *is_allocated) {
+    return guard(device, [&](Device &open) {
+      return open.context().call(&Driver::probe_address, address, *is_allocated);
+    });
+  };
 }
 
 void add_stream_functions(tgt_plugin &table) {

@@ -5,13 +5,13 @@ set_target_properties(api_test_image PROPERTIES LIBRARY_OUTPUT_DIRECTORY . C_VIS
 
 add_executable(api_tests
   compilers_test.cpp full_heap_test.cpp hand_built_module.cpp launch_test.cpp mapped_test.cpp
-  memory_test.cpp module_test.cpp routines_test.cpp stream_test.cpp)
+  memory_test.cpp module_test.cpp routines_test.cpp stack_test.cpp stream_test.cpp)
 target_link_libraries(api_tests PRIVATE libtarget::runtime tgt_allocation_counter tgt_test_main)
 target_compile_definitions(api_tests PRIVATE "TEST_IMAGE=\"$<TARGET_FILE:api_test_image>\"")
 set_target_properties(api_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
 add_dependencies(api_tests api_test_image)
 
-set(suites compilers launch mapped memory module routines stream)
+set(suites compilers launch mapped memory module routines stack stream)
 if(TGT_SANITIZE)
   tgt_add_skipped_test(api.full_heap api "the sanitizer owns the heap")
 else()
@@ -23,6 +23,19 @@ foreach(suite IN LISTS suites)
     LABELS api FAIL_REGULAR_EXPRESSION "test cases: +0 \\|"
     ENVIRONMENT "TGT_HOST_DEVICES=2;TGT_HOST_THREADS=3;TSAN_OPTIONS=die_after_fork=0")
 endforeach()
+
+# The program only asks the sanitizer's runtime, so any compiler's will do.
+find_library(TGT_ASAN_RUNTIME NAMES libasan.so.8 libasan.so.6)
+if(TGT_SANITIZE MATCHES address OR (TGT_ASAN_RUNTIME AND NOT TGT_SANITIZE))
+  add_executable(memory_checker memory_checker.c)
+  target_link_libraries(memory_checker PRIVATE
+    "$<$<NOT:$<BOOL:${TGT_SANITIZE}>>:${TGT_ASAN_RUNTIME}>" libtarget::runtime)
+  set_target_properties(memory_checker PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+  add_test(NAME api.memory_checker COMMAND memory_checker)
+  set_tests_properties(api.memory_checker PROPERTIES LABELS api)
+else()
+  tgt_add_skipped_test(api.memory_checker api "this build cannot link AddressSanitizer's runtime")
+endif()
 
 if(TARGET tgt_observe_library)
   add_executable(change_folder change_folder.c)

@@ -204,7 +204,8 @@ TEST_CASE(
                                          {.kind = 2, .address = &region, .name = "cuda"},
                                          {.address = &region, .name = "add_after_environment"}});
   CHECK(launch(3) == kValue + kCounter);
-  CHECK(allocations_during([] { launch(3); }) == 0);
+  if (!kHasAddressSanitizer)
+    CHECK(allocations_during([] { launch(3); }) == 0);
 }
 
 TEST_CASE("clang 23: version 5 passes one array, with the environment last") {

@@ -8,6 +8,13 @@
 
 namespace libtarget::test {
 
+#ifndef __has_feature
+#define __has_feature(feature) 0 // NOLINT(bugprone-reserved-identifier): GCC 12 lacks it.
+#endif
+
+/// Then a host device pools nothing, and each of its blocks is an allocation on the heap.
+constexpr bool kHasAddressSanitizer = __has_feature(address_sanitizer);
+
 /// An offload entry of clang 20 and later, or of the codegen library.
 struct Entry {
   uint64_t zero = 0;

@@ -189,3 +189,52 @@ TEST_CASE_FIXTURE(WithKernels, "grids beyond the device's limits are refused by 
   CHECK_FAILS(launch(newer.known), TGT_ERROR_UNSUPPORTED, "too old to know");
   CHECK(launch(tgt_grid_1d(0, 1)) == TGT_SUCCESS);
 }
+
+TEST_CASE_FIXTURE(WithKernels, "a buffer that is freed, or shorter than its extent, is refused") {
+  const int digit = 1;
+  const auto launch = [&](void *address, size_t bytes) {
+    const tgt_grid grid = tgt_grid_1d(1, 1);
+    const tgt_arg args[] = {{address, bytes}, TGT_VALUE_ARG(digit)};
+    return tgt_launch(blocking.get(), &append_digit, &grid, args, 2);
+  };
+  constexpr tgt_status kRefused = TGT_ERROR_INVALID_ARGUMENT;
+  for (const auto kind : {TGT_MEMORY_DEVICE, TGT_MEMORY_PINNED}) {
+    for (const size_t count : {25, 100'000}) {
+      int *data = nullptr;
+      {
+        const tgt::Buffer<int> buffer(0, count, kind);
+        data = buffer.data();
+        blocking.fill(buffer, 0);
+        // The second time, the thread remembers the buffer.
+        for (int round = 0; round < 2; ++round) {
+          CHECK(launch(data, buffer.bytes()) == TGT_SUCCESS);
+          CHECK_FAILS(launch(data, buffer.bytes() + 1), kRefused, "run past the end");
+          CHECK_FAILS(launch(data + 1, buffer.bytes()), kRefused, "at offset 4");
+        }
+        CHECK(read_back(buffer)[0] == 11);
+      }
+      CHECK_FAILS(launch(data, 4), kRefused, "argument 0 (buffer 'data'): the memory at");
+      CHECK_FAILS(launch(data + 1, 0), kRefused, "has been freed");
+    }
+  }
+
+  std::array<int, 5> host{};
+  const tgt_arg range = TGT_VALUE_ARG(host);
+  const uint8_t direction = TGT_MAP_TOFROM;
+  void *there = nullptr;
+  tgt::check(tgt_map_enter(blocking.get(), &range, &direction, 1));
+  tgt::check(tgt_map_get_address(0, host.data(), &there));
+  CHECK(launch(there, sizeof host) == TGT_SUCCESS);
+  CHECK_FAILS(launch(there, sizeof host + 4), kRefused, "run past the end");
+  tgt::check(tgt_map_exit(blocking.get(), &range, &direction, 1));
+  CHECK_FAILS(launch(there, sizeof host), kRefused, "has been freed");
+  CHECK(host[0] == 1);
+}
+
+TEST_CASE_FIXTURE(WithKernels,
+                  "the end of a buffer may be passed, though a free block begins there") {
+  const tgt::Buffer<int> buffer(0, 512);
+  const tgt_grid nothing = tgt_grid_1d(0, 1);
+  const tgt_arg end = {buffer.data() + buffer.size(), 0};
+  CHECK(tgt_launch(blocking.get(), &meet, &nothing, &end, 1) == TGT_SUCCESS);
+}

@@ -122,6 +122,10 @@ TEST_CASE_FIXTURE(WithKernels, "a conflict names the kernel's parameter") {
 }
 
 TEST_CASE_FIXTURE(WithKernels, "a warm mapped launch allocates nothing") {
+  if (kHasAddressSanitizer) {
+    MESSAGE("skipped: under the sanitizer, each mapping is an allocation");
+    return;
+  }
   static std::array<int, 2> small;
   static std::array<int, 100000> large;
   const auto launch_both = [&] {

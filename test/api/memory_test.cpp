@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <optional>
@@ -118,7 +119,7 @@ TEST_CASE("freed memory that a mapping has taken can be copied to") {
   void *there = nullptr;
   tgt::check(tgt_map_enter(stream, &range, &direction, 1));
   tgt::check(tgt_map_get_address(0, data, &there));
-  CHECK(there == freed);
+  CHECK((there == freed) != kHasAddressSanitizer);
   CHECK(tgt_fill(stream, there, 7, 1) == TGT_SUCCESS);
   tgt::check(tgt_map_exit(stream, &range, &direction, 1));
   CHECK(data[0] == 7);
@@ -150,4 +151,33 @@ TEST_CASE_FIXTURE(WithKernels, "freeing waits for the work that may use the memo
   const tgt::Event done = stream.record();
   buffer.reset();
   CHECK(done.is_complete());
+}
+
+TEST_CASE("freed memory is known however much has been freed since") {
+  std::vector<char *> freed;
+  {
+    std::vector<tgt::Buffer<char>> buffers;
+    buffers.reserve(3000);
+    for (size_t i = 0; i < 3000; ++i)
+      freed.push_back(buffers.emplace_back(0, 1 + i * 13).data());
+  }
+  CHECK(std::ranges::all_of(freed, [](char *address) {
+    return tgt_fill(tgt_blocking_stream(0), address, 0, 1) == TGT_ERROR_INVALID_ARGUMENT;
+  }));
+}
+
+TEST_CASE("the program's own memory is taken, though the runtime had its address before") {
+  if (kHasAddressSanitizer) {
+    MESSAGE("skipped: the sanitizer keeps freed addresses to itself");
+    return;
+  }
+  constexpr size_t kBytes = size_t{1} << 20U;
+  char *freed = tgt::Buffer<char>(0, 2 * kBytes, TGT_MEMORY_PINNED).data();
+  REQUIRE(mmap(freed, kBytes, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == freed);
+  CHECK(tgt_fill(tgt_blocking_stream(0), freed, 5, kBytes) == TGT_SUCCESS);
+  CHECK(freed[kBytes - 1] == 5);
+  CHECK_FAILS(tgt_fill(tgt_blocking_stream(0), freed + kBytes, 5, 1), TGT_ERROR_INVALID_ARGUMENT,
+              "has been freed");
+  munmap(freed, kBytes);
 }

@@ -1,4 +1,5 @@
 #include "hand_built_module.h"
+#include "manual_runner.h"
 
 #include <atomic>
 
@@ -187,4 +188,28 @@ TEST_CASE_FIXTURE(WithKernels, "a child has threads of its own, and hears of the
   gate.open();
   busy.wait();
   CHECK(child.status == 0);
+}
+
+TEST_CASE_FIXTURE(WithKernels,
+                  "a long chain of events runs in order, on no more stack than a short one") {
+  constexpr size_t kLinks = 20'000;
+  ManualRunner never_runs(1);
+  std::vector<tgt::ComputeStream> streams;
+  streams.reserve(kLinks);
+  std::vector<int> cells(kLinks + 1);
+  streams.emplace_back(0).launch(append_digit, two_groups, cells.data(), 6);
+  for (size_t i = 1; i < kLinks; ++i) {
+    const tgt::Event previous = streams.back().record();
+    streams.emplace_back(0).wait_for(previous);
+    tgt::check(tgt_copy_on_device(streams.back().get(), &cells[i + 1], &cells[i], sizeof(int)));
+  }
+  SUBCASE("for the thread that waits") { streams.back().wait(); }
+  SUBCASE("with a runner that runs its tasks on the spot") {
+    const tgt_task_runner on_the_spot{
+        sizeof on_the_spot, 2, nullptr,
+        [](void *, void (*task)(void *), void *argument) { task(argument); }};
+    tgt::check(tgt_device_set_task_runner(0, &on_the_spot));
+    never_runs.run_tasks();
+  }
+  CHECK(cells.back() == 6);
 }

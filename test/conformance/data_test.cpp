@@ -177,3 +177,65 @@ TEST_CASE("each device has its own copy of a module's variable") {
     CHECK(read_counter(device()) == 55);
   }
 }
+
+TEST_CASE("a copy within one buffer may overlap, either way") {
+  for (const auto [to, from] : {std::pair(0, 3), std::pair(3, 0)}) {
+    Numbers expected = counting(1003);
+    const tgt::Buffer<int32_t> buffer = upload(expected);
+    tgt::check(
+        tgt_copy_on_device(blocking().get(), buffer.data() + to, buffer.data() + from, 4000));
+    std::memmove(&expected[to], &expected[from], 4000);
+    CHECK(download(buffer) == expected);
+  }
+}
+
+TEST_CASE("freed memory of every kind is refused, and the device goes on") {
+  for (const tgt_memory_kind kind : {TGT_MEMORY_DEVICE, TGT_MEMORY_PINNED, TGT_MEMORY_MANAGED}) {
+    int32_t *freed = tgt::Buffer<int32_t>(device(), 50, kind).data();
+    CHECK_MENTIONS(failure_of([&] {
+                     blocking().launch(tgt_kernel_append_digit, tgt_grid_1d(1, 1),
+                                       tgt_buffer_arg(freed, 4), 1);
+                   }),
+                   "has been freed");
+    CHECK_MENTIONS(failure_of([&] { tgt::check(tgt_fill(blocking().get(), freed + 1, 0, 4)); }),
+                   "has been freed");
+    CHECK_MENTIONS(failure_of([&] { tgt::check(tgt_fill(tgt_blocking_stream(0), freed, 0, 4)); }),
+                   "has been freed");
+  }
+  CHECK(download(upload({1, 2})) == Numbers{1, 2});
+}
+
+TEST_CASE("memory is used only where it can be reached") {
+  const tgt::Buffer<int32_t> own = upload({1, 2});
+  const tgt::Buffer<int32_t> of_host_device(0, 2);
+  const tgt_stream host = tgt_blocking_stream(0);
+  const uint32_t flags = tgt::device_properties(device()).flags;
+  const auto expect = [](bool is_reached, const auto &call) {
+    CHECK_MENTIONS(failure_of([&] { tgt::check(call()); }),
+                   is_reached ? "no failure" : "cannot reach");
+  };
+  const bool is_addressable = (flags & TGT_DEVICE_MEMORY_IS_ADDRESSABLE) != 0;
+  const tgt_grid grid = tgt_grid_1d(1, 1);
+  const int32_t digit = 3;
+  const tgt_arg args[] = {tgt::to_arg(own), TGT_VALUE_ARG(digit)};
+  const uint8_t both_ways = TGT_MAP_TOFROM;
+  expect(is_addressable,
+         [&] { return tgt_copy_on_device(host, of_host_device.data(), own.data(), 8); });
+  expect(is_addressable,
+         [&] { return tgt_copy_to_device(host, own.data(), of_host_device.data(), 8); });
+  expect(is_addressable,
+         [&] { return tgt_copy_to_host(blocking().get(), own.data() + 1, own.data(), 4); });
+  expect(is_addressable, [&] { return tgt_fill(host, own.data() + 1, 0, 4); });
+  expect(is_addressable,
+         [&] { return tgt_launch(host, &tgt_kernel_append_digit, &grid, args, 2); });
+  CHECK(download(own) == (is_addressable ? Numbers{13, 0} : Numbers{1, 2}));
+  if (!is_addressable)
+    expect(false, [&] { return tgt_map_enter(host, args, &both_ways, 1); });
+  if ((flags & TGT_DEVICE_REACHES_HOST_MEMORY) == 0)
+    expect(false, [&] { return tgt_fill(blocking().get(), of_host_device.data(), 0, 8); });
+  if (plugin().device_count > 1) {
+    const tgt_stream peer = tgt_blocking_stream(device() + 1);
+    expect(is_addressable,
+           [&] { return tgt_launch(peer, &tgt_kernel_append_digit, &grid, args, 2); });
+  }
+}
