@@ -163,6 +163,7 @@ TEST_CASE("a child keeps the lock of the thread that forked, and forgets those t
     return is_kept && option(0) == 1 && is_object(compile({"-embedder-first=9"}));
   }));
   tgt_llvm_unlock();
+  waiting.wait();
 }
 
 TEST_CASE("the process's own options survive a compilation and its links") {
