@@ -111,3 +111,8 @@ foreach(subject inlining locals)
     COMMAND "${here}/${subject}_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> ${gpus})
   set_tests_properties(device_runtime.${subject} PROPERTIES LABELS "cuda;amd")
 endforeach()
+
+if(gfx90a IN_LIST gpus)
+  add_test_on_simulated(machine_code gfx90a
+    "${here}/machine_code_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> "${TGT_FILECHECK}")
+endif()
