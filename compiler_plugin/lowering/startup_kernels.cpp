@@ -1,7 +1,7 @@
 // An image's constructors and destructors, as two ordinary kernels that the GPU plugins launch.
 //
-// The back ends make such kernels too, but too late for the other passes here. And HIP would run
-// theirs as it loads the image, before there is a heap, a console or a device number.
+// The back ends make such kernels too, but too late for the other passes here: theirs would have
+// no checks of the stack, and on AMD would ask for every hidden argument.
 #include "passes.h"
 
 #include <map>

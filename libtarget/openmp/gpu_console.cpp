@@ -13,7 +13,6 @@
 namespace libtarget::openmp {
 namespace {
 
-using host_interface::Console;
 using host_interface::Conversion;
 
 /// Takes a message apart. A kernel may have written over it, so past its end all is zero.
@@ -96,18 +95,13 @@ void show_message(std::string_view bytes) {
 
 } // namespace
 
-Result<std::shared_ptr<GpuConsole>> GpuConsole::attach(Device &device, tgt_arg variable) {
+Result<std::shared_ptr<GpuConsole>> GpuConsole::attach(Device &device, void *variable) {
   const Queue queue{&device};
   void *pinned = nullptr;
   TGT_TRY(device.driver().call(&tgt_plugin::allocate, TGT_MEMORY_PINNED, sizeof(Ring), &pinned));
   std::memset(pinned, 0, offsetof(Ring, bytes));
   auto console = std::make_shared<GpuConsole>(device, pinned);
-  // If HIP has run the image's constructors, the start of a ring follows with what they printed.
-  if (const size_t rest = variable.size - sizeof(Console); rest != 0)
-    TGT_TRY(queue.copy(TGT_COPY_TO_HOST, pinned, static_cast<Console *>(variable.data) + 1,
-                       std::min(rest, sizeof(Ring))));
-  TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, variable.data, &pinned, sizeof pinned));
-  console->show();
+  TGT_TRY(queue.copy(TGT_COPY_TO_DEVICE, variable, &pinned, sizeof pinned));
   TGT_TRY(console->start_reader());
   return console;
 }

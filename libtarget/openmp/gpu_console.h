@@ -18,7 +18,7 @@ namespace libtarget::openmp {
 class GpuConsole {
 public:
   /// Points the image's `variable` at a new console.
-  static Result<std::shared_ptr<GpuConsole>> attach(Device &device, tgt_arg variable);
+  static Result<std::shared_ptr<GpuConsole>> attach(Device &device, void *variable);
 
   GpuConsole(Device &device, void *pinned);
   GpuConsole(const GpuConsole &) = delete;

@@ -106,7 +106,7 @@ Status provide_amd_services(LoadedModule &module, const Image &image) {
   if (variable.size < sizeof(host_interface::Console))
     return fail(TGT_ERROR_UNSUPPORTED,
                 "its device runtime is from another libtarget.\n  Link the program again.");
-  TGT_TRY_VALUE(console, GpuConsole::attach(module.device(), variable));
+  TGT_TRY_VALUE(console, GpuConsole::attach(module.device(), variable.data));
   module.details = std::move(console);
   return {};
 }

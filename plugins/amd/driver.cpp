@@ -89,6 +89,21 @@ struct Api {
   std::optional<SetLimit> set_limit = library.entry_if_present<SetLimit>("hipDeviceSetLimit");
 };
 
+constexpr StartupSymbols kConstructors = {"amdgcn.device.init"};
+constexpr StartupSymbols kDestructors = {"amdgcn.device.fini"};
+
+/// HIP would run the kernels that the metadata marks `init` as it loads the image, before its
+/// variables are set, and those marked `fini` only if it is unloaded. Any other word is ordinary.
+void unmark_startup_kernels(std::span<std::byte> image) {
+  Result<ElfFile> file = ElfFile::parse(image);
+  const Bytes notes = file.ok() ? file->section(".note").value_or(Bytes()) : Bytes();
+  // In MessagePack, a short string follows 0xa0 plus its length.
+  for (const std::string_view mark : {"\245.kind\244init", "\245.kind\244fini"}) {
+    if (const size_t at = as_text(notes).find(mark); at != std::string_view::npos)
+      image[notes.data() - image.data() + at + mark.size() - 1] = std::byte{'_'};
+  }
+}
+
 hipMemcpyKind kind_of(uint32_t direction) {
   return direction == TGT_COPY_TO_DEVICE ? hipMemcpyHostToDevice
          : direction == TGT_COPY_TO_HOST ? hipMemcpyDeviceToHost
@@ -104,10 +119,11 @@ class Hip final : public Driver {
 public:
   explicit Hip(Library &library) : api_{library} {}
 
-  /// HIP runs the kernels that a code object marks `init` and `fini` as it loads and unloads it.
   Traits traits() const override {
-    return {
-        .api = TGT_NATIVE_HIP, .answers_after_exit = false, .unload_kernel = "amdgcn.device.fini"};
+    return {.api = TGT_NATIVE_HIP,
+            .answers_after_exit = false,
+            .constructors = &kConstructors,
+            .destructors = &kDestructors};
   }
 
   Trouble classify(int code) const override {
@@ -198,10 +214,12 @@ public:
   }
 
   /// HIP keeps no log. What most often goes wrong is a code object that is newer than it.
-  Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
+  Reply load_module(std::span<std::byte> image, NativeModule *&module,
+                    std::string &log) const override {
     constexpr int kFirstVersion = 2;
     if (settings().gpu_stack_bytes != 0)
       apply_stack_setting();
+    unmark_startup_kernels(image);
     const Reply reply = api_.hipModuleLoadData(as<hipModule_t *>(&module), image.data());
     if (const auto header = elf_header(image); header && classify(reply.code) == Trouble::kBadImage)
       log = fmt::format("The code object has version {}; an older HIP may need a lower one.",

@@ -113,6 +113,7 @@ public:
     case CUDA_ERROR_INVALID_PTX:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_INVALID_SOURCE:
+    case CUDA_ERROR_SHARED_OBJECT_INIT_FAILED:
       return Trouble::kBadImage;
     case CUDA_ERROR_NOT_FOUND:
       return Trouble::kNotFound;
@@ -190,7 +191,8 @@ public:
     return is_harmless ? Reply() : reply;
   }
 
-  Reply load_module(Bytes image, NativeModule *&module, std::string &log) const override {
+  Reply load_module(std::span<std::byte> image, NativeModule *&module,
+                    std::string &log) const override {
     TGT_TRY_CALL(raise_limit(CU_LIMIT_MALLOC_HEAP_SIZE, settings().gpu_heap_bytes));
     TGT_TRY_CALL(raise_limit(CU_LIMIT_STACK_SIZE, settings().gpu_stack_bytes));
     constexpr size_t kLogBytes = size_t{16} << 10U;

@@ -1,5 +1,9 @@
 #include "gpu/context.h"
 
+#include "support/settings.h"
+
+#include <array>
+
 namespace libtarget::gpu {
 namespace {
 
@@ -39,13 +43,29 @@ Result<void *> Context::allocate(tgt_memory_kind kind, size_t bytes) {
   // Drivers promise 256 bytes, and carve small blocks out of shared pages. Large ones tend to start
   // a page, and padding each would spill it into another 2 MiB. A second try is dear, since freeing
   // waits for the whole device.
+  // Without a pool, a memory checker is to see each block's true end, which is worth many tries.
   constexpr size_t kLargeBlock = size_t{1} << 20U;
+  constexpr size_t kMostTries = 16;
+  size_t tries = bytes >= kLargeBlock ? 1 : 0;
+  if (tries == 0 && kind == TGT_MEMORY_DEVICE && settings().largest_pooled == 0)
+    tries = kMostTries;
+  // These are held meanwhile, or the driver would give the same address again.
+  std::array<void *, kMostTries> misaligned{};
+  size_t misaligned_count = 0;
   void *address = nullptr;
-  if (bytes >= kLargeBlock) {
-    TGT_TRY(call(&Driver::allocate, kind, bytes, address));
-    if (as<uintptr_t>(address) % kAlignment != 0)
-      dispose(&Driver::free, kind, std::exchange(address, nullptr));
+  Status status;
+  while (status.ok() && !address && misaligned_count < tries) {
+    status = call(&Driver::allocate, kind, bytes, address);
+    if (!status.ok())
+      address = nullptr;
+    else if (as<uintptr_t>(address) % kAlignment != 0)
+      misaligned[misaligned_count++] = std::exchange(address, nullptr);
   }
+  for (void *each : std::span(misaligned).first(misaligned_count))
+    dispose(&Driver::free, kind, each);
+  // The device may have had no room for a further try.
+  if (misaligned_count == 0)
+    TGT_TRY(std::move(status));
   if (!address) {
     bytes += kAlignment;
     TGT_TRY(call(&Driver::allocate, kind, bytes, address));

@@ -72,6 +72,7 @@ struct LaunchArguments {
 /// The names that an image's constructors, or its destructors, are found by.
 struct StartupSymbols {
   const char *kernel;
+  /// Null if the kernel finds the functions by itself.
   const char *entry_prefix;
   const char *array_begin;
   const char *array_end;
@@ -82,11 +83,8 @@ public:
   struct Traits {
     tgt_native_api api;
     bool answers_after_exit; ///< Whether a call after its exit handlers is an error, not a crash.
-    /// Null where the driver runs them itself.
     const StartupSymbols *constructors;
     const StartupSymbols *destructors;
-    /// The kernel with the destructors, where the driver runs it as it unloads an image.
-    const char *unload_kernel;
   };
 
   virtual ~Driver() = default;
@@ -107,8 +105,9 @@ public:
   /// Succeeds too where the hardware has no direct path.
   virtual Reply reach_peer(NativeDevice device, NativeDevice peer) const = 0;
 
-  /// `image` is aligned, is followed by a zero, and outlives the module.
-  virtual Reply load_module(Bytes image, NativeModule *&module, std::string &log) const = 0;
+  /// `image` is aligned, is followed by a zero, and outlives the module. It may be edited.
+  virtual Reply load_module(std::span<std::byte> image, NativeModule *&module,
+                            std::string &log) const = 0;
   /// Asks for a stack of at least `bytes` for each thread, and sets `bytes` to what there is.
   virtual Reply raise_stack_limit(size_t &bytes) const = 0;
   virtual Reply unload_module(NativeModule *module) const = 0;

@@ -17,8 +17,8 @@ constexpr const char *kFailureVariable = "tgt_failure_address";
 // The compiler plugin or the device runtime defines these in an OpenMP image that needs them.
 constexpr const char *kStackVariable = "__tgt_stack_bytes";
 constexpr const char *kClockVariable = "__tgt_clock_hertz";
-constexpr const char *kConstructorKernel = "__tgt_run_constructors";
-constexpr const char *kDestructorKernel = "__tgt_run_destructors";
+constexpr StartupSymbols kConstructors = {"__tgt_run_constructors"};
+constexpr StartupSymbols kDestructors = {"__tgt_run_destructors"};
 
 struct StartupEntry {
   uint64_t priority;
@@ -55,8 +55,8 @@ Result<std::unique_ptr<Module>> Module::load(Device &device, Bytes image) {
   std::unique_ptr<Module> module(new Module(device, image));
   NativeModule *native = nullptr;
   std::string log;
-  Status loaded = device.context().call(&Driver::load_module,
-                                        std::as_bytes(std::span(module->image_)), native, log);
+  Status loaded = device.context().call(
+      &Driver::load_module, std::as_writable_bytes(std::span(module->image_)), native, log);
   log.erase(log.find_last_not_of('\n') + 1);
   if (!loaded.ok() && !log.empty())
     return fail(loaded.code(), "{}.\n  {}", loaded.message(), log);
@@ -73,8 +73,7 @@ Module::~Module() {
   // A stream may still watch a kernel, while the driver gives its handle to another module.
   for (const auto &[name, kernel] : kernels_)
     kernel->function = nullptr;
-  // The process is ending, and the driver would run the destructors again.
-  if (native_ && !has_run_unload_kernel_)
+  if (native_)
     context_.dispose(&Driver::unload_module, native_);
 }
 
@@ -107,14 +106,19 @@ Result<tgt_arg> Module::probe_global(const char *name) {
   return global;
 }
 
-Result<bool> Module::has_kernel(const char *name) {
-  NativeFunction *native = nullptr;
-  const Reply reply =
-      mentions(name) ? context_.ask(&Driver::find_function, native_, name, native) : Reply();
-  if (context_.platform().is(Trouble::kNotFound, reply))
-    return false;
-  TGT_TRY(context_.platform().check(reply));
-  return native != nullptr;
+Result<const StartupSymbols *> Module::find_startup_kernel(const StartupSymbols &ours,
+                                                           const StartupSymbols &back_ends) {
+  for (const StartupSymbols *symbols : {&ours, &back_ends}) {
+    if (!mentions(symbols->kernel))
+      continue;
+    NativeFunction *native = nullptr;
+    const Reply reply = context_.ask(&Driver::find_function, native_, symbols->kernel, native);
+    if (context_.platform().is(Trouble::kNotFound, reply))
+      continue;
+    TGT_TRY(context_.platform().check(reply));
+    return symbols;
+  }
+  return static_cast<const StartupSymbols *>(nullptr);
 }
 
 Status Module::write(void *address, const void *value, size_t bytes) {
@@ -184,6 +188,8 @@ Result<std::vector<void *>> Module::read_startup_array(std::string_view entry_pr
 }
 
 Status Module::run_startup_kernel(const StartupSymbols &symbols) {
+  if (!symbols.entry_prefix)
+    return run_alone(symbols.kernel);
   TGT_TRY_VALUE(functions, read_startup_array(symbols.entry_prefix));
   if (functions.empty())
     return {};
@@ -203,44 +209,28 @@ Status Module::run_alone(const char *kernel_name) {
   return device_.run_on(nullptr, [&](Stream &stream) { return stream.launch(*kernel, launch); });
 }
 
-Status Module::run_destructors() {
-  if (has_destructor_kernel_)
-    return run_alone(kDestructorKernel);
-  const Driver::Traits traits = context_.platform().driver().traits();
-  if (traits.destructors)
-    return run_startup_kernel(*traits.destructors);
-  if (is_stopping_)
-    return {};
-  // Not by unloading the image, which later exit handlers and other threads may still use.
-  has_run_unload_kernel_ = true;
-  return run_alone(traits.unload_kernel);
-}
-
 Status Module::start() {
   const Driver::Traits traits = context_.platform().driver().traits();
-  if (traits.constructors && mentions(traits.constructors->kernel))
-    TGT_TRY(run_startup_kernel(*traits.constructors).within("cannot run the constructors"));
-  TGT_TRY_VALUE(has_constructors, has_kernel(kConstructorKernel));
-  if (has_constructors)
-    TGT_TRY(run_alone(kConstructorKernel).within("cannot run the constructors"));
-  TGT_TRY_VALUE(has_destructors, has_kernel(kDestructorKernel));
-  has_destructor_kernel_ = has_destructors;
-  const char *last_kernel = traits.destructors ? traits.destructors->kernel : traits.unload_kernel;
-  if (!has_destructors && !(last_kernel && mentions(last_kernel)))
+  TGT_TRY_VALUE(constructors, find_startup_kernel(kConstructors, *traits.constructors));
+  if (constructors)
+    TGT_TRY(run_startup_kernel(*constructors).within("cannot run the constructors"));
+  TGT_TRY_VALUE(destructors, find_startup_kernel(kDestructors, *traits.destructors));
+  destructors_ = destructors;
+  if (!destructors_)
     return {};
 
   // An exit handler, since the driver's own will have run by the time the runtime stops modules.
   const auto at_exit = [](void *self) {
     Module &module = *static_cast<Module *>(self);
     if (module.context_.platform().is_usable())
-      warn_of(module.run_destructors().within("cannot run an image's destructors"));
+      warn_of(module.run_startup_kernel(*module.destructors_)
+                  .within("cannot run an image's destructors"));
   };
   has_exit_handler_ = abi::__cxa_atexit(at_exit, this, this) == 0;
   return {};
 }
 
 void Module::stop() {
-  is_stopping_ = true;
   if (std::exchange(has_exit_handler_, false))
     abi::__cxa_finalize(this);
 }

@@ -18,7 +18,7 @@ public:
 
   /// Runs the constructors.
   Status start();
-  /// Runs the destructors, unless the end of the process has done so already or unloading will.
+  /// Runs the destructors, unless the end of the process has done so already.
   void stop();
 
 private:
@@ -26,7 +26,9 @@ private:
 
   /// False only for a symbol that the image is sure to lack.
   bool mentions(std::string_view name) const { return image_.find(name) != std::string::npos; }
-  Result<bool> has_kernel(const char *name);
+  /// Null if the image has neither.
+  Result<const StartupSymbols *> find_startup_kernel(const StartupSymbols &ours,
+                                                     const StartupSymbols &back_ends);
   Status read(void *value, const void *address, size_t bytes);
   Status write(void *address, const void *value, size_t bytes);
   Status write_pointer(const char *variable, const void *pointer);
@@ -36,7 +38,6 @@ private:
   Result<std::vector<void *>> read_startup_array(std::string_view entry_prefix);
   Status run_startup_kernel(const StartupSymbols &symbols);
   Status run_alone(const char *kernel_name);
-  Status run_destructors();
 
   Device &device_;
   Context &context_;
@@ -44,10 +45,8 @@ private:
   std::string image_;
   NativeModule *native_ = nullptr;
   std::shared_ptr<FailureWord> failures_;
-  bool has_destructor_kernel_ = false;
+  const StartupSymbols *destructors_ = nullptr;
   bool has_exit_handler_ = false;
-  bool is_stopping_ = false;
-  bool has_run_unload_kernel_ = false;
 
   Mutex mutex_;
   std::map<std::string, std::shared_ptr<Kernel>, std::less<>> kernels_;

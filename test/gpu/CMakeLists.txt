@@ -80,6 +80,14 @@ foreach(plugin cuda amd)
   add_sabotage(${plugin} shift-argument "arguments of every size arrive*")
 endforeach()
 
+if(cuda IN_LIST simulated_plugins)
+  add_custom_command(OUTPUT failing_kernel_as_ptx.cuda
+    COMMAND libtarget::tgt-codegen compile "${here}/../conformance/failing_kernel.c" --target sm_80
+      --emit-image --keep-ir --no-cubin -o failing_kernel_as_ptx.cuda
+    DEPENDS ../conformance/failing_kernel.c libtarget::tgt-codegen libtarget::codegen VERBATIM)
+  target_sources(gpu_tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/failing_kernel_as_ptx.cuda")
+endif()
+
 if(NOT amd IN_LIST simulated_plugins)
   return()
 endif()

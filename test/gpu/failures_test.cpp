@@ -257,7 +257,7 @@ TEST_CASE("each call of starting the driver and loading a module may fail") {
 
 TEST_CASE("each call of an image's constructors and destructors may fail") {
   CHECK_MENTIONS(fail_each_first_call([] { upload({0}); }, construct_and_destroy),
-                 call_name("cuLaunchKernel x2", "hipModuleUnload"));
+                 call_name("cuLaunchKernel x2", "hipModuleLaunchKernel x2"));
 }
 
 TEST_CASE("each call of memory, streams, events, copies and launches may fail") {
@@ -301,6 +301,24 @@ TEST_CASE("an image that the driver cannot use is refused with the reason") {
   } else {
     CHECK_MENTIONS(refusal(built_image("failing_kernel").substr(0, 900)), "damaged or cut short");
   }
+}
+
+TEST_CASE("a cubin that the driver refuses gives way to PTX" * doctest::skip(!is_cuda()) *
+          doctest::description("AMD has no second form of an image")) {
+  const auto [status, errors] = in_child([] {
+    const HandBuiltModule module(
+        {built_image("failing_kernel_as_ptx"), built_image("failing_kernel")},
+        std::vector<Entry>{
+            {.kind = TGT_OFFLOAD_ENTRY_KIND, .address = &kLoadable, .name = kLoadable.name}});
+    constexpr int kNoBinaryForGpu = 209;
+    const tgt::Buffer<int32_t> numbers = upload({1});
+    driver().reset_calls();
+    driver().fail("cuModuleLoadDataEx", 1, kNoBinaryForGpu);
+    blocking().launch(kLoadable, tgt_grid_1d(1, 1), numbers);
+    return driver().failed_call() && driver().calls("cuModuleLoadDataEx") == 2;
+  });
+  CHECK(status == 0);
+  CHECK(errors.empty());
 }
 
 TEST_CASE("unregistering and freeing after the driver's exit handler is silent") {

@@ -71,6 +71,38 @@ TEST_CASE_FIXTURE(ForeignModule, "a wrapped function launches, and is checked, l
   CHECK_FAILS(tgt_kernel_release(&kernel), TGT_ERROR_INVALID_HANDLE, "has been released");
 }
 
+TEST_CASE_FIXTURE(ForeignModule, "a signature that the function contradicts is refused" *
+                                     doctest::skip(!is_cuda()) *
+                                     doctest::description("HIP cannot tell the parameters")) {
+  const tgt::Buffer<int32_t> out = upload({0});
+  const auto refusal = [&](std::vector<tgt_parameter> parameters, auto... values) {
+    const tgt_kernel signature = {TGT_HANDLE_VERSION, static_cast<uint32_t>(parameters.size()),
+                                  parameters.data(), "relay"};
+    const tgt_kernel *kernel = nullptr;
+    tgt::check(tgt_kernel_wrap(device(), function, &signature, &kernel));
+    const std::string message =
+        failure_of([&] { blocking().launch(*kernel, tgt_grid_1d(1, 2), out, values...); });
+    tgt::check(tgt_kernel_release(kernel));
+    return message;
+  };
+  const auto [buffer, number, unnamed] = kRelayParameters;
+  CHECK_MENTIONS(refusal({buffer, number}, 1), "has 2 parameters, but the wrapped function has 3");
+  CHECK_MENTIONS(refusal({buffer, {TGT_PARAMETER_VALUE, 8, 8, "wide"}, unnamed}, 1.0, 1),
+                 "parameter 1 has 8 bytes in its signature, but 4 in the wrapped function");
+}
+
+TEST_CASE("a launch after other code has changed the device leaves it no last error" *
+          doctest::skip(is_cuda()) * doctest::description("CUDA's driver API keeps none")) {
+  const tgt::Buffer<int32_t> numbers = upload({1});
+  const tgt::ComputeStream stream(device());
+  stream.launch(tgt_kernel_append_digit, tgt_grid_1d(1, 1), numbers, 2);
+  REQUIRE(call_driver("", "hipSetDevice", 1) == 0);
+  stream.launch(tgt_kernel_append_digit, tgt_grid_1d(1, 1), numbers, 3);
+  CHECK(call_driver("", "hipGetLastError") == 0);
+  stream.wait();
+  CHECK(download(numbers) == Numbers{123});
+}
+
 TEST_CASE_FIXTURE(ForeignModule, "two wrappers of one function never lower each other's limit") {
   const std::array kernels = {&wrap(), &wrap()};
   const tgt::Buffer<int32_t> out = upload({0});

@@ -148,6 +148,16 @@ CASE(a_region_after_the_drivers_end_is_refused) {
   run_late();
 }
 
+// an_overrun_shows_without_the_pool-env: LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0
+// an_overrun_shows_without_the_pool-status: 1
+// an_overrun_shows_without_the_pool: work-item (5,0,0) {{.*}} wrote 4 bytes
+// an_overrun_shows_without_the_pool: libtarget: error:
+CASE(an_overrun_shows_without_the_pool) {
+  int numbers[8];
+#pragma omp target teams ompx_bare num_teams(1) thread_limit(6) map(from : numbers[ : 5])
+  numbers[item()] = 1;
+}
+
 // the_stack_grows_on_request-env: LIBOMPTARGET_STACK_SIZE=8K
 CASE(the_stack_grows_on_request) {
   size_t bytes = 1;

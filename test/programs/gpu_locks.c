@@ -93,6 +93,28 @@ CASE(a_lock_may_be_held_across_a_barrier) {
   EXPECT(order == 21);
 }
 
+#pragma omp begin declare target
+static void count_down(int depth, int *count) {
+  if (depth == 0)
+    return;
+  count_down(depth - 1, count);
+#pragma omp task
+  {
+    enter(0);
+    increase(count);
+    leave(0);
+  }
+}
+#pragma omp end declare target
+
+CASE(tasks_and_recursive_functions_take_locks) {
+  int count = 0;
+  init_locks();
+#pragma omp target parallel num_threads(kThreads) map(count)
+  count_down(omp_get_thread_num() % 3, &count);
+  EXPECT(count == kThreads - 1);
+}
+
 CASE(a_program_may_spin_on_its_own_flags) {
   int turn = 0, flag = 0, count = 0;
 #pragma omp target parallel num_threads(kThreads) map(turn, flag, count)

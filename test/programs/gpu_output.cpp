@@ -30,11 +30,20 @@ struct Early {
       printf("constructed%s\n", is_initial_thread() ? "" : " without a team");
   }
   ~Early() {
+    for (int i = 0; i < last_lines; ++i)
+      printf("line %d of a destructor that has much to say\n", i);
     if (!omp_is_initial_device())
       printf("destroyed %d%s\n", *value, is_initial_thread() ? "" : " without a team");
   }
   int *value;
+  int last_lines = 0;
 } early;
+
+struct Greedy {
+  Greedy() noexcept : device(omp_get_device_num()), memory(malloc(1 << 20)) {}
+  int device;
+  void *memory;
+} greedy;
 #pragma omp end declare target
 
 // a_constructor_allocates_and_prints: constructed{{$}}
@@ -45,6 +54,15 @@ CASE(a_constructor_allocates_and_prints) {
   EXPECT(value == 7);
 }
 
+// a_constructor_has_its_device_and_the_whole_heap: constructed
+CASE(a_constructor_has_its_device_and_the_whole_heap) {
+  const int last = omp_get_num_devices() - 1;
+  bool is_right = false;
+#pragma omp target device(last) map(is_right)
+  is_right = greedy.device == last && greedy.memory;
+  EXPECT(is_right);
+}
+
 // a_destructor_prints_once_at_exit: constructed
 // a_destructor_prints_once_at_exit-NEXT: last of main
 // a_destructor_prints_once_at_exit-NEXT: destroyed 8{{$}}
@@ -53,6 +71,15 @@ CASE(a_destructor_prints_once_at_exit) {
 #pragma omp target
   ++*early.value;
   puts("last of main");
+}
+
+/// More than AMD's console holds, while no thread of the program is watching it.
+// a_destructor_loses_no_message: constructed
+// a_destructor_loses_no_message-COUNT-1500: line {{[0-9]+}} of a destructor
+// a_destructor_loses_no_message-NEXT: destroyed
+CASE(a_destructor_loses_no_message) {
+#pragma omp target
+  early.last_lines = 1500;
 }
 
 // a_bare_kernel_has_local_variables: constructed

@@ -4,7 +4,7 @@
 
 #pragma omp begin declare target
 omp_lock_t lock;
-int total;
+int total, arrivals;
 #pragma omp end declare target
 
 // A lane that wins a lock must release it inside the loop in which the others wait, and must not
@@ -60,12 +60,12 @@ void spin(int *flag) {
 }
 
 // CHECK-LABEL: __omp_offloading_{{.*}}_acquire_l{{[0-9]+}}:
-// CHECK: global_load_dword {{.*}} glc
+// CHECK: global_atomic_add
 // CHECK-NOT: s_load_dword s
 // CHECK: .end_amdhsa_kernel
-void acquire(const int *flag, int *seen) {
-#pragma omp target is_device_ptr(flag, seen)
-  if (__atomic_load_n(flag, __ATOMIC_ACQUIRE))
+void acquire(int *seen) {
+#pragma omp target is_device_ptr(seen)
+  if (__atomic_fetch_add(&arrivals, 1, __ATOMIC_ACQUIRE))
     *seen = total;
 }
 
@@ -75,7 +75,7 @@ void acquire(const int *flag, int *seen) {
 // CHECK: global_load_dword v
 void flush(int *seen) {
 #pragma omp target is_device_ptr(seen)
-  {
+  if (__atomic_load_n(&arrivals, __ATOMIC_RELAXED)) {
 #pragma omp flush
     *seen = total;
   }

@@ -11,9 +11,10 @@ namespace {
 
 using Kind = Block::Kind;
 
-/// What both vendors promise. Only a large block starts a page, as it does on hardware.
+/// What both vendors promise. As on hardware, large blocks start a page, and some small ones.
 constexpr uint64_t kAlignment = 256;
 constexpr uint64_t kLargeBlock = 1 << 20;
+constexpr uint64_t kBlocksPerPageStart = 8;
 constexpr uint64_t kPage = 4096;
 /// Filling all of a large block would cost a page fault for each page that is never used.
 constexpr uint64_t kMostGarbage = 1 << 20;
@@ -34,8 +35,9 @@ uint64_t Memory::take_addresses(uint64_t size) {
     reserved_ = start_ != 0 ? wanted : 0;
   }
   const uint64_t span = align_up(size, kAlignment) + kAlignment;
+  const bool starts_page = size >= kLargeBlock || ++small_blocks_ % kBlocksPerPageStart == 0;
   for (int laps = 0; laps < 2;) {
-    next_ = align_up(next_, size >= kLargeBlock ? kPage : kAlignment);
+    next_ = align_up(next_, starts_page ? kPage : kAlignment);
     const auto above = blocks_.lower_bound(next_);
     if (next_ + span > start_ + reserved_) {
       next_ = start_;

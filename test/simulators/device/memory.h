@@ -64,6 +64,7 @@ private:
   uint64_t start_ = 0;
   uint64_t reserved_ = 0;
   uint64_t next_ = 0;
+  uint64_t small_blocks_ = 0;
 };
 
 } // namespace gpusim

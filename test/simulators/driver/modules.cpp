@@ -45,10 +45,9 @@ uint64_t stack_bytes_for(const Function &function) {
   if (!kernel.has_dynamic_stack)
     return Fiber::kPrivateBytes;
   const uint64_t bytes = std::max(function.device->stack_bytes, kernel.stack_bytes);
-  if (!kVendor.is_amd || driver().version >= 70'000'000)
-    return bytes;
-  // HIP 5.2 knows of no dynamic stack, and early versions of HIP 6 cap it without a word.
-  return driver().version < 60'000'000 ? kernel.stack_bytes : std::min<uint64_t>(bytes, 16 << 10);
+  // Early versions of HIP 6 cap it without a word.
+  const bool is_capped = kVendor.is_amd && driver().version < 70'000'000;
+  return is_capped ? std::min<uint64_t>(bytes, 16 << 10) : bytes;
 }
 
 std::string pack(const KernelInfo &kernel, const Arguments &arguments) {

@@ -3,6 +3,8 @@
 #include "device/failure.h"
 #include "engine/block_order.h"
 
+#include <bit>
+
 namespace gpusim {
 namespace {
 
@@ -170,12 +172,11 @@ void Lowering::lower_access(Value instruction, unsigned pointer_index, Type type
   const bool is_atomic = !is_plain || LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic;
   if (is_atomic || LLVMGetVolatile(instruction) != 0)
     flags |= hooks::kPolls;
-  // AMD's GPUs take misaligned addresses, except in atomics. NVIDIA's fault if the instruction that
-  // the back end chose for the promised alignment is wider than the real one.
+  // AMD's GPUs take misaligned addresses, except in atomics. NVIDIA's back end may merge an access
+  // with its neighbours, up to the promised alignment and 16 bytes, and the hardware then faults.
   const uint64_t size = layout_.stored_size_of(type);
-  uint64_t alignment = gpu_.is_amd && !is_atomic ? 1 : LLVMGetAlignment(instruction);
-  while (alignment > 1 && (alignment > size || alignment > 16))
-    alignment /= 2;
+  const uint64_t widest = !gpu_.is_amd ? 16 : is_atomic ? std::bit_floor(size) : 1;
+  const uint64_t alignment = std::min<uint64_t>(LLVMGetAlignment(instruction), widest);
   Value pointer = LLVMGetOperand(instruction, pointer_index);
   Value bytes =
       emit_.call(hooks::access, {emit_.bits_of(pointer), emit_.word(space_of(pointer)),

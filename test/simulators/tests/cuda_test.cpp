@@ -190,6 +190,13 @@ TEST_CASE_FIXTURE(Fixture, "CUDA's own rules for kernels" * doctest::test_suite(
     CHECK(run("store", {}, reinterpret_cast<char *>(values) + 1, 1) ==
           CUDA_ERROR_MISALIGNED_ADDRESS);
   }
+  SUBCASE("an address must be as aligned as the code has promised") {
+    CHECK(run("store_promising_8", {}, values) == kSuccess);
+    CHECK(run("store_promising_8", {}, values + 1) == CUDA_ERROR_MISALIGNED_ADDRESS);
+  }
+  SUBCASE("an atomic update of the stack faults") {
+    CHECK(run("update_own_stack", {}, values) == CUDA_ERROR_ILLEGAL_ADDRESS);
+  }
   SUBCASE("the loader runs constructors") {
     const std::string ptx = read_image(kVariants[0].file);
     auto *list = pinned<uint64_t>(2);

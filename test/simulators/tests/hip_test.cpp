@@ -145,6 +145,14 @@ TEST_CASE_FIXTURE(Fixture, "a code object must suit the device" * doctest::test_
   CHECK(pageable == 9);
 }
 
+TEST_CASE_FIXTURE(Fixture, "a dynamic stack has 1 KiB" * doctest::test_suite("kernels")) {
+  use(kVariants[0]);
+  int *value = on_device(1);
+  CHECK(run("recurse", {}, value, 20) == kSuccess);
+  CHECK(run("recurse", {}, value, 100) == kIllegalAddress);
+  control().clear_faults();
+}
+
 TEST_CASE_FIXTURE(Fixture, "HIP runs constructors as it loads" * doctest::test_suite("kernels")) {
   use(kVariants[0]);
   void *address = nullptr;

@@ -160,6 +160,19 @@ NOINLINE int descend(volatile int *above, int depth) {
 
 KERNEL recurse(int *value, int depth) { *value = descend(value, depth); }
 
+KERNEL store_promising_8(void *place) {
+  typedef struct {
+    _Alignas(8) int first;
+  } Pair;
+  ((Pair *)place)->first = 1;
+}
+
+KERNEL update_own_stack(int *value) {
+  int own = 1;
+  int *volatile hidden = &own;
+  *value = __atomic_fetch_add(hidden, 1, __ATOMIC_RELAXED);
+}
+
 KERNEL divide(int *values) { values[2] = values[0] / values[1]; }
 
 KERNEL trap(void) { __builtin_trap(); }
