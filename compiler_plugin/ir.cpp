@@ -78,7 +78,7 @@ bool may_reach(Function &function, function_ref<bool(const Function *)> is_wante
 }
 
 void report(const Function &function, const Twine &message) {
-  function.getContext().emitError("libtarget: " + function.getName() + ": " + message);
+  function.getContext().emitError("libtarget: error: " + function.getName() + ": " + message);
 }
 
 } // namespace libtarget::compiler_plugin

@@ -40,6 +40,13 @@ contains
     !$omp target exit data map(delete: shaped) if(on_device)
   end subroutine
 
+  subroutine set_later(numbers, value, gate)
+    integer :: numbers(:), value, gate
+    !$omp target nowait depend(inout: gate)
+    numbers(2) = value
+    !$omp end target
+  end subroutine
+
   subroutine rename(name)
     character(*) :: name
     !$omp target if(on_device)
@@ -50,6 +57,7 @@ end module
 
 program scalars
   use checks
+  use omp_lib
   use scalar_code
   implicit none
   integer :: round
@@ -61,6 +69,7 @@ program scalars
   case ('absent_arrays_are_not_mapped'); call absent_arrays_are_not_mapped
   case ('numbers_are_firstprivate'); call numbers_are_firstprivate
   case ('characters_are_mapped'); call characters_are_mapped
+  case ('deferred_regions_keep_their_arguments'); call deferred_regions_keep_their_arguments
   case ('do_concurrent'); call do_concurrent
   case default; error stop 'no such case'
   end select
@@ -92,12 +101,15 @@ contains
     integer :: n, seen
     complex(8) :: z
     n = 1
+    z = -1
+    !$omp target enter data map(to: z)
     z = 2
     !$omp target map(from: seen) if(on_device)
     n = n + 10
     z = z + 20
     seen = n + int(z%re)
     !$omp end target
+    !$omp target exit data map(delete: z)
     call expect(seen == 33 .and. n == 1 .and. z == 2, 'copies in the region')
   end subroutine
 
@@ -115,6 +127,22 @@ contains
     !$omp end target
     call rename(word)
     call expect(letter == 'o' .and. word == 'w!llo' .and. line == 'hello, worl?', 'the changes')
+  end subroutine
+
+  subroutine deferred_regions_keep_their_arguments
+    integer :: numbers(2, 3), gate, k
+    integer(omp_event_handle_kind) :: opened
+    numbers = 0
+    !$omp parallel num_threads(1)
+    !$omp task depend(out: gate) detach(opened)
+    !$omp end task
+    do k = 1, 3
+      call set_later(numbers(:, k), k, gate)
+    end do
+    call omp_fulfill_event(opened)
+    !$omp taskwait
+    !$omp end parallel
+    call expect(all(numbers(2, :) == [1, 2, 3]), 'those of its own call')
   end subroutine
 
   subroutine do_concurrent

@@ -18,7 +18,7 @@ program schedules
 
 contains
   subroutine chunks_of_threads
-    integer :: owners(0:23, 4), chunk, own, i
+    integer :: owners(0:23, 5), chunk, own, i
     chunk = 2
     !$omp target parallel num_threads(3) map(from: owners) private(own)
     !$omp do schedule(static)
@@ -38,9 +38,14 @@ contains
     do i = 0, 23
       owners(i, 4) = omp_get_thread_num()
     end do
+    own = chunk
+    !$omp do schedule(static, own)
+    do i = 0, 23
+      owners(i, 5) = omp_get_thread_num()
+    end do
     !$omp end target parallel
     do i = 0, 23
-      call expect(all(owners(i, :) == mod(i / [8, 5, 3, 4], 3)), 'chunks in turn')
+      call expect(all(owners(i, :) == mod(i / [8, 5, 3, 4, 2], 3)), 'chunks in turn')
     end do
   end subroutine
 
@@ -85,7 +90,11 @@ contains
       do i = 1, 100
         visits(i) = visits(i) + 100
       end do
-      call expect(total == 5050 .and. all(visits == 111), 'one visit of each')
+      !$omp target teams distribute if(target: on) num_teams(1) reduction(+: total)
+      do i = 1, 10
+        total = total + 1
+      end do
+      call expect(total == 5060 .and. all(visits == 111), 'one visit of each')
     end do
   end subroutine
 

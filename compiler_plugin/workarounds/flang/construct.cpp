@@ -100,6 +100,7 @@ bool Construct::read(CallInst &call) {
     }
     sizes_.push_back(read_size(size_list_, item));
   }
+  given_sizes_ = sizes_;
   if (bases_.empty())
     return false;
   // Only the last item's size and mapper follow its address.
@@ -173,6 +174,26 @@ void Construct::set_size(unsigned item, Value *size) {
   }
   sizes_[item] = size;
   store_item(builder, size_list_, item, size);
+}
+
+void Construct::drop_if(Value *condition, unsigned item) {
+  IRBuilder<> builder(filled_);
+  set_begin(item, builder.CreateSelect(condition, ConstantPointerNull::get(builder.getPtrTy()),
+                                       begin(item)));
+  if (can_set_sizes())
+    return set_size(item, builder.CreateSelect(condition, builder.getInt64(0), size(item)));
+  // The task has no room for sizes, but it sees the null address.
+  builder.SetInsertPoint(calls_[0]);
+  if (!sizes_in_task_) {
+    sizes_in_task_ = make_variable(builder, ArrayType::get(builder.getInt64Ty(), count()));
+    builder.CreateMemCpy(sizes_in_task_, Align(kWord), size_list_, Align(1), count() * kWord);
+    list_of(*calls_[0], kSizes).set(sizes_in_task_);
+  }
+  Value *address = builder.CreateLoad(
+      builder.getPtrTy(),
+      builder.CreateConstGEP1_32(builder.getPtrTy(), list_of(*calls_[0], kBegins), item));
+  store_item(builder, sizes_in_task_, item,
+             builder.CreateSelect(builder.CreateIsNull(address), builder.getInt64(0), size(item)));
 }
 
 void Construct::set_flags(unsigned item, uint64_t flags) {

@@ -12,6 +12,7 @@ enum MapFlag : uint64_t {
   kPointerAndObject = 0x10,
   kParameter = 0x20,
   kReturn = 0x40,
+  kPrivate = 0x80,
   kLiteral = 0x100,
   kImplicit = 0x200,
 };
@@ -24,6 +25,8 @@ public:
   Value *base(unsigned item) const { return bases_[item]->getValueOperand(); }
   Value *begin(unsigned item) const { return begins_[item]->getValueOperand(); }
   Value *size(unsigned item) const { return sizes_[item]; }
+  /// As flang has made it.
+  Value *given_size(unsigned item) const { return given_sizes_[item]; }
   uint64_t flags(unsigned item) const;
   bool has(unsigned item, uint64_t any_of) const { return (flags(item) & any_of) != 0; }
   bool has_mapper(unsigned item) const;
@@ -45,9 +48,13 @@ public:
   /// Where the list is complete, and new values are computed.
   Instruction *filled() const { return filled_; }
 
+  /// Moves `filled` on, to where the list has not been used yet.
+  void change_before(Instruction *later) { filled_ = later; }
   void set_base(unsigned item, Value *base);
   void set_begin(unsigned item, Value *begin);
   void set_size(unsigned item, Value *size);
+  /// Maps nothing for the item.
+  void drop_if(Value *condition, unsigned item);
   void set_flags(unsigned item, uint64_t flags);
   /// Has `mapper` map the item, under another name. Not in a task.
   void set_mapper_if(Value *condition, unsigned item, Value *mapper, Value *name);
@@ -74,7 +81,9 @@ private:
   SmallVector<StoreInst *> bases_;
   SmallVector<StoreInst *> begins_;
   SmallVector<Value *> sizes_;
+  SmallVector<Value *> given_sizes_;
   Value *size_list_ = nullptr;
+  Value *sizes_in_task_ = nullptr;
   Value *mapper_list_ = nullptr;
   Alternative other_mappers_;
   Alternative other_names_;

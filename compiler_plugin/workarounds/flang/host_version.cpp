@@ -1,7 +1,8 @@
 // The host runs its own version of a region when an `if` clause is false, or there is no device. In
-// that version, flang 22 gets `distribute parallel do` right only without clauses.
+// that version, flang 22 gets loops in `teams` right only without clauses.
 #include "passes.h"
 
+#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace libtarget::compiler_plugin {
@@ -20,26 +21,21 @@ Value *thread_at(IRBuilder<> &builder, Value *location) {
                             location);
 }
 
-void call_libomp(IRBuilder<> &builder, StringRef name, Value *location, ArrayRef<int> numbers) {
+void call_libomp(IRBuilder<> &builder, StringRef name, Value *location, ArrayRef<Value *> more) {
   SmallVector<Value *> arguments = {location, thread_at(builder, location)};
-  for (const int number : numbers)
-    arguments.push_back(builder.getInt32(number));
-  SmallVector<Type *> types(arguments.size(), builder.getInt32Ty());
-  types[0] = location->getType();
-  builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                         name, FunctionType::get(builder.getVoidTy(), types, false)),
-                     arguments);
+  append_range(arguments, more);
+  call_runtime(builder, name, builder.getVoidTy(), arguments);
 }
 
-/// libomp cannot share a loop among teams in a region that a false condition has made serial. It
-/// can in one of a single thread.
+/// Inside `teams`, libomp 19 fails an assertion in a region that a false condition has made
+/// serial. It does not in one of a single thread.
 void fork_always(CallInst &fork) {
   enum : unsigned { kLocation, kCount, kBody, kCondition, kCaptures };
   IRBuilder<> builder(&fork);
   Value *location = fork.getArgOperand(kLocation);
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(
       builder.CreateIsNull(fork.getArgOperand(kCondition)), &fork, false));
-  call_libomp(builder, "__kmpc_push_num_threads", location, {1});
+  call_libomp(builder, "__kmpc_push_num_threads", location, builder.getInt32(1));
 
   builder.SetInsertPoint(&fork);
   SmallVector<Value *> arguments(fork.arg_begin(), fork.arg_begin() + kCondition);
@@ -58,7 +54,8 @@ void make_one_team(CallInst &fork) {
     return;
   }
   IRBuilder<> builder(&fork);
-  call_libomp(builder, "__kmpc_push_num_teams_51", fork.getArgOperand(0), {1, 1, 0});
+  call_libomp(builder, "__kmpc_push_num_teams_51", fork.getArgOperand(0),
+              {builder.getInt32(1), builder.getInt32(1), builder.getInt32(0)});
 }
 
 /// For `dist_schedule`, flang divides the first thread's share again, and loses iterations. With
@@ -74,17 +71,45 @@ bool mend_loop(Function &body) {
   return !starts.empty() && !starts[0]->getCalledOperand()->getName().starts_with("__kmpc_dist_");
 }
 
+/// Each team's threads add to the result itself, and libomp keeps apart only those of one team.
+void guard_reductions(Function &body) {
+  for (Instruction &instruction : instructions(body)) {
+    auto *end = dyn_cast<CallInst>(&instruction);
+    if (!end || !end->getCalledOperand()->getName().starts_with("__kmpc_end_reduce"))
+      continue;
+    BasicBlock *start = end->getParent();
+    for (const DominatorTree tree(body); !start->getName().starts_with("reduce.switch.nonatomic");)
+      start = tree.getNode(start)->getIDom()->getBlock();
+    IRBuilder<> builder(start, start->getFirstInsertionPt());
+    Type *lock_type = ArrayType::get(builder.getInt64Ty(), 4);
+    auto *lock =
+        new GlobalVariable(*body.getParent(), lock_type, false, GlobalValue::InternalLinkage,
+                           Constant::getNullValue(lock_type), "teams_reduction_lock");
+    call_libomp(builder, "__kmpc_critical", end->getArgOperand(0), lock);
+    builder.SetInsertPoint(end);
+    call_libomp(builder, "__kmpc_end_critical", end->getArgOperand(0), lock);
+  }
+}
+
 } // namespace
 
 void mend_host_version(Function &region) {
-  for (Function *body : drop_begin(with_bodies(region))) {
+  CallInst *teams = first_call_in(region, "__kmpc_fork_teams");
+  if (!teams)
+    return;
+  // After a reduction of the teams, it would wait for threads that are not running.
+  while (CallInst *barrier = first_call_in(*body_of(*teams), "__kmpc_barrier"))
+    barrier->eraseFromParent();
+  const SmallVector<Function *> bodies = with_bodies(region);
+  for (Function *body : drop_begin(bodies)) {
     CallInst &fork = *call_site_of(*body);
     const StringRef entry = fork.getCalledOperand()->getName();
-    if (!entry.starts_with("__kmpc_fork_call") || !shares_loop_among_teams(*body))
-      continue;
-    if (CallInst *teams = first_call_in(region, "__kmpc_fork_teams"); mend_loop(*body) && teams)
-      make_one_team(*teams);
-    if (entry.ends_with("_if"))
+    if (entry.starts_with("__kmpc_fork_call") && shares_loop_among_teams(*body)) {
+      guard_reductions(*body);
+      if (mend_loop(*body))
+        make_one_team(*teams);
+    }
+    if (entry == "__kmpc_fork_call_if")
       fork_always(fork);
   }
 }

@@ -26,15 +26,23 @@ bool has_dependences(Function &body) {
   });
 }
 
-/// Whether the program may learn which thread runs an iteration. Flang's IR is the same for a
-/// `static` schedule as for none, so such a loop is divided as that says.
+/// Whether the program may learn which thread runs an iteration of a combined loop.
 bool may_see_division(Function &function) {
-  Function *outermost = &function;
-  while (is_outlined(*outermost))
-    outermost = call_site_of(*outermost)->getFunction();
-  return may_reach(*outermost, [](const Function *callee) {
+  return may_reach(function, [](const Function *callee) {
     return !callee || asks_for_own_number(callee) || callee->getName().starts_with("_QM") ||
            (callee->getName().ends_with("_") && !callee->getName().starts_with("omp_"));
+  });
+}
+
+/// Flang's IR is the same for a `static` schedule as for none, so this goes by the file's source.
+/// Even shares are right for both, but keep neighbouring threads from neighbouring addresses.
+bool needs_even_shares(CallInst &loop, const Sharing &sharing) {
+  if (sharing.among_teams && sharing.among_threads && !may_see_division(*loop.getFunction()))
+    return false;
+  return any_of(directives_of(*loop.getModule()), [&](StringRef directive) {
+    const bool is_static = directive.contains("(STATIC)") || directive.contains(":STATIC)");
+    return (is_static && (!sharing.among_teams || directive.contains("DISTRIBUTE"))) ||
+           (sharing.among_teams && directive.contains("DIST_SCHEDULE"));
   });
 }
 
@@ -62,10 +70,10 @@ Walk plan_walk(IRBuilder<> &builder, CallInst &loop, const Sharing &sharing, Sch
   const bool is_ordered =
       !sharing.among_teams &&
       (schedule.is_ordered || has_dependences(*cast<Function>(loop.getArgOperand(kBody))));
-  const bool is_seen = may_see_division(*loop.getFunction());
-  const bool threads_take_turns = schedule.thread_chunk ? schedule.thread_chunk == one : !is_seen;
+  const bool is_even = needs_even_shares(loop, sharing);
+  const bool threads_take_turns = schedule.thread_chunk ? schedule.thread_chunk == one : !is_even;
   const bool all_take_turns = (!sharing.among_threads || threads_take_turns) &&
-                              (!sharing.among_teams || (!schedule.team_chunk && !is_seen));
+                              (!sharing.among_teams || (!schedule.team_chunk && !is_even));
   if (is_ordered || all_take_turns) {
     Value *first = ask_runtime(builder, "__tgt_first_iteration", sharing);
     Value *step = is_ordered ? one : ask_runtime(builder, "__tgt_iteration_step", sharing);
@@ -75,7 +83,7 @@ Walk plan_walk(IRBuilder<> &builder, CallInst &loop, const Sharing &sharing, Sch
   }
   Value *even = builder.getInt64(0);
   Value *team_chunk = schedule.team_chunk ? schedule.team_chunk : even;
-  Value *thread_chunk = schedule.thread_chunk ? schedule.thread_chunk : is_seen ? even : one;
+  Value *thread_chunk = schedule.thread_chunk ? schedule.thread_chunk : is_even ? even : one;
   const auto first_from = [=, &builder](Value *start) {
     return ask_runtime(builder, "__tgt_scheduled_iteration", sharing,
                        {start, count, team_chunk, thread_chunk});

@@ -14,7 +14,8 @@ using namespace PatternMatch;
 
 /// The branches that test an argument's presence before each copy to `descriptor`. Empty if
 /// anything else fills it.
-SmallVector<Instruction *> guards_of(AllocaInst &descriptor) {
+SmallVector<Instruction *> guards_of(AllocaInst &descriptor,
+                                     function_ref<bool(Value *)> is_argument) {
   SmallVector<Instruction *> guards;
   for (User *user : descriptor.users()) {
     auto *copy = dyn_cast<MemCpyInst>(user);
@@ -26,7 +27,7 @@ SmallVector<Instruction *> guards_of(AllocaInst &descriptor) {
         !match(before->getTerminator(),
                m_Br(m_SpecificICmp(ICmpInst::ICMP_NE, m_PtrToInt(m_Value(argument)), m_Zero()),
                     m_SpecificBB(copy->getParent()), m_BasicBlock())) ||
-        !may_be_absent(argument))
+        !is_argument(argument))
       return {};
     guards.push_back(before->getTerminator());
   }
@@ -42,7 +43,7 @@ SmallPtrSet<Value *, 4> clear_copies(Module &module) {
       auto *variable = dyn_cast<AllocaInst>(&instruction);
       if (!variable || !is_descriptor(variable->getAllocatedType()))
         continue;
-      for (Instruction *guard : guards_of(*variable)) {
+      for (Instruction *guard : guards_of(*variable, may_be_absent)) {
         IRBuilder<>(guard).CreateStore(Constant::getNullValue(variable->getAllocatedType()),
                                        variable);
         copies.insert(variable);
@@ -73,9 +74,7 @@ void leave_out_if_absent(Construct &construct, unsigned item, SmallPtrSetImpl<Va
   } else {
     return;
   }
-  construct.set_begin(item, zero_if(builder, is_absent, construct.begin(item)));
-  if (construct.can_set_sizes())
-    construct.set_size(item, zero_if(builder, is_absent, construct.size(item)));
+  construct.drop_if(is_absent, item);
 }
 
 } // namespace
@@ -86,6 +85,11 @@ bool may_be_absent(Value *address) {
   if (const Descriptor descriptor = descriptor_behind(source))
     return isa<AllocaInst>(origin(descriptor.address));
   return isa<Argument, ExtractValueInst, PHINode, SelectInst>(source);
+}
+
+bool is_copy_of_argument(AllocaInst &descriptor) {
+  return is_descriptor(descriptor.getAllocatedType()) &&
+         !guards_of(descriptor, [](Value *) { return true; }).empty();
 }
 
 void mend_optional_arrays(Module &module, MutableArrayRef<Construct> constructs) {

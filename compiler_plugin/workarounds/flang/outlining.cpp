@@ -54,6 +54,18 @@ Value *contents_of(Place place) {
   return writer ? cast<StoreInst>(writer)->getValueOperand() : nullptr;
 }
 
+/// Of a struct that `site` hands to a body. In a loop's body, that may be a variable from further
+/// out.
+Value *contents_at(CallInst &site, Place place) {
+  for (Instruction &instruction :
+       reverse(make_range(site.getParent()->begin(), site.getIterator()))) {
+    if (auto *store = dyn_cast<StoreInst>(&instruction);
+        store && place_of(store->getPointerOperand()) == place)
+      return store->getValueOperand();
+  }
+  return contents_of(place);
+}
+
 /// What the call site passes for a parameter of a body. Null for the runtime's own.
 Value *actual_of(Argument &parameter) {
   Function &body = *parameter.getParent();
@@ -73,7 +85,7 @@ Value *actual_of(Argument &parameter) {
     return nullptr;
   constexpr unsigned kListOfParallel = 7;
   if (entry == "__kmpc_parallel_60")
-    return contents_of(place_of(site->getArgOperand(kListOfParallel)));
+    return contents_at(*site, place_of(site->getArgOperand(kListOfParallel)));
   return entry.starts_with("__kmpc_fork_") ? site->getArgOperand(site->arg_size() - 1) : nullptr;
 }
 
@@ -100,56 +112,91 @@ Value *step_back(Value *value) {
   const Place place = place_of(load->getPointerOperand());
   if (is_task(place.object) && place.offset == 0)
     return captures_of_task(place.object);
-  return load->getName().starts_with("loadgep_") || is_for_captures(place.object)
-             ? contents_of(place)
-             : nullptr;
+  if (CallInst *site =
+          load->getName().starts_with("loadgep_") ? call_site_of(*load->getFunction()) : nullptr)
+    return contents_at(*site, place);
+  return is_for_captures(place.object) ? contents_of(place) : nullptr;
 }
 
-void add_access(Access &access, Value *object, Function &function, SmallPtrSetImpl<Value *> &seen);
-
-void add_call(Access &access, CallBase &call, unsigned index, SmallPtrSetImpl<Value *> &seen) {
-  Function *callee = call.getCalledFunction();
-  const StringRef name = call.getCalledOperand()->getName();
-  if (isa<MemIntrinsic>(call)) {
-    access.writes |= index == 0;
-  } else if (name.starts_with("__atomic_")) {
-    access.is_atomic = true;
-    access.writes |= name != "__atomic_load" || index != 1;
-  } else if (callee && !callee->isDeclaration() && index < callee->arg_size()) {
-    if (!is_outlined(*callee))
-      add_access(access, callee->getArg(index), *callee, seen);
-  } else if (!isa<IntrinsicInst>(call) && !name.starts_with("_FortranACharacterCompare")) {
-    access.escapes = true;
-  }
-}
-
-void add_use(Access &access, Use &use, SmallPtrSetImpl<Value *> &seen) {
-  auto *user = cast<Instruction>(use.getUser());
-  if (auto *call = dyn_cast<CallBase>(user))
-    return add_call(access, *call, use.getOperandNo(), seen);
-  access.is_atomic |= user->isAtomic();
-  if (isa<StoreInst>(user) && use.getOperandNo() == 0)
-    access.escapes |= !is_for_captures(getUnderlyingObject(user->getOperand(1)));
-  else if (isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(user))
-    access.writes = true;
-  else if (isa<PtrToIntInst, ICmpInst>(user))
-    access.tests_presence = true;
-  else if (!isa<LoadInst, GetElementPtrInst, AddrSpaceCastInst>(user))
-    access.escapes = true;
-}
-
-void add_access(Access &access, Value *object, Function &function, SmallPtrSetImpl<Value *> &seen) {
-  if (!seen.insert(object).second)
-    return;
-  for (Function *each : with_bodies(function)) {
-    for (Instruction &instruction : instructions(each)) {
-      for (Use &use : instruction.operands()) {
-        if (use->getType()->isPointerTy() && object_of(use) == object)
-          add_use(access, use, seen);
-      }
+/// Follows an address to all its uses.
+class AccessFinder {
+public:
+  /// Uses around `function` do not count.
+  explicit AccessFinder(Function &function) {
+    for (Function *inner = &function; is_outlined(*inner);) {
+      inner = call_site_of(*inner)->getFunction();
+      around_.insert(inner);
     }
   }
-}
+
+  void follow(Value *address) {
+    if (!seen_.insert(address).second)
+      return;
+    for (Use &use : address->uses()) {
+      auto *user = cast<Instruction>(use.getUser());
+      if (isa<GetElementPtrInst, AddrSpaceCastInst>(user))
+        follow(user);
+      else if (isa<StoreInst>(user) && use.getOperandNo() == 0 &&
+               is_for_captures(object_of(user->getOperand(1))))
+        follow_capture(*cast<StoreInst>(user));
+      else if (!around_.contains(user->getFunction()))
+        count(use);
+    }
+  }
+
+  Access access;
+
+private:
+  void follow_capture(StoreInst &store) {
+    Function *body = nullptr;
+    for (Instruction *site = &store; site && !body; site = site->getNextNode())
+      body = body_of(*site);
+    if (!body) {
+      access.escapes = true;
+      return;
+    }
+    // A task gets a copy of the struct, so only the field is the same.
+    const int64_t field = local_place(store.getPointerOperand()).offset;
+    for (Instruction &load : body->getEntryBlock()) {
+      if (isa<LoadInst>(load) && load.getName().starts_with("loadgep_") &&
+          local_place(load.getOperand(0)).offset == field)
+        follow(&load);
+    }
+  }
+
+  void count(Use &use) {
+    auto *user = cast<Instruction>(use.getUser());
+    access.is_atomic |= user->isAtomic();
+    if (auto *call = dyn_cast<CallBase>(user))
+      count_argument(*call, use.getOperandNo());
+    else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(user) ||
+             (isa<StoreInst>(user) && use.getOperandNo() == 1))
+      access.writes = true;
+    else if (isa<PtrToIntInst, ICmpInst>(user))
+      access.tests_presence = true;
+    else if (!isa<LoadInst>(user))
+      access.escapes = true;
+  }
+
+  void count_argument(CallBase &call, unsigned index) {
+    Function *callee = call.getCalledFunction();
+    const StringRef name = call.getCalledOperand()->getName();
+    if (isa<MemIntrinsic>(call)) {
+      access.writes |= index == 0;
+    } else if (name.starts_with("__atomic_")) {
+      access.is_atomic = true;
+      access.writes |= name != "__atomic_load" || index != 1;
+    } else if (callee && !callee->isDeclaration() && index < callee->arg_size()) {
+      if (!is_outlined(*callee))
+        follow(callee->getArg(index));
+    } else if (!isa<IntrinsicInst>(call) && !name.starts_with("_FortranACharacterCompare")) {
+      access.escapes = true;
+    }
+  }
+
+  SmallPtrSet<Function *, 4> around_;
+  SmallPtrSet<Value *, 16> seen_;
+};
 
 } // namespace
 
@@ -240,10 +287,11 @@ Value *capture(Value *value, Function &body) {
   Argument *given = body.getArg(body.arg_size() - 1);
   CallInst *site = call_site_of(body);
   auto *captures = dyn_cast<AllocaInst>(origin(given));
-  if (!captures || !is_for_captures(captures) || captures->getFunction() != site->getFunction())
+  if (!captures || !is_for_captures(captures))
     return nullptr;
   Value *outer = capture(value, *site->getFunction());
-  if (!outer)
+  Value *address = capture(captures, *site->getFunction());
+  if (!outer || !address)
     return nullptr;
 
   // The struct becomes the first field of a longer one, so its own fields stay where they are.
@@ -251,17 +299,18 @@ Value *capture(Value *value, Function &body) {
   captures->setAllocatedType(longer);
   captures->setAlignment(std::max(captures->getAlign(), Align(sizeof(void *))));
   IRBuilder<> builder(site);
-  builder.CreateStore(outer, builder.CreateStructGEP(longer, captures, 1));
+  builder.CreateStore(
+      outer,
+      builder.CreateStructGEP(longer, builder.CreateAddrSpaceCast(address, builder.getPtrTy()), 1));
   builder.SetInsertPoint(body.getEntryBlock().begin());
   return builder.CreateLoad(value->getType(), builder.CreateStructGEP(longer, given, 1),
                             "loadgep_");
 }
 
 Access access_to(Value *object, Function &function) {
-  Access access;
-  SmallPtrSet<Value *, 8> seen;
-  add_access(access, object, function, seen);
-  return access;
+  AccessFinder finder(function);
+  finder.follow(object);
+  return finder.access;
 }
 
 Value *make_variable(IRBuilder<> &builder, Type *type) {

@@ -25,6 +25,7 @@ void mend_host_code(Module &module) {
   mend_sections(module, constructs);
   mend_scalars(constructs, notes);
   mend_optional_arrays(module, constructs);
+  for_each(constructs, mend_deferred_region);
   keep_default_devices(constructs);
   for (Function &region : make_filter_range(module, is_region))
     mend_host_version(region);

@@ -21,10 +21,15 @@ void mend_sections(Module &module, MutableArrayRef<Construct> constructs);
 
 /// Whether `address` may be that of an optional argument, and so null.
 bool may_be_absent(Value *address);
+/// Whether it is flang's copy of a dummy argument's descriptor, made for a construct.
+bool is_copy_of_argument(AllocaInst &descriptor);
 void mend_optional_arrays(Module &module, MutableArrayRef<Construct> constructs);
 
 /// For the scalars that a region uses and no clause names.
 void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes);
+
+/// Gives a region with `nowait` its own copy of what may change or end before it starts.
+void mend_deferred_region(Construct &construct);
 
 /// Has `target data` end on the device where it began.
 void keep_default_devices(ArrayRef<Construct> constructs);

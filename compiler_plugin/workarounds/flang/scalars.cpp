@@ -95,8 +95,8 @@ public:
       pass_absence();
       if (may_write)
         copy_on_host();
-    } else if (may_write && (construct_.flags(item_) & (kTo | kFrom)) == kTo) {
-      mend_wide_scalar(is_do_concurrent);
+    } else if ((construct_.flags(item_) & (kTo | kFrom)) == kTo) {
+      mend_wide_scalar(is_do_concurrent, may_write);
     }
   }
 
@@ -202,23 +202,27 @@ private:
   }
 
   /// What does not fit a word is mapped `to`, as is anything under `defaultmap(to)`.
-  void mend_wide_scalar(bool is_do_concurrent) {
+  void mend_wide_scalar(bool is_do_concurrent, bool may_write) {
     const auto has_default = [](StringRef directive) {
       return directive.contains("DEFAULTMAP(TO)") || directive.contains("DEFAULTMAP(TO:");
     };
-    if (!isa<ConstantInt>(construct_.size(item_)))
+    auto *global = dyn_cast<GlobalVariable>(construct_.base(item_));
+    if (!isa<ConstantInt>(construct_.size(item_)) || (global && global->isConstant()))
       return;
-    if (is_do_concurrent) {
+    if (is_do_concurrent && may_write) {
       construct_.set_flags(item_, construct_.flags(item_) | kFrom);
       return keep_apart_in_do_concurrent();
     }
-    if (any_of(directives_of(*region_.getParent()), has_default))
+    const bool is_text = construct_.begin(item_) != construct_.base(item_) ||
+                         (global && global->getValueType()->isArrayTy());
+    if ((is_text ? !may_write : bytes() <= sizeof(void *)) ||
+        any_of(directives_of(*region_.getParent()), has_default))
       return;
-    auto *global = dyn_cast<GlobalVariable>(construct_.base(item_));
-    if (construct_.begin(item_) != construct_.base(item_) ||
-        (global && global->getValueType()->isArrayTy()))
-      copy_back();
-    else
+    if (is_text)
+      return copy_back();
+    // Or the region would use a copy that is on the device already.
+    construct_.set_flags(item_, construct_.flags(item_) | kPrivate);
+    if (may_write)
       copy_on_host();
   }
 

@@ -128,7 +128,8 @@ SmallVector<Instruction *> values_before(CallInst &loop) {
     const DominatorTree tree(function);
     for (const DomTreeNode *node = tree.getNode(at->getParent()); node; node = node->getIDom()) {
       for (Instruction &each : reverse(*node->getBlock())) {
-        if (each.getType()->isIntegerTy() && tree.dominates(&each, at))
+        // Those with names are not the program's.
+        if (each.getType()->isIntegerTy() && !each.hasName() && tree.dominates(&each, at))
           values.push_back(&each);
       }
     }

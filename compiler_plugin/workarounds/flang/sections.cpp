@@ -47,8 +47,7 @@ public:
     if (construct_.has(item_, kLiteral) || !find_array())
       return;
     if (any_of(dimensions_, is_written_empty)) {
-      if (construct_.can_set_sizes())
-        construct_.set_size(item_, number(0));
+      construct_.drop_if(builder_.getTrue(), item_);
     } else if (find_skipped() && find_counts() && find_layout()) {
       rewrite();
     } else if (has_wrong_address()) {
@@ -100,6 +99,11 @@ private:
     while (unit_->isArrayTy())
       unit_ = unit_->getArrayElementType();
     uint64_t index = place.offset / function().getDataLayout().getTypeAllocSize(unit_);
+    if (rank() > 1 && extents.size() == 1) {
+      data_ = construct_.base(item_);
+      refuse_gaps_in_common_block();
+      return false;
+    }
     if (extents.size() == rank() + 1) {
       index_ = number(static_cast<int64_t>(index));
       return true;
@@ -107,6 +111,20 @@ private:
     for (const auto [dimension, extent] : zip(dimensions_, extents))
       dimension.skipped = builder_.getInt64(std::exchange(index, index / extent) % extent);
     return rank() > 1 && extents.size() == rank();
+  }
+
+  /// Such an array has no type. A section of it surely has gaps if it leaves out the start of one
+  /// dimension, and has several subscripts in a later one.
+  void refuse_gaps_in_common_block() {
+    bool is_partial = false;
+    for (const auto [i, dimension] : enumerate(dimensions_)) {
+      const Subscript &text = dimension.text;
+      if (is_partial && text.is_triplet() && (text.lower().empty() || text.lower() != text.upper()))
+        return construct_.refuse(named_,
+                                 "is not contiguous, and flang 22 leaves out the shape of an "
+                                 "array in a common block; name the whole array");
+      is_partial |= number_in(text.lower()) && distance_to(text.lower(), i) != number(0);
+    }
   }
 
   unsigned depth() const { return split_outermost(construct_.name(named_), '%').size() - 1; }
