@@ -65,3 +65,16 @@ install_packages() {
     sed -n 's/^Remv \([^ ]*\).*/This replaces: \1/p'
   "${as_root[@]}" apt-get -qq install --yes --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# Debian 12 lacks the clangs that have these ABIs. Without them, their tests are skipped.
+install_other_clangs() {
+  command -v micromamba >/dev/null || return 0
+  local version folder
+  for version in 17 18 21; do
+    folder=build/compilers/clang-$version
+    [ ! -x "$folder/bin/clang-linker-wrapper" ] || continue
+    echo "Installing clang $version from conda-forge in $folder"
+    micromamba create --quiet --yes --prefix "$PWD/$folder" --override-channels \
+      --channel conda-forge "clang=$version" "clang-tools=$version" "llvm-openmp=$version" >/dev/null
+  done
+}

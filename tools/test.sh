@@ -20,6 +20,7 @@ for step; do
   esac
 done
 install_packages "${packages[@]}"
+[[ " $* " != *" release "* ]] || install_other_clangs
 
 build() {
   cmake --preset "$1"

@@ -105,6 +105,25 @@ build_program("${here}/libbetween.so" 22 teams_across_libraries.c PLAIN NEEDS "$
 add_cases(22 teams_across_libraries.c NEEDS "${here}/libbetween.so"
   LINK "-L${here}" -lbetween "-Wl,-rpath,${here}")
 
+# The ABIs that Debian has no compiler for; clang 20 shares 21's. tools/test.sh installs them.
+foreach(version 17 18 21)
+  set(home "${PROJECT_BINARY_DIR}/compilers/clang-${version}")
+  set(TGT_CLANG_${version} "${home}/bin/clang-${version}")
+  if(EXISTS "${TGT_CLANG_${version}}")
+    set(flags_for_${version} -nogpulib -Wno-unknown-warning-option -isystem "${home}/include")
+    # Their C library is older than the machine's, which the runtime was linked with.
+    set(link_flags_for_${version} -nogpulib -Qunused-arguments -Wl,--allow-shlib-undefined
+      "-L${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtarget/compat" "-L${home}/lib"
+      "-Wl,--enable-new-dtags,-rpath,${home}/lib")
+    add_cases(${version} abi.c NEEDS tgt_runtime)
+  elseif(NOT TGT_SANITIZE)
+    add_test(NAME clang${version} COMMAND "${CMAKE_COMMAND}" -E echo
+      "skipped: tools/test.sh installs clang ${version} only where there is micromamba")
+    set_tests_properties(clang${version} PROPERTIES
+      LABELS openmp SKIP_REGULAR_EXPRESSION "skipped: ")
+  endif()
+endforeach()
+
 # The same compiler with `tgt flags`, and without the names of -g.
 if(TARGET tgt_compiler_plugin)
   set(TGT_CLANG_plugin "${TGT_CLANG_22}")
