@@ -32,8 +32,12 @@ void before_optimizer(Module &module) {
     pass_exact_sections(module);
     make_mappers_recurse(module);
   }
-  if (is_for_openmp_on_gpu(module))
+  if (is_for_openmp_on_gpu(module)) {
+    put_off_spmdization(module);
     lower_for_gpu(module);
+  } else if (is_for_device(module)) {
+    capture_forked_variables(module);
+  }
 }
 
 void after_optimizer(Module &module) {
@@ -55,6 +59,12 @@ void start_image(Module &module) {
   is_first_time(module, "libtarget.mended");
   is_first_time(module, "libtarget.finished");
   unshare_variables(module);
+  allow_spmdization(module);
+}
+
+void after_openmp_optimizer(Module &module) {
+  finish_spmdization(module);
+  request_threads(module);
 }
 
 template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
@@ -73,8 +83,8 @@ void add_passes(PassBuilder &builder) {
       [](StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (name == "libtarget-start-image")
           passes.addPass(Pass<start_image>());
-        else if (name == "libtarget-request-threads")
-          passes.addPass(Pass<request_threads>());
+        else if (name == "libtarget-after-openmp-opt")
+          passes.addPass(Pass<after_openmp_optimizer>());
         else if (name == "libtarget-finish-image")
           passes.addPass(Pass<finish_image>());
         else

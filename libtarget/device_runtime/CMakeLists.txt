@@ -55,7 +55,7 @@ endforeach()
 # its true type only from an instcombine after that. It is a file, since shells would not pass it on.
 # It can hold one option only. The compiler plugin has the passes that are named after libtarget.
 file(CONFIGURE OUTPUT "${folder}/passes.rsp" CONTENT "--lto-newpm-passes=libtarget-start-image,\
-openmp-opt-postlink,libtarget-request-threads,\
+openmp-opt-postlink,libtarget-after-openmp-opt,\
 globaldce,always-inline,function(instcombine<no-verify-fixpoint>),\
 cgscc(inline,function(sroa,early-cse,simplifycfg)),default<O2>,\
 libtarget-finish-image,globaldce\n")

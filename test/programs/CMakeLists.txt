@@ -132,6 +132,7 @@ if(TARGET tgt_compiler_plugin)
   foreach(source mappers.c sections.cpp updates.c variables.c)
     add_cases(plugin ${source})
   endforeach()
+  add_cases(plugin sharing.c COMPILE -O2)
 endif()
 
 get_directory_property(programs programs)

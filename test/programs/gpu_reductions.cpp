@@ -3,7 +3,7 @@
 
 #include <complex>
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): OpenMP reduces these.
+// NOLINTBEGIN(modernize-avoid-c-arrays, bugprone-narrowing-conversions): the types are the subject.
 
 namespace {
 
@@ -34,7 +34,7 @@ struct Counter {
 
 template <typename T> bool counts_up(const T *values, int count, int step) {
   for (int i = 0; i < count; ++i) {
-    if (values[i] != static_cast<T>(step * (i + 1)))
+    if (values[i] != static_cast<T>(step * (i + 1L)))
       return false;
   }
   return true;
@@ -136,4 +136,4 @@ CASE(teams_combine_in_the_same_order_every_time) {
   EXPECT(mixed == expected);
 }
 
-// NOLINTEND(modernize-avoid-c-arrays)
+// NOLINTEND(modernize-avoid-c-arrays, bugprone-narrowing-conversions)

@@ -163,7 +163,7 @@ CASE(a_scalar_that_each_iteration_assigns_first_stays_its_own) {
 
   int sum = 0;
 #pragma omp target teams distribute num_teams(4) thread_limit(kThreads)
-  for (int row = 0; row < 4; ++row) {
+  for (int row = 0; row < 4; ++row) { // NOLINT(modernize-loop-convert)
     sum = 0;
 #pragma omp parallel for
     for (int i = 0; i < 100; ++i) {
@@ -219,6 +219,45 @@ CASE(serial_code_takes_none_of_a_regions_threads) {
     count_threads(300, counts[1]);
   }
   EXPECT(counts[0] == kThreads && counts[1] == 302);
+}
+
+/// LLVM has all threads run such serial code, and only the first write.
+CASE(serial_code_reads_and_writes_in_its_own_order) {
+  int round = 0;
+  int count = 0;
+#pragma omp target map(round, count)
+  while (round < 3) {
+    ++round;
+#pragma omp parallel num_threads(200)
+#pragma omp atomic
+    ++count;
+  }
+  EXPECT(round == 3 && count == 600);
+
+  int values[kThreads]{};
+#pragma omp target teams num_teams(1) firstprivate(values) map(count)
+  {
+    values[kThreads - 1] = 5;
+#pragma omp parallel num_threads(200)
+#pragma omp atomic
+    ++values[kThreads - 1];
+    count = values[values[0] + kThreads - 1];
+  }
+  EXPECT(count == 205);
+}
+
+CASE(allocated_variables_belong_to_their_threads) {
+  int right = 0;
+#pragma omp target parallel num_threads(kThreads) reduction(+ : right)                             \
+    allocate(omp_pteam_mem_alloc : right) uses_allocators(omp_pteam_mem_alloc)
+  {
+    int own = omp_get_thread_num();
+#pragma omp allocate(own) allocator(omp_large_cap_mem_alloc) align(64)
+#pragma omp barrier
+    const volatile auto place = reinterpret_cast<uintptr_t>(&own);
+    right += own == omp_get_thread_num() && place % 64 == 0;
+  }
+  EXPECT(right == kThreads);
 }
 
 CASE(an_allocator_keeps_to_its_pool) {

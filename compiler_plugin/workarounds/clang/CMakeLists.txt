@@ -1,4 +1,5 @@
-target_sources(tgt_compiler_plugin PRIVATE indirect_calls.cpp recursive_mappers.cpp sections.cpp)
+target_sources(tgt_compiler_plugin PRIVATE
+  forked_variables.cpp indirect_calls.cpp recursive_mappers.cpp sections.cpp)
 
 # A library of its own, since flang could not load one that needs clang's symbols.
 tgt_add_compiler_plugin(tgt_frontend_plugin frontend_plugin frontend.cpp)

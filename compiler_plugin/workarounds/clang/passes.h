@@ -16,4 +16,7 @@ void make_mappers_recurse(Module &module);
 /// device's module after the optimiser, which resolves most such calls.
 void translate_indirect_calls(Module &module);
 
+/// Runs on the host device's module, before the optimiser.
+void capture_forked_variables(Module &module);
+
 } // namespace libtarget::compiler_plugin

@@ -3,20 +3,6 @@
 #include <clang/AST/Attr.h>
 
 namespace libtarget::frontend_plugin {
-namespace {
-
-bool holds_address(QualType type) {
-  const Type &element = *type->getBaseElementTypeUnsafe();
-  const CXXRecordDecl *record = element.getAsCXXRecordDecl();
-  if (!record)
-    return element.isPointerOrReferenceType();
-  return any_of(record->fields(),
-                [](const FieldDecl *each) { return holds_address(each->getType()); }) ||
-         any_of(record->bases(),
-                [](const CXXBaseSpecifier &each) { return holds_address(each.getType()); });
-}
-
-} // namespace
 
 void pin_reduced_objects(OMPExecutableDirective &directive) {
   for (const OMPReductionClause *clause : directive.getClausesOfKind<OMPReductionClause>()) {

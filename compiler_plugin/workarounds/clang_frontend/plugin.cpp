@@ -1,4 +1,5 @@
 // Mends how clang 22 shares variables in a target region, where that leaves no trace in the IR.
+#include "allocated_variables.h"
 #include "pinned_reductions.h"
 #include "private_copies.h"
 
@@ -45,10 +46,20 @@ private:
       return true;
     if (isOpenMPTargetExecutionDirective(directive->getDirectiveKind()))
       share_private_copies(*context_, *directive);
-    if (context_->getTargetInfo().getTriple().isGPU())
+    if (is_for_gpu()) {
+      keep_allocated_copies_local(*directive);
       pin_reduced_objects(*directive);
+    }
     return true;
   }
+
+  bool VisitVarDecl(VarDecl *variable) override {
+    if (is_for_gpu() && !variable->getDeclContext()->isDependentContext())
+      keep_allocated_variable_local(*variable);
+    return true;
+  }
+
+  bool is_for_gpu() const { return context_->getTargetInfo().getTriple().isGPU(); }
 
   ASTContext *context_ = nullptr;
   LangOptions &options_;

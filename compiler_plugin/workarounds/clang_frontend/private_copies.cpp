@@ -233,14 +233,17 @@ void share_within_target(ASTContext &context, OMPExecutableDirective &target,
   const std::optional<Capture> &outermost = by_teams ? by_teams : by_threads;
   if (!context.getTargetInfo().getTriple().isGPU() || !outermost)
     return;
-  if (type->isConstantSizeType() && type.isTriviallyCopyableType(context))
+  // The first team's destructor would free what the others still use.
+  const bool may_own_memory = type.isDestructedType() && holds_address(type);
+  if (type->isConstantSizeType() && !may_own_memory)
     return share_among_teams(context, *outermost);
   DiagnosticsEngine &diagnostics = context.getDiagnostics();
-  diagnostics.Report(outermost->how.getLocation(),
-                     diagnostics.getCustomDiagID(
-                         DiagnosticsEngine::Error,
-                         "libtarget: error: the teams share %0, which is private to the target "
-                         "region, but on a GPU each would construct its own; map it instead"))
+  diagnostics.Report(
+      outermost->how.getLocation(),
+      diagnostics.getCustomDiagID(
+          DiagnosticsEngine::Error,
+          "libtarget: error: the teams may change %0, which is private to the target "
+          "region, but on a GPU each would construct its own; map it instead"))
       << &variable;
 }
 

@@ -82,6 +82,38 @@ private:
   llvm::SmallPtrSet<const FunctionDecl *, 8> seen_;
 };
 
+/// Finds whether a method that is not `const` can really change its object.
+class Mutation {
+public:
+  bool is_in(const CXXMethodDecl &method) {
+    return !method.isConst() && seen_.insert(&method).second &&
+           (!method.hasBody() || method.isVirtual() || is_in(method.getBody()));
+  }
+
+private:
+  static bool is_this(const Expr &expression) {
+    return isa<CXXThisExpr>(expression.IgnoreParenImpCasts());
+  }
+
+  bool is_in(const Stmt *statement) {
+    if (!statement)
+      return false;
+    if (const auto *read = dyn_cast<ImplicitCastExpr>(statement);
+        read && read->getCastKind() == CK_LValueToRValue) {
+      const auto *member = dyn_cast<MemberExpr>(read->getSubExpr()->IgnoreParens());
+      if (member && is_this(*member->getBase()))
+        return false;
+    }
+    const auto is_in_part = [&](const Stmt *part) { return is_in(part); };
+    if (const auto *call = dyn_cast<CXXMemberCallExpr>(statement);
+        call && call->getMethodDecl() && is_this(*call->getImplicitObjectArgument()))
+      return is_in(*call->getMethodDecl()) || any_of(call->arguments(), is_in_part);
+    return isa<CXXThisExpr>(statement) || any_of(statement->children(), is_in_part);
+  }
+
+  llvm::SmallPtrSet<const CXXMethodDecl *, 8> seen_;
+};
+
 /// Goes through a region in the order in which a team or a thread runs it.
 class Walk {
 public:
@@ -139,6 +171,23 @@ private:
     }
   }
 
+  /// Returns whether it calls one of the variable's methods which only reads it.
+  bool visit_reading_call(const CallExpr &call) {
+    const auto *method = dyn_cast_if_present<CXXMethodDecl>(call.getDirectCallee());
+    const auto *by_name = dyn_cast<CXXMemberCallExpr>(&call);
+    if (!method || !method->isImplicitObjectMemberFunction() ||
+        !(by_name || isa<CXXOperatorCallExpr>(call)))
+      return false;
+    const Expr &object = by_name ? *by_name->getImplicitObjectArgument() : *call.getArg(0);
+    if (variable_of(object) != &variable_ || Mutation().is_in(*method))
+      return false;
+    visit_indices(object);
+    for (const Expr *argument : drop_begin(call.arguments(), by_name ? 0 : 1))
+      visit(argument);
+    may_read_others |= !is_own_;
+    return true;
+  }
+
   /// Returns whether it is an access to the variable.
   bool visit_access(const Expr &expression) {
     if (const auto *assignment = dyn_cast<BinaryOperator>(&expression);
@@ -150,6 +199,8 @@ private:
       is_own_ |= isa<DeclRefExpr>(assignment->getLHS()->IgnoreParens());
       return true;
     }
+    if (const auto *call = dyn_cast<CallExpr>(&expression); call && visit_reading_call(*call))
+      return true;
     const auto *conversion = dyn_cast<ImplicitCastExpr>(&expression);
     const bool only_reads =
         conversion && (conversion->getCastKind() == CK_LValueToRValue ||
@@ -223,6 +274,17 @@ const VarDecl *variable_of(const Expr &expression) {
   const auto *name = dyn_cast<DeclRefExpr>(&bare);
   const auto *variable = name ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
   return variable ? variable->getCanonicalDecl() : nullptr;
+}
+
+bool holds_address(QualType type) {
+  const Type &element = *type->getBaseElementTypeUnsafe();
+  const CXXRecordDecl *record = element.getAsCXXRecordDecl();
+  if (!record)
+    return element.isPointerOrReferenceType();
+  return any_of(record->fields(),
+                [](const FieldDecl *each) { return holds_address(each->getType()); }) ||
+         any_of(record->bases(),
+                [](const CXXBaseSpecifier &each) { return holds_address(each.getType()); });
 }
 
 bool privatizes(const OMPExecutableDirective &directive, const VarDecl &variable) {

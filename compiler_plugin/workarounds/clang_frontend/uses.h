@@ -12,6 +12,9 @@ using namespace clang;
 /// The variable of which `expression` is the whole or a part; null if it is none's.
 const VarDecl *variable_of(const Expr &expression);
 
+/// Whether a pointer or a reference is among its parts.
+bool holds_address(QualType type);
+
 /// Whether a clause gives the construct's teams or threads copies of their own. Those that clang
 /// adds to a combined construct are meant for `target` alone, and do not count.
 bool privatizes(const OMPExecutableDirective &directive, const VarDecl &variable);

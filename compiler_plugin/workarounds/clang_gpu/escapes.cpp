@@ -107,6 +107,7 @@ public:
     while (std::exchange(has_new_entries_, false)) {
       found_.clear();
       add(&variable_, 0);
+      // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
       for (size_t next = 0; next < found_.size(); ++next) {
         const auto [value, depth] = found_[next];
         if (any_of(value->uses(), [&](Use &use) { return follow(use, depth); }))

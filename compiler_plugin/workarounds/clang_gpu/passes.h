@@ -23,6 +23,12 @@ void unshare_variables(Module &module);
 /// Runs at the link. Tells the host of the threads that `widen_generic_kernels` has made room for.
 void request_threads(Module &module);
 
+/// For a GPU's module from either compiler: before the compiler's optimiser, and then before and
+/// after LLVM's OpenMP optimiser at the link.
+void put_off_spmdization(Module &module);
+void allow_spmdization(Module &module);
+void finish_spmdization(Module &module);
+
 void mend_clang_reductions(Module &module);
 void mend_last_values(Module &module);
 void mend_debug_bodies(Module &module);

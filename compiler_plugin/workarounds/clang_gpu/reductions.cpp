@@ -143,7 +143,7 @@ private:
     return entries_.size() - 1;
   }
 
-  /// Null if it is a constant. `allocate` takes the place of `alloca`.
+  /// Null if it is a constant.
   Value *run_time_size_of(Value &variable) const {
     IRBuilder<> builder(&call_);
     if (auto *array = dyn_cast<AllocaInst>(&variable);
@@ -151,12 +151,7 @@ private:
       return builder.CreateMul(
           builder.CreateZExtOrTrunc(array->getArraySize(), builder.getInt64Ty()),
           builder.getInt64(call_.getDataLayout().getTypeAllocSize(array->getAllocatedType())));
-    auto *allocation = dyn_cast<CallInst>(&variable);
-    // The size comes last but for the allocator.
-    Value *size = allocation && allocation->arg_size() > 2
-                      ? allocation->getArgOperand(allocation->arg_size() - 2)
-                      : nullptr;
-    return size && !isa<Constant>(size) ? size : nullptr;
+    return nullptr;
   }
 
   /// `copy` is where clang's shuffle puts the variable of another lane.
@@ -338,7 +333,7 @@ private:
 
 void mend_clang_reductions(Module &module) {
   // Each thread takes its indirect items from the heap, which a full grid would exhaust.
-  constexpr int64_t kTeamsOnHeap = 16;
+  constexpr int64_t kTeamsOnHeap = 8;
   DenseMap<Function *, uint64_t> place_bytes;
   SmallPtrSet<Function *, 8> on_heap;
   for (const char *name : {kAmongThreads, kAmongTeams}) {
