@@ -43,7 +43,8 @@ subroutine fetch(a, b)
   !$omp   b(:, ::2))
 end
 FORTRAN
-expect 1 "libtarget: error: flang 22 drops the stride of 'b\(" flang-22 "${flags[@]}" -c stride.f90
+expect 1 "libtarget: error: flang 22 drops the stride of 'b\(" \
+  flang-22 "${flags[@]}" -fopenmp-version=52 -c stride.f90
 
 cat >gaps.f90 <<'FORTRAN'
 real :: a(9, 9)
@@ -52,7 +53,7 @@ real :: a(9, 9)
 !$omp taskwait
 end
 FORTRAN
-flang-22 "${flags[@]}" gaps.f90 -o gaps
+flang-22 "${flags[@]}" -fopenmp-version=52 gaps.f90 -o gaps
 expect 1 "libtarget: error: 'a\(2,1:9\)' at .*gaps.f90:1 is not contiguous" ./gaps
 
 # The stand-in for ptxas has survived the installation.
