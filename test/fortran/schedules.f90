@@ -94,7 +94,15 @@ contains
       do i = 1, 10
         total = total + 1
       end do
-      call expect(total == 5060 .and. all(visits == 111), 'one visit of each')
+      !$omp parallel num_threads(2)
+      !$omp single
+      !$omp target teams distribute parallel do if(on)
+      do i = 1, 100
+        visits(i) = visits(i) + 1000
+      end do
+      !$omp end single
+      !$omp end parallel
+      call expect(total == 5060 .and. all(visits == 1111), 'one visit of each')
     end do
   end subroutine
 

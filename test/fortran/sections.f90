@@ -6,6 +6,7 @@ module section_data
     integer :: fixed(4, 5)
     integer, allocatable :: cube(:, :, :)
   end type
+  !$omp declare mapper(part: holder :: h) map(h%cube(2:3, 3, 2))
 contains
   ! The device's copy becomes all 1, and the host's all 0.
   subroutine split(a, n)
@@ -162,6 +163,11 @@ contains
     integer :: k
     k = 3
     allocate(h%cube(4, 5, 3))
+    h%cube = 0
+    !$omp target map(mapper(part), tofrom: h)
+    h%cube(2:3, 3, 2) = 1
+    !$omp end target
+    call expect(all(h%cube(2:3, 3, 2) == 1) .and. sum(h%cube) == 2, "a mapper's section")
     !$omp target enter data map(alloc: h%fixed, h%cube)
     call split(h%fixed, 20)
     call split(h%cube, 60)

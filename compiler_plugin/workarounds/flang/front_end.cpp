@@ -21,7 +21,7 @@ std::vector<std::string> read_command_line() {
                           "it cannot read; mount /proc");
   SmallVector<const char *> words;
   for (const StringRef word : split((*file)->getBuffer().drop_back(), '\0'))
-    words.push_back(word.data());
+    words.push_back(word.begin());
   BumpPtrAllocator memory;
   consumeError(cl::ExpansionContext(memory, cl::TokenizeGNUCommandLine).expandResponseFiles(words));
   return {words.begin(), words.end()};

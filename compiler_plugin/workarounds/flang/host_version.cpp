@@ -27,8 +27,38 @@ void call_libomp(IRBuilder<> &builder, StringRef name, Value *location, ArrayRef
   call_runtime(builder, name, builder.getVoidTy(), arguments);
 }
 
-/// Inside `teams`, libomp 19 fails an assertion in a region that a false condition has made
-/// serial. It does not in one of a single thread.
+/// libomp 19's entry for the combined loop fails an assertion if the teams are inside a parallel
+/// region. So the team's share is taken here, and only that goes to libomp.
+void share_among_teams(CallInst &start) {
+  enum : unsigned { kLower = 4, kUpper, kTeamUpper };
+  Type *index = start.getArgOperand(start.arg_size() - 1)->getType();
+  IRBuilder<> builder(&start);
+  const auto ask = [&](StringRef routine) {
+    return builder.CreateZExt(call_runtime(builder, routine, builder.getInt32Ty()), index);
+  };
+  Value *one = ConstantInt::get(index, 1);
+  Value *teams = ask("omp_get_num_teams");
+  Value *count = builder.CreateAdd(builder.CreateLoad(index, start.getArgOperand(kUpper)), one);
+  const auto start_of = [&](Value *team) {
+    return builder.CreateAdd(
+        builder.CreateMul(builder.CreateUDiv(count, teams), team),
+        builder.CreateBinaryIntrinsic(Intrinsic::umin, team, builder.CreateURem(count, teams)));
+  };
+  Value *team = ask("omp_get_team_num");
+  builder.CreateStore(start_of(team), start.getArgOperand(kLower));
+  builder.CreateStore(builder.CreateSub(start_of(builder.CreateAdd(team, one)), one),
+                      start.getArgOperand(kUpper));
+
+  SmallVector<Value *> arguments(start.args());
+  arguments.erase(&arguments[kTeamUpper]);
+  call_runtime(builder,
+               index->isIntegerTy(64) ? "__kmpc_for_static_init_8u" : "__kmpc_for_static_init_4u",
+               builder.getVoidTy(), arguments);
+  start.eraseFromParent();
+}
+
+/// Inside `teams`, libomp 19 miscounts the teams and threads of a region that a false condition has
+/// made serial. It does not for one of a single thread.
 void fork_always(CallInst &fork) {
   enum : unsigned { kLocation, kCount, kBody, kCondition, kCaptures };
   IRBuilder<> builder(&fork);
@@ -68,7 +98,10 @@ bool mend_loop(Function &body) {
   }
   if (starts.size() == 2 && starts[0]->getParent() == starts[1]->getParent())
     starts.pop_back_val()->eraseFromParent();
-  return !starts.empty() && !starts[0]->getCalledOperand()->getName().starts_with("__kmpc_dist_");
+  if (starts.empty() || !starts[0]->getCalledOperand()->getName().starts_with("__kmpc_dist_"))
+    return !starts.empty();
+  share_among_teams(*starts[0]);
+  return false;
 }
 
 /// Each team's threads add to the result itself, and libomp keeps apart only those of one team.
@@ -100,17 +133,16 @@ void mend_host_version(Function &region) {
   // After a reduction of the teams, it would wait for threads that are not running.
   while (CallInst *barrier = first_call_in(*body_of(*teams), "__kmpc_barrier"))
     barrier->eraseFromParent();
-  const SmallVector<Function *> bodies = with_bodies(region);
+  const SmallVector<Function *> bodies = with_bodies(*body_of(*teams));
   for (Function *body : drop_begin(bodies)) {
-    CallInst &fork = *call_site_of(*body);
-    const StringRef entry = fork.getCalledOperand()->getName();
-    if (entry.starts_with("__kmpc_fork_call") && shares_loop_among_teams(*body)) {
-      guard_reductions(*body);
-      if (mend_loop(*body))
-        make_one_team(*teams);
-    }
-    if (entry == "__kmpc_fork_call_if")
-      fork_always(fork);
+    if (CallInst *fork = call_site_of(*body);
+        fork->getCalledOperand()->getName() == "__kmpc_fork_call_if")
+      fork_always(*fork);
+    if (!shares_loop_among_teams(*body))
+      continue;
+    guard_reductions(*body);
+    if (mend_loop(*body))
+      make_one_team(*teams);
   }
 }
 

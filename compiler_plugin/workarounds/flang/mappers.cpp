@@ -1,8 +1,10 @@
 // Flang 22 does not apply a default mapper inside its own declaration. One with `map(n, n%next)`
-// maps two nodes of a list, and leaves a host address in the second.
+// maps two nodes of a list, and leaves a host address in the second. A mapper's sections have wrong
+// addresses too.
 #include "array_layout.h"
 #include "passes.h"
 
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace libtarget::compiler_plugin {
@@ -31,15 +33,33 @@ unsigned type_field(const StructType &descriptor) {
   return field >= kDimensions && descriptor.getElementType(field)->isPointerTy() ? field : 0;
 }
 
+/// The index of a section is (last * extent + next) * extent ... + first, where flang has 1 for the
+/// extent of a dimension with a plain subscript.
+void mend_index(Value *index, const Descriptor &descriptor) {
+  using namespace PatternMatch;
+  Instruction *scaled = nullptr;
+  for (unsigned dimension = 0;
+       dimension + 1 < descriptor.rank() &&
+       match(index, m_Add(m_CombineAnd(m_Instruction(scaled), m_Mul(m_Value(index), m_Value())),
+                          m_Value()));
+       ++dimension) {
+    IRBuilder<> builder(scaled);
+    scaled->setOperand(1, descriptor.load(builder, dimension, kExtent));
+  }
+}
+
 } // namespace
 
-void make_flang_mappers_recurse(Module &module) {
+void mend_mappers(Module &module) {
   for (CallInst *push : calls_to(module, "__tgt_push_mapper_component")) {
     Function &mapper = *push->getFunction();
     Value *data = push->getArgOperand(kBegin);
-    if (auto *section = dyn_cast<GetElementPtrInst>(data))
+    auto *section = dyn_cast<GetElementPtrInst>(data);
+    if (section)
       data = section->getPointerOperand();
     const Descriptor descriptor = descriptor_behind(data);
+    if (section && descriptor)
+      mend_index(section->getOperand(1), descriptor);
     GlobalVariable *own_type = type_information(mapper);
     if (!mapper.getName().contains("omp_default_mapper") || !own_type || !descriptor ||
         descriptor.address != push->getArgOperand(kBase) || type_field(*descriptor.type) == 0)

@@ -80,11 +80,12 @@ void leave_out_if_absent(Construct &construct, unsigned item, SmallPtrSetImpl<Va
 } // namespace
 
 bool may_be_absent(Value *address) {
-  // A character comes out of a pair with its length, and a descriptor out of a test for presence.
+  // A character comes out of a pair with its length, a descriptor out of a test for presence, and a
+  // host procedure's argument out of a struct.
   Value *source = origin(address);
   if (const Descriptor descriptor = descriptor_behind(source))
     return isa<AllocaInst>(origin(descriptor.address));
-  return isa<Argument, ExtractValueInst, PHINode, SelectInst>(source);
+  return isa<Argument, ExtractValueInst, LoadInst, PHINode, SelectInst>(source);
 }
 
 bool is_copy_of_argument(AllocaInst &descriptor) {

@@ -29,7 +29,7 @@ void mend_host_code(Module &module) {
   keep_default_devices(constructs);
   for (Function &region : make_filter_range(module, is_region))
     mend_host_version(region);
-  make_flang_mappers_recurse(module);
+  mend_mappers(module);
   leave_notes(module, std::move(notes));
 }
 

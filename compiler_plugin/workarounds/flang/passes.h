@@ -35,7 +35,7 @@ void mend_deferred_region(Construct &construct);
 void keep_default_devices(ArrayRef<Construct> constructs);
 
 void mend_host_version(Function &region);
-void make_flang_mappers_recurse(Module &module);
+void mend_mappers(Module &module);
 
 bool starts_loop_on_host(const Instruction &instruction);
 void note_schedules(Function &function, Notes &notes);

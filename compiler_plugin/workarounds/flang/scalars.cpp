@@ -265,6 +265,8 @@ void replace_variable(Argument &parameter, function_ref<Value *(IRBuilder<> &, V
   }
 }
 
+uint64_t number_of(const json::Value &entry) { return entry.getAsUINT64().value_or(0); }
+
 ArrayRef<json::Value> list_in(const json::Object &notes, const char *name) {
   const json::Array *list = notes.getArray(name);
   return list ? ArrayRef(list->data(), list->size()) : ArrayRef<json::Value>();
@@ -288,11 +290,11 @@ void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes) {
 
 void receive_scalars(Function &kernel, const json::Object &notes) {
   for (const json::Value &entry : list_in(notes, kByAddress)) {
-    Argument &address = parameter_at(kernel, *entry.getAsUINT64());
+    Argument &address = parameter_at(kernel, number_of(entry));
     replace_variable(address, [&](IRBuilder<> &, Value *) { return &address; });
   }
   for (const json::Value &entry : list_in(notes, kOptional)) {
-    Argument &word = parameter_at(kernel, *entry.getAsUINT64());
+    Argument &word = parameter_at(kernel, number_of(entry));
     replace_variable(word, [&](IRBuilder<> &builder, Value *variable) {
       Value *is_absent = builder.CreateICmpEQ(builder.CreatePtrToInt(&word, builder.getInt64Ty()),
                                               builder.getInt64(kAbsent));
@@ -301,12 +303,12 @@ void receive_scalars(Function &kernel, const json::Object &notes) {
   }
   for (const json::Value &entry : list_in(notes, kOfIterations)) {
     const json::Array &pair = *entry.getAsArray();
-    Argument &address = parameter_at(kernel, *pair[0].getAsUINT64());
+    Argument &address = parameter_at(kernel, number_of(pair[0]));
     for (User *user : make_early_inc_range(store_of(address).getPointerOperand()->users())) {
       if (isa<LoadInst>(user))
         user->replaceAllUsesWith(&address);
     }
-    give_each_thread_a_copy(kernel, &address, *pair[1].getAsUINT64());
+    give_each_thread_a_copy(kernel, &address, number_of(pair[1]));
   }
 }
 

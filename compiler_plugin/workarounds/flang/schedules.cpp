@@ -184,7 +184,10 @@ Schedule read_schedule(CallInst &loop, const json::Object &noted) {
   for (const auto &[name, chunk] : {std::pair(kThreadChunk, &schedule.thread_chunk),
                                     std::pair(kTeamChunk, &schedule.team_chunk)}) {
     const std::optional<StringRef> formula = noted.getString(name);
-    if (formula && !(*chunk = find_chunk(loop, *formula)))
+    if (!formula)
+      continue;
+    *chunk = find_chunk(loop, *formula);
+    if (!*chunk)
       refuse_if_it_matters(loop);
   }
   return schedule;

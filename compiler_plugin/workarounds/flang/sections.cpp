@@ -166,7 +166,8 @@ private:
         return false;
       } else {
         rest = nullptr;
-        if (!(dimension.skipped = distance_to(dimension.text.lower(), i)))
+        dimension.skipped = distance_to(dimension.text.lower(), i);
+        if (!dimension.skipped)
           return false;
       }
     }
@@ -178,7 +179,9 @@ private:
     if (subscript.empty())
       return number(0);
     const std::optional<int64_t> written = number_in(subscript);
-    Value *first = written ? lower_bound(dimension) : nullptr;
+    if (!written)
+      return nullptr;
+    Value *first = lower_bound(dimension);
     return first ? builder_.CreateSub(number(*written), first) : nullptr;
   }
 
@@ -211,7 +214,8 @@ private:
     const SmallVector<Value *> all = factors_of_size();
     const ArrayRef<Value *> plain = ArrayRef(all).drop_back(all.empty() ? 0 : 1);
     const ArrayRef<Value *> without_length = plain.drop_back(plain.empty() ? 0 : 1);
-    const bool may_have_length = may_be_character() && !plain.empty() && are_counts(without_length);
+    const bool may_have_length =
+        !plain.empty() && are_counts(without_length) && (may_be_character() || !are_counts(plain));
     const bool is_clear = may_have_length != are_counts(plain);
     const ArrayRef<Value *> factors = may_have_length ? without_length : plain;
     for (const auto [i, dimension] : enumerate(dimensions_)) {
@@ -221,11 +225,9 @@ private:
         dimension.count = number(lower && upper ? *upper - *lower + 1 : 1);
       } else if (dimension.text.upper().empty()) {
         continue;
-      } else if (!is_clear) {
-        return false;
-      } else if (rank() - i <= factors.size()) {
+      } else if (is_clear && rank() - i <= factors.size()) {
         dimension.count = factors[factors.size() - (rank() - i)];
-      } else if (Value *last = distance_to(dimension.text.upper(), i)) {
+      } else if (Value *last = is_clear ? distance_to(dimension.text.upper(), i) : nullptr) {
         dimension.count = builder_.CreateAdd(last, number(1));
       } else {
         return false;
