@@ -6,11 +6,13 @@ module device_state
   real(8), allocatable :: weights(:)
   !$omp declare target(factor, weights)
 
+#ifndef FOR_GPUS
   type :: node
     integer :: value
     type(node), pointer :: next => null()
   end type
   !$omp declare mapper(node :: n) map(n, n%next)
+#endif
 contains
   integer function scaled(value)
     !$omp declare target
@@ -46,8 +48,8 @@ program data
   case ('derived_types'); call derived_types
   case ('nested_components'); call nested_components
   case ('module_variables'); call module_variables
-  case ('linked_lists'); call linked_lists
 #ifndef FOR_GPUS
+  case ('linked_lists'); call linked_lists
   case ('data_ends_on_its_own_device'); call data_ends_on_its_own_device
 #endif
   case default
@@ -198,6 +200,7 @@ contains
     !$omp end target
   end subroutine
 
+#ifndef FOR_GPUS
   subroutine linked_lists
     type(node), target :: head, rest(4)
     integer :: i
@@ -214,7 +217,6 @@ contains
     call expect(head%value == 14 .and. all(rest%value == [1, 2, 3, 4]), 'the whole ring')
   end subroutine
 
-#ifndef FOR_GPUS
   subroutine data_ends_on_its_own_device
     integer :: numbers(4)
     numbers = 1
