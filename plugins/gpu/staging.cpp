@@ -11,9 +11,14 @@ void Staging::hold(tgt_copy_direction direction, void *host, uintptr_t device, s
 }
 
 Status Staging::send_held() {
-  Status status = make_room();
-  if (status.ok()) {
+  Status status = unless_heap_is_full([&] {
+    TGT_TRY(make_room());
     lay_out();
+    halves_[current_].fetched.reserve(halves_[current_].fetched.size() +
+                                      (direction_ == TGT_COPY_TO_HOST ? held_.size() : 0));
+    return Status();
+  });
+  if (status.ok()) {
     // In the order given, so that the later of two overlapping copies wins.
     for (const Piece &piece : held_) {
       if (direction_ == TGT_COPY_TO_DEVICE)

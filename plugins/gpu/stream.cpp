@@ -6,6 +6,8 @@
 
 namespace libtarget::gpu {
 
+constexpr size_t kUsualWaiters = 4;
+
 Status Event::wait(Context &context) const {
   TGT_TRY(context.wait(&Driver::wait_event, native.get()));
   TGT_TRY(failure.copy());
@@ -23,7 +25,14 @@ Result<bool> Event::is_complete(Context &context) const {
 Result<std::unique_ptr<Stream>> Stream::create(Context &context, tgt_stream_kind kind, Use use) {
   NativeStream *native = nullptr;
   TGT_TRY(context.call(&Driver::create_stream, kind, native));
-  return std::unique_ptr<Stream>(new Stream(context, native, use));
+  std::unique_ptr<Stream> stream(new (std::nothrow) Stream(context, native, use));
+  if (!stream) {
+    context.dispose(&Driver::destroy_stream, native);
+    return Status::for_full_heap();
+  }
+  // So that a wait works when the heap is full.
+  stream->awaited_watches_.reserve(kUsualWaiters);
+  return stream;
 }
 
 Stream::~Stream() { context_.dispose(&Driver::destroy_stream, native_); }
@@ -146,15 +155,16 @@ Status Stream::wait() {
   if (goal == completed_ && !is_exposed_)
     return status;
 
-  FailureWatch watch = std::exchange(watch_, std::move(spare_watch_));
+  FailureWatch watch;
   awaited_watches_.push_back(&watch);
+  watch = std::exchange(watch_, std::move(spare_watch_));
   lock.unlock();
   Status waited = context_.wait(&Driver::wait_stream, native_);
   if (status.ok())
     status = std::move(waited);
   const bool has_copied = status.ok();
   if (status.ok() && !watch.empty())
-    status = watch.check();
+    status = unless_heap_is_full([&] { return watch.check(); });
 
   lock.lock();
   std::erase(awaited_watches_, &watch);

@@ -260,7 +260,10 @@ CASE(five_gibibytes_that_are_never_touched) {
 #pragma omp target exit data map(delete : p[0 : size])
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  EXPECT(p[size - 1] == 7 && !omp_target_is_present(p + middle, 0) && usage.ru_maxrss < 512 << 10);
+  EXPECT(p[size - 1] == 7 && !omp_target_is_present(p + middle, 0));
+#ifndef SANITIZED // AddressSanitizer writes a byte of shadow for every 8 of the mapping.
+  EXPECT(usage.ru_maxrss < 512 << 10);
+#endif
 }
 #endif
 
