@@ -26,6 +26,9 @@ add_library(tgt_codegen SHARED
   gpu/layouts.cpp
   gpu/lowering.cpp
   gpu/nvidia.cpp
+  gpu/passes/hidden_arguments.cpp
+  gpu/passes/private_atomics.cpp
+  gpu/passes/scalar_cache.cpp
   host/bfloat.cpp
   host/control_flow.cpp
   host/entry.cpp

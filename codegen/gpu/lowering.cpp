@@ -2,6 +2,7 @@
 
 #include "gpu/device_libraries.h"
 #include "gpu/layouts.h"
+#include "gpu/passes/gpu_passes.h"
 #include "portable/builtins.h"
 #include "portable/limits.h"
 #include "portable/markers.h"
@@ -10,6 +11,7 @@
 #include "support/ir_formats.h"
 
 #include <llvm/IR/AttributeMask.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 namespace libtarget::codegen {
 namespace {
@@ -40,6 +42,32 @@ Error check_no_recursion(Module &module, StringRef architecture) {
       return unsupported(blame(function) + " uses recursion, which is not supported on " +
                          architecture);
   return Error::success();
+}
+
+/// AMD's back end leaves what is called through a pointer out of a kernel's stack, and HIP then
+/// gives 1 KiB. So each function that the pointer may hold gets a direct call too.
+void add_direct_calls(Module &module) {
+  SmallVector<Function *> targets;
+  SmallVector<CallBase *> calls;
+  for (Function &function : module) {
+    if (!function.isDeclaration() && !function.hasKernelCallingConv() && function.hasAddressTaken())
+      targets.push_back(&function);
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
+        calls.push_back(call);
+  }
+  for (CallBase *call : calls)
+    for (Function *target : targets)
+      if (target->getFunctionType() == call->getFunctionType())
+        promoteCallWithIfThenElse(*call, target);
+}
+
+void finish_for_back_end(Module &module) {
+  if (module.getTargetTriple().isNVPTX())
+    return gpu_passes::lower_private_atomics(module);
+  add_direct_calls(module);
+  gpu_passes::bypass_scalar_cache(module, gpu_passes::Barriers::kAligned);
+  gpu_passes::drop_hidden_arguments(module);
 }
 
 Error check_shared_variables_fit(Module &module, StringRef architecture, uint64_t limit) {
@@ -233,6 +261,7 @@ Expected<std::string> compile_for_gpu(Module &module, StringRef architecture, co
       return error;
     if (Error error = check_shared_variables_fit(module, architecture, vendor.max_shared_bytes()))
       return error;
+    finish_for_back_end(module);
   }
   if (settings.stop_at_ir)
     return to_text(module);

@@ -1,3 +1,8 @@
-target_sources(tgt_compiler_plugin PRIVATE calls.cpp hidden_arguments.cpp lockstep_waits.cpp
-  missing_teams.cpp passes.cpp private_atomics.cpp scalar_cache.cpp stack_checks.cpp
+target_sources(tgt_compiler_plugin PRIVATE calls.cpp lockstep_waits.cpp
+  missing_teams.cpp passes.cpp stack_checks.cpp
   startup_kernels.cpp yield_points.cpp)
+
+set(gpu_passes "${PROJECT_SOURCE_DIR}/codegen/gpu/passes")
+target_include_directories(tgt_compiler_plugin PRIVATE "${gpu_passes}")
+target_sources(tgt_compiler_plugin PRIVATE "${gpu_passes}/hidden_arguments.cpp"
+  "${gpu_passes}/private_atomics.cpp" "${gpu_passes}/scalar_cache.cpp")

@@ -1,5 +1,7 @@
 #include "passes.h"
 
+#include "gpu_passes.h"
+
 namespace libtarget::compiler_plugin {
 
 void lower_for_gpu(Module &module) {
@@ -13,13 +15,13 @@ void finish_image(Module &module) {
   add_startup_kernels(module);
   if (module.getTargetTriple().isNVPTX()) {
     check_stacks(module);
-    lower_private_atomics(module);
+    gpu_passes::lower_private_atomics(module);
     return;
   }
   let_lanes_wait(module);
   check_stacks(module);
-  bypass_scalar_cache(module);
-  drop_hidden_arguments(module);
+  gpu_passes::bypass_scalar_cache(module, gpu_passes::Barriers::kAnywhere);
+  gpu_passes::drop_hidden_arguments(module);
 }
 
 } // namespace libtarget::compiler_plugin

@@ -21,9 +21,6 @@ void start_missing_teams(Module &module);
 
 void add_startup_kernels(Module &module);
 void check_stacks(Module &module);
-void lower_private_atomics(Module &module);
 void let_lanes_wait(Module &module);
-void bypass_scalar_cache(Module &module);
-void drop_hidden_arguments(Module &module);
 
 } // namespace libtarget::compiler_plugin

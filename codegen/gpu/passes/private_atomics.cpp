@@ -1,7 +1,7 @@
 // NVIDIA's atomic instructions do not work on a thread's own stack: ptxas refuses those that it can
 // see, and the rest fault. No other thread reaches that memory, so plain instructions will do.
 // AMD's back end does this itself.
-#include "passes.h"
+#include "gpu_passes.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -9,7 +9,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
-namespace libtarget::compiler_plugin {
+namespace libtarget::gpu_passes {
 namespace {
 
 enum class IsPrivate { kNever, kPerhaps, kAlways };
@@ -84,4 +84,4 @@ void lower_private_atomics(Module &module) {
   }
 }
 
-} // namespace libtarget::compiler_plugin
+} // namespace libtarget::gpu_passes
