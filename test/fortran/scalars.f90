@@ -111,6 +111,11 @@ contains
     !$omp end target
     !$omp target exit data map(delete: z)
     call expect(seen == 33 .and. n == 1 .and. z == 2, 'copies in the region')
+    !$omp target map(from: seen) if(.false.)
+    n = n + 10
+    seen = n
+    !$omp end target
+    call expect(seen == 11 .and. n == 1, 'a copy in a region that is never launched')
   end subroutine
 
   subroutine characters_are_mapped

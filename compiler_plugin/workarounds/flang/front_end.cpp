@@ -32,8 +32,8 @@ ArrayRef<std::string> command_line() {
   return words;
 }
 
-/// The source, as the front end prints it back. Nothing if that fails.
-std::optional<std::string> unparse() {
+/// What it prints for the same file with another action. Nothing if that fails.
+std::optional<std::string> run_front_end(ArrayRef<StringRef> action) {
   SmallString<128> output;
   if (sys::fs::createTemporaryFile("libtarget", "f90", output))
     return std::nullopt;
@@ -46,24 +46,29 @@ std::optional<std::string> unparse() {
     else if (text != "-S" && !text.starts_with("-emit-") && !text.starts_with("-fpass-plugin="))
       words.push_back(text);
   }
-  words.push_back("-fdebug-unparse");
+  append_range(words, action);
   if (sys::ExecuteAndWait("/proc/self/exe", words, std::nullopt, {{""}, {output.str()}, {""}}) != 0)
     return std::nullopt;
   const auto file = MemoryBuffer::getFile(output);
   return file ? std::optional((*file)->getBuffer().str()) : std::nullopt;
 }
 
+std::string output_of_front_end(Module &module, ArrayRef<StringRef> action) {
+  if (!has_front_end_option("-fc1"))
+    return "";
+  const std::optional<std::string> output =
+      command_line().back() == "-" ? std::nullopt : run_front_end(action);
+  if (!output)
+    module.getContext().emitError("libtarget: error: cannot have flang read '" +
+                                  command_line().back() +
+                                  "' a second time; compile it from a file");
+  return output.value_or("");
+}
+
 std::vector<std::string> read_directives(Module &module) {
   std::vector<std::string> directives;
-  if (!has_front_end_option("-fc1"))
-    return directives;
-  const std::optional<std::string> source = command_line().back() == "-" ? std::nullopt : unparse();
-  if (!source) {
-    module.getContext().emitError("libtarget: error: cannot read '" + command_line().back() +
-                                  "' again to check its directives; compile it from a file");
-    return directives;
-  }
-  for (const StringRef line : split(*source, '\n')) {
+  const std::string source = output_of_front_end(module, {"-fdebug-unparse"});
+  for (const StringRef line : split(source, '\n')) {
     std::string letters = line.upper();
     std::erase(letters, ' ');
     StringRef text = letters;
@@ -83,6 +88,13 @@ bool has_front_end_option(StringRef option) { return is_contained(command_line()
 ArrayRef<std::string> directives_of(Module &module) {
   static const std::vector<std::string> directives = read_directives(module);
   return directives;
+}
+
+std::unique_ptr<Module> compile_for_device(Module &host, LLVMContext &context) {
+  const std::string text =
+      output_of_front_end(host, {"-emit-llvm", "-O0", "-fopenmp-is-target-device", "-o", "-"});
+  SMDiagnostic unused;
+  return parseIR(MemoryBufferRef(text, ""), unused, context);
 }
 
 json::Object &notes_on(Notes &notes, const Function &function) {

@@ -13,6 +13,9 @@ bool has_front_end_option(StringRef option);
 /// blanks, and with constants folded. The first call runs the front end again.
 ArrayRef<std::string> directives_of(Module &module);
 
+/// The same file's code for a device, unoptimised. Null if flang cannot make valid IR of it.
+std::unique_ptr<Module> compile_for_device(Module &host, LLVMContext &context);
+
 /// What the host's IR says of each function, by its name, and a device's IR lacks. Flang compiles
 /// for the host first, and names the result to each device's compilation.
 using Notes = json::Object;

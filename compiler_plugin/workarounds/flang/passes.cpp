@@ -24,6 +24,7 @@ void mend_host_code(Module &module) {
   std::vector<Construct> constructs = Construct::all_in(module);
   mend_sections(module, constructs);
   mend_scalars(constructs, notes);
+  mend_scalars_without_launch(module, constructs);
   mend_optional_arrays(module, constructs);
   for_each(constructs, mend_deferred_region);
   keep_default_devices(constructs);

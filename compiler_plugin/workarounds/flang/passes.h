@@ -28,6 +28,9 @@ void mend_optional_arrays(Module &module, MutableArrayRef<Construct> constructs)
 /// For the scalars that a region uses and no clause names.
 void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes);
 
+/// Likewise for the regions whose `if` clause is the constant false.
+void mend_scalars_without_launch(Module &module, ArrayRef<Construct> constructs);
+
 /// Gives a region with `nowait` its own copy of what may change or end before it starts.
 void mend_deferred_region(Construct &construct);
 

@@ -265,6 +265,26 @@ void replace_variable(Argument &parameter, function_ref<Value *(IRBuilder<> &, V
   }
 }
 
+/// The size of the number that a region stores in a parameter; 0 if it stores none.
+uint64_t bytes_stored_in(Argument &parameter) {
+  for (Function *body : with_bodies(*parameter.getParent())) {
+    for (Instruction &instruction : instructions(body)) {
+      auto *store = dyn_cast<StoreInst>(&instruction);
+      Type *type = store ? store->getValueOperand()->getType() : nullptr;
+      if (type && !type->isArrayTy() && !isa<GetElementPtrInst>(store->getPointerOperand()) &&
+          origin(store->getPointerOperand()) == &parameter)
+        return body->getDataLayout().getTypeStoreSize(type);
+    }
+  }
+  return 0;
+}
+
+bool is_passed_by_value(Argument &parameter_of_kernel) {
+  return none_of(store_of(parameter_of_kernel).getPointerOperand()->users(), [](const User *user) {
+    return isa<LoadInst>(user) && user->getType()->isPointerTy();
+  });
+}
+
 uint64_t number_of(const json::Value &entry) { return entry.getAsUINT64().value_or(0); }
 
 ArrayRef<json::Value> list_in(const json::Object &notes, const char *name) {
@@ -284,6 +304,30 @@ void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes) {
       if (construct.has(item, kParameter) && construct.has(item, kImplicit))
         Scalar(construct, item, from_last, notes).mend(is_loop);
       from_last += construct.has(item, kParameter) ? 1 : 0;
+    }
+  }
+}
+
+/// The host's code has no list of items for these, so only a device's tells which are firstprivate.
+void mend_scalars_without_launch(Module &module, ArrayRef<Construct> constructs) {
+  LLVMContext context;
+  std::optional<std::unique_ptr<Module>> device;
+  for (Function &region : make_filter_range(module, is_region)) {
+    if (any_of(constructs, [&](const Construct &each) { return each.region() == &region; }))
+      continue;
+    for (Argument &parameter : region.args()) {
+      const uint64_t bytes = bytes_stored_in(parameter);
+      if (bytes == 0)
+        continue;
+      if (!device)
+        device = compile_for_device(module, context);
+      Function *kernel = *device ? (*device)->getFunction(region.getName()) : nullptr;
+      if (!kernel ||
+          !is_passed_by_value(parameter_at(*kernel, region.arg_size() - 1 - parameter.getArgNo())))
+        continue;
+      IRBuilder<> builder(&region.getEntryBlock(),
+                          region.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      copy_in(builder, &parameter, bytes);
     }
   }
 }
