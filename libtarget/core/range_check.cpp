@@ -158,8 +158,7 @@ void RangeCheck::remember(const void *address, size_t room) const try {
   const bool is_taken =
       stamp_ / MemoryPool::kVersionStep == (*memos_)[slot].stamp / MemoryPool::kVersionStep;
   (*memos_)[slot ^ size_t{is_taken}] = {address, room, stamp_};
-} catch (
-    const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): the next check looks it up again.
+} catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): it is only a cache.
 }
 
 } // namespace libtarget

@@ -18,7 +18,7 @@ public:
   RangeCheck(Device *user, Access access)
       : user_(user), stamp_(MemoryPool::version() + (user ? 2 * (user->id() + 1) : 0) +
                             static_cast<unsigned>(access)) {
-    static_assert(2 * (kMaxDevices + 1) <= MemoryPool::kVersionStep);
+    static_assert(uint64_t{2} * (kMaxDevices + 1) <= MemoryPool::kVersionStep);
   }
 
   /// Never true of a null address with bytes.

@@ -6,6 +6,10 @@ namespace libtarget::host {
 template <typename T> struct ListNode {
   T *previous = nullptr;
   T *next = nullptr;
+
+private:
+  friend T;
+  ListNode() = default;
 };
 
 /// A list whose operations take constant time and cannot fail. It does not own its elements.

@@ -36,7 +36,7 @@ void Scheduler::run_shared(uint64_t count, LoopBody body) {
   auto *storage = static_cast<Share *>(
       __builtin_alloca_with_align(share_count * sizeof(Share), alignof(Share) * CHAR_BIT));
   std::uninitialized_default_construct_n(storage, share_count);
-  SharedLoop loop{{}, body, {{storage, share_count}, count, threads}, threads - 1};
+  SharedLoop loop{body, {{storage, share_count}, count, threads}, threads - 1};
   const unsigned own_share = loop.shares.claim(0);
   loops_.push_back(loop);
   call_for_threads(loop.vacancies, lock);

@@ -21,6 +21,7 @@ public:
     virtual void run(Lock &lock) = 0;
 
   protected:
+    Errand() = default;
     ~Errand() = default;
   };
 
@@ -57,6 +58,9 @@ private:
   };
 
   struct SharedLoop : ListNode<SharedLoop> {
+    SharedLoop(LoopBody its_body, LoopShares its_shares, unsigned helpers_wanted)
+        : body(its_body), shares(its_shares), vacancies(helpers_wanted) {}
+
     LoopBody body;
     LoopShares shares;
     unsigned vacancies;

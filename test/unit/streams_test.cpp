@@ -10,18 +10,16 @@ namespace {
 
 /// A plugin whose streams do nothing, and which counts the events that are recorded and awaited.
 struct CountingPlugin {
-  Driver driver() { return {&kTable, reinterpret_cast<tgt_plugin_device *>(this)}; }
-  static CountingPlugin &of(tgt_plugin_device *device) {
-    return *reinterpret_cast<CountingPlugin *>(device);
-  }
-
   uintptr_t streams = 0;
   size_t recorded = 0;
   size_t awaited = 0;
-  static const tgt_plugin kTable;
 };
 
-constinit const tgt_plugin CountingPlugin::kTable = {
+CountingPlugin &of(tgt_plugin_device *device) {
+  return *reinterpret_cast<CountingPlugin *>(device);
+}
+
+constexpr tgt_plugin kTable = {
     .create_stream =
         [](tgt_plugin_device *device, tgt_stream_kind, tgt_plugin_stream **stream) {
           *stream = reinterpret_cast<tgt_plugin_stream *>(++of(device).streams);
@@ -45,7 +43,7 @@ constinit const tgt_plugin CountingPlugin::kTable = {
 TEST_CASE("a drain calls the driver only for the streams that may have work") {
   constexpr size_t kCount = 1000;
   CountingPlugin plugin;
-  Streams streams(plugin.driver());
+  Streams streams({&kTable, reinterpret_cast<tgt_plugin_device *>(&plugin)});
   std::vector<std::pair<tgt_plugin_stream *, Streams::Record *>> all;
   for (size_t i = 0; i < kCount; ++i) {
     tgt_plugin_stream *stream = *streams.create(TGT_STREAM_COMPUTE);
