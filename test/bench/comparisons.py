@@ -54,17 +54,11 @@ def overheads(programs: Programs) -> list[Comparison]:
     def startup(runtime: str) -> float:
         return programs.lifetime_ns(runtime, programs.openmp("startup"))
 
-    def forked(runtime: str) -> float:
-        return programs.figure(runtime, "env", "OMP_DYNAMIC=false", programs.openmp("overheads"),
-                               "teams_loop")
-
     return [Comparison("startup", "LLVM", partial(startup, "LLVM"), partial(startup, "libtarget"),
                        10),
             *(Comparison(case, "LLVM", partial(overhead, programs, "LLVM", case),
                          partial(overhead, programs, "libtarget", case), goal)
-              for case, goal in OVERHEAD_GOALS.items()),
-            Comparison("teams_forked", "LLVM", partial(forked, "LLVM"),
-                       partial(forked, "libtarget"), None)]
+              for case, goal in OVERHEAD_GOALS.items())]
 
 
 def kernels(programs: Programs) -> list[Comparison]:

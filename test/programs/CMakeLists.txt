@@ -132,6 +132,7 @@ if(TARGET tgt_compiler_plugin)
   foreach(source mappers.c sections.cpp updates.c variables.c)
     add_cases(plugin ${source})
   endforeach()
+  add_cases(plugin conditional_nowait.c COMPILE -fopenmp-version=60)
   add_cases(plugin sharing.c COMPILE -O2)
 endif()
 

@@ -1,181 +1,42 @@
-// Clang 22 moves the wrong elements for many sections in `target update`. It drops a stride that is
-// no constant, takes a row with run-time bounds for a whole one, and passes too little to find the
-// first element. Some of that is lost before there is any IR, so it is mended in the syntax tree.
-//
-// Such a section becomes its first element, with a length that is a call which lists the
-// dimensions. sections.cpp turns that call into what the runtime reads.
-#include "openmp/section_abi.h"
+// A front end plugin, for the faults of clang 22 that leave no trace in the IR.
+#include "frontend.h"
 
 #include <clang/AST/ASTConsumer.h>
-#include <clang/AST/Attr.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
-#include <clang/AST/ExprOpenMP.h>
 #include <clang/AST/StmtOpenMP.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
-#include <clang/Sema/Sema.h>
 
 namespace libtarget::compiler_plugin {
 namespace {
 
 using namespace clang;
-using Component = OMPClauseMappableExprCommon::MappableComponent;
 
-const ArraySectionExpr *section_of(const Component &component) {
-  return dyn_cast<ArraySectionExpr>(component.getAssociatedExpression());
+/// Clang takes `nowait(condition)` for `nowait`. Waiting is right whatever the condition is.
+void drop_conditional_nowait(ASTContext &context, OMPExecutableDirective &directive) {
+  for (OMPClause *const &clause : directive.clauses()) {
+    const auto *nowait = dyn_cast_or_null<OMPNowaitClause>(clause);
+    const Expr *condition = nowait ? nowait->getCondition() : nullptr;
+    if (!condition || condition->isInstantiationDependent())
+      continue;
+    // A list of clauses cannot shrink, and no directive with `nowait` looks for this one.
+    if (bool is_true = false; !condition->EvaluateAsBooleanCondition(is_true, context) || !is_true)
+      const_cast<OMPClause *&>(clause) = new (context) OMPNogroupClause();
+  }
 }
 
-/// The array or the pointer that the section is of.
-QualType base_type(const ArraySectionExpr &section) {
-  return ArraySectionExpr::getBaseOriginalType(section.getBase()).getNonReferenceType();
-}
-
-/// Makes expressions of type `long` or `unsigned long`, at one place in the source.
-class Arithmetic {
+// NOLINTBEGIN(readability-identifier-naming): clang's names.
+class Visitor final : public DynamicRecursiveASTVisitor {
 public:
-  Arithmetic(Sema &sema, SourceLocation place)
-      : sema_(sema), context_(sema.getASTContext()), place_(place) {}
-
-  Expr *number(uint64_t value) const {
-    return IntegerLiteral::Create(context_, llvm::APInt(64, value), context_.LongTy, place_);
-  }
-  Expr *compute(Expr *left, BinaryOperatorKind kind, Expr *right) const {
-    return sema_.CreateBuiltinBinOp(place_, kind, left, right).get();
-  }
-  Expr *widen(const Expr *given, uint64_t otherwise) const {
-    return given ? compute(number(1), BO_Mul, const_cast<Expr *>(given)) : number(otherwise);
-  }
-  Expr *size_of(QualType type) const {
-    return new (context_)
-        UnaryExprOrTypeTraitExpr(UETT_SizeOf, context_.getTrivialTypeSourceInfo(type),
-                                 context_.getSizeType(), place_, place_);
-  }
-
-  /// The function takes any arguments.
-  Expr *call(StringRef name, ArrayRef<Expr *> arguments) const {
-    FunctionProtoType::ExtProtoInfo prototype;
-    prototype.Variadic = true;
-    prototype.ExceptionSpec.Type = EST_BasicNoexcept;
-    const QualType type = context_.getFunctionType(context_.LongTy, {}, prototype);
-    FunctionDecl *function =
-        FunctionDecl::Create(context_, context_.getTranslationUnitDecl(), place_, place_,
-                             &context_.Idents.get(name), type, nullptr, SC_Extern);
-    function->setImplicit();
-    function->addAttr(AsmLabelAttr::CreateImplicit(context_, name));
-    Expr *callee = DeclRefExpr::Create(context_, {}, {}, function, false, place_, type, VK_LValue);
-    callee = ImplicitCastExpr::Create(context_, context_.getPointerType(type),
-                                      CK_FunctionToPointerDecay, callee, nullptr, VK_PRValue, {});
-    return CallExpr::Create(context_, callee, arguments, context_.LongTy, VK_PRValue, place_, {});
-  }
-
-private:
-  Sema &sema_;
-  ASTContext &context_;
-  SourceLocation place_;
-};
-
-class SectionRewriter final : public DynamicRecursiveASTVisitor {
-public:
-  explicit SectionRewriter(Sema &sema) : sema_(sema), context_(sema.getASTContext()) {
+  explicit Visitor(CompilerInstance &compiler) : compiler_(compiler) {
     ShouldVisitImplicitCode = true;
   }
 
-  // NOLINTNEXTLINE(readability-identifier-naming): clang's name.
-  bool VisitOMPTargetUpdateDirective(OMPTargetUpdateDirective *directive) override {
-    for (const OMPToClause *clause : directive->getClausesOfKind<OMPToClause>())
-      rewrite_items(*clause);
-    for (const OMPFromClause *clause : directive->getClausesOfKind<OMPFromClause>())
-      rewrite_items(*clause);
-    return true;
-  }
-
-private:
-  /// Code is made from an item's components. Its name under -g is not, and so stays as written.
-  template <typename Clause> void rewrite_items(const Clause &clause) {
-    for (const auto &item : clause.component_lists()) {
-      const ArrayRef<Component> components = std::get<1>(item);
-      rewrite({const_cast<Component *>(components.data()), components.size()});
-    }
-  }
-
-  /// The last subscript comes first.
-  void rewrite(MutableArrayRef<Component> components) {
-    SmallVector<const ArraySectionExpr *> sections;
-    for (const Component &component : components) {
-      const ArraySectionExpr *section = section_of(component);
-      if (!section || section->isInstantiationDependent())
-        break;
-      sections.push_back(section);
-      if (!base_type(*section)->isArrayType())
-        break;
-    }
-    if (sections.empty() || (sections.size() == 1 && !sections[0]->getStride()) ||
-        is_rewritten(*sections[0]))
-      return;
-
-    const Arithmetic make(sema_, sections[0]->getExprLoc());
-    SmallVector<Expr *> fields;
-    for (const ArraySectionExpr *section : llvm::reverse(sections))
-      fields.append({count_of(*section, make), make.compute(make.widen(section->getStride(), 1),
-                                                            BO_Mul, row_size(*section, make))});
-    fields.append({make.number(1), row_size(*sections[0], make)});
-
-    for (auto [index, component] : llvm::enumerate(components)) {
-      Expr *expression = component.getAssociatedExpression();
-      if (index < sections.size())
-        expression =
-            with_length(*sections[index],
-                        index == 0 ? make.call(openmp::kSectionMarker, fields) : make.number(1));
-      component =
-          Component(expression, component.getAssociatedDeclaration(), /*IsNonContiguous=*/false);
-    }
-  }
-
-  static bool is_rewritten(const ArraySectionExpr &section) {
-    const auto *call = dyn_cast_or_null<CallExpr>(section.getLength());
-    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
-    return callee && callee->getIdentifier() && callee->getName() == openmp::kSectionMarker;
-  }
-
-  Expr *row_size(const ArraySectionExpr &section, const Arithmetic &make) const {
-    const QualType base = base_type(section);
-    const ArrayType *array = context_.getAsArrayType(base);
-    return make.size_of(array ? array->getElementType() : base->getPointeeType());
-  }
-
-  Expr *count_of(const ArraySectionExpr &section, const Arithmetic &make) const {
-    if (section.getLength() || section.getColonLocFirst().isInvalid())
-      return make.widen(section.getLength(), 1);
-    // An omitted length reaches to the array's end, rounded up (OpenMP 5.2, 3.2.5).
-    Expr *rows = make.compute(make.size_of(base_type(section)), BO_Div, row_size(section, make));
-    Expr *rest = make.compute(rows, BO_Sub, make.widen(section.getLowerBound(), 0));
-    Expr *stride = make.widen(section.getStride(), 1);
-    return make.compute(make.compute(rest, BO_Add, make.compute(stride, BO_Sub, make.number(1))),
-                        BO_Div, stride);
-  }
-
-  Expr *with_length(const ArraySectionExpr &section, Expr *length) const {
-    return new (context_) ArraySectionExpr(
-        const_cast<Expr *>(section.getBase()), const_cast<Expr *>(section.getLowerBound()), length,
-        nullptr, section.getType(), section.getValueKind(), section.getObjectKind(),
-        section.getRBracketLoc(), {}, section.getRBracketLoc());
-  }
-
-  Sema &sema_;
-  ASTContext &context_;
-};
-
-class Consumer final : public ASTConsumer {
-public:
-  explicit Consumer(CompilerInstance &compiler) : compiler_(compiler) {}
-
-  /// Each instantiation of a template comes here too.
-  // NOLINTNEXTLINE(readability-identifier-naming): clang's name.
-  bool HandleTopLevelDecl(DeclGroupRef declarations) override {
-    if (compiler_.getDiagnostics().hasErrorOccurred() || !compiler_.hasSema())
-      return true;
-    for (Decl *declaration : declarations)
-      SectionRewriter(compiler_.getSema()).TraverseDecl(declaration);
+  bool VisitOMPExecutableDirective(OMPExecutableDirective *directive) override {
+    drop_conditional_nowait(compiler_.getASTContext(), *directive);
+    auto *update = dyn_cast<OMPTargetUpdateDirective>(directive);
+    if (update && !compiler_.getLangOpts().OpenMPIsTargetDevice)
+      rewrite_sections(compiler_.getSema(), *update);
     return true;
   }
 
@@ -183,11 +44,26 @@ private:
   CompilerInstance &compiler_;
 };
 
-// NOLINTBEGIN(readability-identifier-naming): clang's names.
+class Consumer final : public ASTConsumer {
+public:
+  explicit Consumer(CompilerInstance &compiler) : compiler_(compiler) {}
+
+  /// Each instantiation of a template comes here too.
+  bool HandleTopLevelDecl(DeclGroupRef declarations) override {
+    if (compiler_.getDiagnostics().hasErrorOccurred() || !compiler_.hasSema())
+      return true;
+    for (Decl *declaration : declarations)
+      Visitor(compiler_).TraverseDecl(declaration);
+    return true;
+  }
+
+private:
+  CompilerInstance &compiler_;
+};
+
 class Action final : public PluginASTAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override {
-    const LangOptions &language = compiler.getLangOpts();
-    if (language.OpenMP == 0 || language.OpenMPIsTargetDevice)
+    if (compiler.getLangOpts().OpenMP == 0)
       return std::make_unique<ASTConsumer>();
     return std::make_unique<Consumer>(compiler);
   }
@@ -199,8 +75,7 @@ class Action final : public PluginASTAction {
 // NOLINTEND(readability-identifier-naming)
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): how clang finds a plugin.
-const FrontendPluginRegistry::Add<Action> registration("libtarget",
-                                                       "Mends sections in target update");
+const FrontendPluginRegistry::Add<Action> registration("libtarget", "Mends OpenMP directives");
 
 } // namespace
 } // namespace libtarget::compiler_plugin

@@ -1,4 +1,4 @@
-// The second half of frontend.cpp's workaround.
+// The second half of section_syntax.cpp's workaround.
 #include "openmp/section_abi.h"
 #include "passes.h"
 
