@@ -42,16 +42,18 @@ bool needs_all_lanes(Instruction &instruction) {
 /// Whether it may call itself other than through a pointer.
 bool calls_itself(Function &function) {
   Calls::Functions found;
-  const auto add_callees = [&](Function &caller) {
-    for (Instruction &instruction : instructions(caller)) {
-      if (auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction())
-        found.insert(call->getCalledFunction());
+  found.insert(&function);
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (Instruction &instruction : instructions(found[next])) {
+      const auto *call = dyn_cast<CallBase>(&instruction);
+      Function *callee = call ? call->getCalledFunction() : nullptr;
+      if (callee == &function)
+        return true;
+      if (callee)
+        found.insert(callee);
     }
-  };
-  add_callees(function);
-  for (size_t next = 0; next < found.size(); ++next)
-    add_callees(*found[next]);
-  return found.contains(&function);
+  }
+  return false;
 }
 
 /// A function may return with a lock held, so the code of its callers must be in the loop too.

@@ -34,7 +34,7 @@ uint64_t variable_bytes(const Function &function) {
     if (const auto *variable = dyn_cast<AllocaInst>(&instruction);
         variable && variable->isStaticAlloca())
       bytes = alignTo(bytes, variable->getAlign()) +
-              variable->getAllocationSize(function.getDataLayout())->getFixedValue();
+              variable->getAllocationSize(function.getDataLayout()).value_or(TypeSize::getZero());
   }
   return bytes;
 }
