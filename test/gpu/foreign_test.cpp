@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(ForeignModule, "a signature that the function contradicts is r
                                   parameters.data(), "relay"};
     const tgt_kernel *kernel = nullptr;
     tgt::check(tgt_kernel_wrap(device(), function, &signature, &kernel));
-    const std::string message =
+    std::string message =
         failure_of([&] { blocking().launch(*kernel, tgt_grid_1d(1, 2), out, values...); });
     tgt::check(tgt_kernel_release(kernel));
     return message;
