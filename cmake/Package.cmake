@@ -25,7 +25,7 @@ foreach(library IN LISTS libraries)
 endforeach()
 
 install(FILES LICENSE DESTINATION share/doc/libtarget COMPONENT runtime)
-install(FILES README.md DESTINATION share/doc/libtarget)
+install(FILES CHANGELOG.md README.md DESTINATION share/doc/libtarget)
 install(DIRECTORY docs examples DESTINATION share/doc/libtarget
   REGEX "examples/CMakeLists.txt$|/\\.[^/]*$" EXCLUDE)
 # The manual links to these too.

@@ -6,7 +6,8 @@ set -euo pipefail
 . "$(dirname "$0")/common.sh"
 
 mkdir repository
-cp -r "$source"/{CMakeLists.txt,LICENSE,README.md,cmake,docs,include,libtarget,plugins,tools} repository
+cp -r "$source"/{CHANGELOG.md,CMakeLists.txt,LICENSE,README.md} repository
+cp -r "$source"/{cmake,codegen,compiler_plugin,docs,include,libtarget,plugins,tools} repository
 git=(git -C repository -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false)
 "${git[@]}" init --quiet --initial-branch main
 "${git[@]}" add --all
