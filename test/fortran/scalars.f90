@@ -119,6 +119,7 @@ contains
   end subroutine
 
   subroutine characters_are_mapped
+    integer :: i
     character :: letter
     character(5) :: word
     character(12) :: line
@@ -130,6 +131,10 @@ contains
     word(1:1) = line(8:8)
     line(12:12) = '?'
     !$omp end target
+    !$omp target parallel do if(on_device)
+    do i = 3, 4
+      if (iachar(word(i:i)) /= iachar('l')) letter = '?'
+    end do
     call rename(word)
     call expect(letter == 'o' .and. word == 'w!llo' .and. line == 'hello, worl?', 'the changes')
   end subroutine

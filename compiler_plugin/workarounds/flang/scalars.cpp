@@ -336,6 +336,13 @@ void receive_scalars(Function &kernel, const json::Object &notes) {
   for (const json::Value &entry : list_in(notes, kByAddress)) {
     Argument &address = parameter_at(kernel, number_of(entry));
     replace_variable(address, [&](IRBuilder<> &, Value *) { return &address; });
+    // The bodies have been promised the alignment of a word.
+    for (Function *body : with_bodies(kernel)) {
+      for (Instruction &each : body->getEntryBlock()) {
+        if (isa<LoadInst>(each) && origin(&each) == &address)
+          each.setMetadata(LLVMContext::MD_align, nullptr);
+      }
+    }
   }
   for (const json::Value &entry : list_in(notes, kOptional)) {
     Argument &word = parameter_at(kernel, number_of(entry));
