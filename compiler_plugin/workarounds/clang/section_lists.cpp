@@ -1,4 +1,4 @@
-// The second half of section_syntax.cpp's workaround.
+// The second half of the workaround in clang_frontend/sections.cpp.
 #include "openmp/section_abi.h"
 #include "passes.h"
 

@@ -1,7 +1,9 @@
-// Mends how clang 22 shares variables in a target region, where that leaves no trace in the IR.
+// A front end plugin, for the faults of clang 22 that leave no trace in the IR.
 #include "allocated_variables.h"
+#include "conditional_nowait.h"
 #include "pinned_reductions.h"
 #include "private_copies.h"
+#include "sections.h"
 
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/Basic/TargetInfo.h>
@@ -22,7 +24,10 @@ public:
   /// the stack; see clang_gpu/shared_variables.cpp.
   void Initialize(ASTContext &) override { options_.OpenMPCUDAMode = true; }
   /// For the parser it would also make them threadprivate.
-  void InitializeSema(Sema &) override { options_.OpenMPCUDAMode = was_cuda_mode_; }
+  void InitializeSema(Sema &sema) override {
+    options_.OpenMPCUDAMode = was_cuda_mode_;
+    sema_ = &sema;
+  }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     for (Decl *declaration : group)
@@ -40,6 +45,10 @@ private:
   }
 
   bool VisitOMPExecutableDirective(OMPExecutableDirective *directive) override {
+    drop_conditional_nowait(*context_, *directive);
+    if (auto *update = dyn_cast<OMPTargetUpdateDirective>(directive);
+        update && !options_.OpenMPIsTargetDevice)
+      rewrite_sections(*sema_, *update);
     const auto *body = dyn_cast_if_present<CapturedStmt>(
         directive->hasAssociatedStmt() ? directive->getAssociatedStmt() : nullptr);
     if (!body || body->getCapturedDecl()->isDependentContext() || !mended_.insert(directive).second)
@@ -62,6 +71,7 @@ private:
   bool is_for_gpu() const { return context_->getTargetInfo().getTriple().isGPU(); }
 
   ASTContext *context_ = nullptr;
+  Sema *sema_ = nullptr;
   LangOptions &options_;
   const bool was_cuda_mode_;
   llvm::DenseSet<const Stmt *> mended_;
@@ -88,8 +98,7 @@ class Action : public PluginASTAction {
 };
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): the way in which plugins register.
-const FrontendPluginRegistry::Add<Action> registration("libtarget-sharing",
-                                                       "Shares the variables of target regions");
+const FrontendPluginRegistry::Add<Action> registration("libtarget", "Mends OpenMP constructs");
 
 } // namespace
 } // namespace libtarget::frontend_plugin

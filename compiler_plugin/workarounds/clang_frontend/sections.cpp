@@ -3,8 +3,9 @@
 // first element. Some of that is lost before there is any IR, so it is mended in the syntax tree.
 //
 // Such a section becomes its first element, with a length that is a call which lists the
-// dimensions. section_lists.cpp turns that call into what the runtime reads.
-#include "frontend.h"
+// dimensions. clang/section_lists.cpp turns that call into what the runtime reads.
+#include "sections.h"
+
 #include "openmp/section_abi.h"
 
 #include <clang/AST/Attr.h>
@@ -12,7 +13,7 @@
 #include <clang/AST/StmtOpenMP.h>
 #include <clang/Sema/Sema.h>
 
-namespace libtarget::compiler_plugin {
+namespace libtarget::frontend_plugin {
 namespace {
 
 using namespace clang;
@@ -161,4 +162,4 @@ void rewrite_sections(Sema &sema, OMPTargetUpdateDirective &directive) {
     rewriter.rewrite_items(*clause);
 }
 
-} // namespace libtarget::compiler_plugin
+} // namespace libtarget::frontend_plugin
