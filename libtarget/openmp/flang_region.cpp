@@ -100,7 +100,12 @@ private:
                                 static_cast<int>(std::min<uint64_t>(side_by_side, iterations)));
     // A count that was meant for a GPU would make each short share a parallel region.
     constexpr int kManyForEach = 4;
-    return model_.count / kManyForEach >= width ? width : std::min(model_.count, side_by_side);
+    const int carriers =
+        model_.count / kManyForEach >= width ? width : std::min(model_.count, side_by_side);
+    // Code for GPUs asks for hundreds of threads. flang also gives 1 for a bare `target parallel`.
+    if (teams >= 0 && (teams != 1 || neighbours_.is_one_loop))
+      model_.thread_limit = std::min(model_.thread_limit, width / carriers);
+    return carriers;
   }
 
   void carry(int carrier, int carriers) {

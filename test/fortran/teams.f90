@@ -14,6 +14,7 @@ program teams
   case ('regions_inside_host_threads'); call regions_inside_host_threads
 #ifndef FOR_GPUS
   case ('loops_run_in_parallel'); call loops_run_in_parallel
+  case ('teams_fit_the_device'); call teams_fit_the_device
 #endif
   case default; error stop 'no such case'
   end select
@@ -26,6 +27,31 @@ contains
       owners(i) = omp_get_thread_num()
     end do
     call expect(all(owners == [0, 0, 1, 1, 2, 2, 3, 3]), 'a share for each thread')
+  end subroutine
+
+  subroutine teams_fit_the_device
+    integer :: most(4), i, j
+    most = 0
+    !$omp target teams distribute parallel do num_threads(128) map(most)
+    do i = 1, 1000
+      if (i == 1) most(1) = omp_get_num_threads()
+    end do
+    !$omp target teams distribute parallel do thread_limit(256) num_threads(256) num_teams(80) map(most)
+    do i = 1, 1000
+      if (i == 1) most(2) = omp_get_num_threads()
+    end do
+    !$omp target teams distribute num_teams(2) map(most)
+    do i = 1, 2
+      !$omp parallel do num_threads(128)
+      do j = 1, 1000
+        if (i + j == 2) most(3) = omp_get_num_threads()
+      end do
+    end do
+    !$omp target teams distribute parallel do num_teams(1) num_threads(128) map(most)
+    do i = 1, 1000
+      if (i == 1) most(4) = omp_get_num_threads()
+    end do
+    call expect(all(most == [4, 1, 2, 4]), 'four threads among the teams that run at once')
   end subroutine
 
   ! No team can end before all have begun.
@@ -49,6 +75,8 @@ contains
     integer :: found(6, 0:10), limit, team
     found = -1
     limit = 3
+    ! Room for all the teams' threads on the host device.
+    call omp_set_num_threads(33)
     !$omp target teams num_teams(11) thread_limit(limit) map(found)
     found(1, omp_get_team_num()) = omp_get_num_teams()
     !$omp parallel num_threads(5)
@@ -66,7 +94,7 @@ contains
     do team = 0, 10
       call expect(all(found(:, team) == [11, 3, 3, 1, 2, 1]), 'the same answers in each team')
     end do
-    call expect(omp_get_max_threads() == 4, "the host's own settings")
+    call expect(omp_get_max_threads() == 33, "the host's own settings")
 #ifndef FOR_GPUS
     !$omp target map(from: limit)
     limit = omp_get_thread_limit()
