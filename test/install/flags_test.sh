@@ -12,6 +12,15 @@ expect 1 "'volta' is not a target like" "$tgt" flags host volta
 expect 1 'needs sm_70 or gfx900 or later, not gfx803' "$tgt" flags gfx803
 expect 2 '^tgt: error: TARGET is required' "$tgt" flags
 
+# Without the compiler plugin, only clang's code for the host is served.
+mkdir bare
+cp -a "$prefix/bin" "$prefix/lib" bare
+rm bare/lib/libtarget/device/compiler_plugin.so
+expect 1 'without its compiler plugin.*code for GPUs' bare/bin/tgt flags gfx90a
+expect 1 'without its compiler plugin.*Flang' bare/bin/tgt flags --fortran host
+expect 1 'without its compiler plugin.*Flang' bare/bin/tgt flags --fortran gfx90a
+expect 0 'fopenmp' bare/bin/tgt flags host
+
 # AMD's images link with no toolkit.
 # shellcheck disable=SC2162 # Spaces are escaped with a backslash.
 read -a flags < <("$tgt" flags gfx90a:xnack+,gfx1100 host)
