@@ -54,6 +54,12 @@ add_test(NAME fortran.error COMMAND "${CMAKE_CURRENT_BINARY_DIR}/data-O2" absent
 set_tests_properties(fortran.error PROPERTIES LABELS fortran
   PASS_REGULAR_EXPRESSION "error: 'numbers' .* must be present")
 
+add_test(NAME fortran.lost_loop_variable
+  COMMAND "${TGT_FLANG_22}" @flags ${options} -c "${here}/lost_loop_variable.f90")
+set_tests_properties(fortran.lost_loop_variable PROPERTIES LABELS fortran
+  PASS_REGULAR_EXPRESSION "libtarget: error: 'kept' is read after the loop construct"
+  FAIL_REGULAR_EXPRESSION "'reused';'reset'")
+
 get_property(gpus GLOBAL PROPERTY TGT_GPUS_OF_PROGRAMS)
 if(gpus)
   include(OnGpus.cmake)

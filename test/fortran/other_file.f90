@@ -8,3 +8,13 @@ subroutine fill(numbers, n)
     numbers(i) = i
   end do
 end subroutine
+
+subroutine take_ticket(counter, ticket)
+  !$omp declare target
+  implicit none
+  integer :: counter, ticket
+  !$omp atomic capture
+  counter = counter + 1
+  ticket = counter
+  !$omp end atomic
+end subroutine

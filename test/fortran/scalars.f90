@@ -71,6 +71,7 @@ program scalars
   case ('characters_are_mapped'); call characters_are_mapped
   case ('deferred_regions_keep_their_arguments'); call deferred_regions_keep_their_arguments
   case ('do_concurrent'); call do_concurrent
+  case ('scratch_arrays'); call scratch_arrays
   case default; error stop 'no such case'
   end select
   end do
@@ -153,6 +154,24 @@ contains
     !$omp taskwait
     !$omp end parallel
     call expect(all(numbers(2, :) == [1, 2, 3]), 'those of its own call')
+  end subroutine
+
+  subroutine scratch_arrays
+    integer :: i, j, fixed(300), sums(2000)
+    integer, allocatable :: owned(:)
+    do concurrent (i = 1:2000)
+      do j = 1, 300
+        fixed(j) = i
+      end do
+      sums(i) = sum(fixed)
+    end do
+    call expect(all(sums == [(300 * i, i = 1, 2000)]), 'an array of constant shape')
+    allocate(owned(300))
+    do concurrent (i = 1:2000)
+      owned(:) = 2 * i
+      sums(i) = owned(1) + owned(300)
+    end do
+    call expect(all(sums == [(4 * i, i = 1, 2000)]), 'an allocatable one')
   end subroutine
 
   subroutine do_concurrent

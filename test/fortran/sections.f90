@@ -7,6 +7,10 @@ module section_data
     integer, allocatable :: cube(:, :, :)
   end type
   !$omp declare mapper(part: holder :: h) map(h%cube(2:3, 3, 2))
+  type viewer
+    integer, pointer :: line(:), plane(:, :)
+  end type
+  !$omp declare mapper(views: viewer :: v) map(v%line, v%plane(2:3, 2:3))
 contains
   ! The device's copy becomes all 1, and the host's all 0.
   subroutine split(a, n)
@@ -67,6 +71,7 @@ program sections
   case ('sections_with_gaps'); call sections_with_gaps
   case ('arrays_with_gaps'); call arrays_with_gaps
   case ('components'); call components
+  case ('gaps_in_mappers'); call gaps_in_mappers
   case ('characters'); call characters
   case default; error stop 'no such case'
   end select
@@ -174,6 +179,28 @@ contains
     !$omp target update from(h%fixed(2:3, k:4), h%cube(2:3, k, 2))
     call expect(all(h%fixed(2:3, 3:4) == 1) .and. sum(h%fixed) == 4, 'a block of a component')
     call expect(all(h%cube(2:3, 3, 2) == 1) .and. sum(h%cube) == 2, 'a part of an allocatable one')
+  end subroutine
+
+  subroutine gaps_in_mappers
+    integer, target :: a(9), b(4, 4)
+    type(viewer) :: v
+    integer :: i
+    a = [(i, i = 1, 9)]
+    b = 1
+    v%line => a(9:1:-4)
+    v%plane => b
+    !$omp target data map(mapper(views), tofrom: v)
+    a(2) = -2
+    b(4, 2) = -1
+    !$omp target map(mapper(views), tofrom: v)
+    do i = 1, 3
+      v%line(i) = 10 * v%line(i)
+    end do
+    v%plane(3, 3) = v%plane(2, 3) + 4
+    !$omp end target
+    !$omp end target data
+    call expect(all(a == [10, -2, 3, 4, 50, 6, 7, 8, 90]), 'a pointer that runs backwards')
+    call expect(b(3, 3) == 5 .and. b(4, 2) == -1 .and. sum(b) == 18, 'a block')
   end subroutine
 
   subroutine characters

@@ -6,6 +6,10 @@ module callees
       !$omp declare target
       integer :: n, numbers(n)
     end subroutine
+    subroutine take_ticket(counter, ticket)
+      !$omp declare target
+      integer :: counter, ticket
+    end subroutine
   end interface
 contains
   function triangle(n) result(total)
@@ -44,6 +48,7 @@ program two_files
   case ('both_kinds_of_kernel_call'); call both_kinds_of_kernel_call
   case ('blocks_share_their_arrays'); call blocks_share_their_arrays
   case ('arguments_are_shared'); call arguments_are_shared
+  case ('scalars_are_shared'); call scalars_are_shared
   case default; error stop 'no such case'
   end select
 
@@ -71,6 +76,17 @@ contains
     end block
     !$omp end target
     call expect(total == 42, "other threads' stores in the caller's array")
+  end subroutine
+
+  subroutine scalars_are_shared
+    integer :: tickets(100), counter, i
+    counter = 10
+    !$omp target teams distribute parallel do num_teams(1) map(from: tickets)
+    do i = 1, 100
+      call take_ticket(counter, tickets(i))
+    end do
+    call expect(all([(count(tickets == i), i = 11, 110)] == 1), 'each ticket once')
+    call expect(counter == 10, "the host's own counter")
   end subroutine
 
   subroutine blocks_share_their_arrays

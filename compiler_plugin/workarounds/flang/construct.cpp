@@ -66,6 +66,21 @@ void store_item(IRBuilder<> &builder, Value *array, unsigned item, Value *value)
 
 } // namespace
 
+void stop_before(Instruction *place, Value *condition, StringRef text) {
+  if (const auto *known = dyn_cast<Constant>(condition); known && known->isNullValue())
+    return;
+  IRBuilder<> builder(SplitBlockAndInsertIfThen(condition, place, true));
+  FunctionCallee stop = place->getModule()->getOrInsertFunction(
+      "_FortranAStopStatementText", builder.getVoidTy(), builder.getPtrTy(), builder.getInt64Ty(),
+      builder.getInt1Ty(), builder.getInt1Ty());
+  CallInst *call =
+      builder.CreateCall(stop, {builder.CreateGlobalString(text), builder.getInt64(text.size()),
+                                /*isErrorStop=*/builder.getTrue(),
+                                /*quiet=*/builder.getFalse()});
+  call->addParamAttr(2, Attribute::ZExt);
+  call->addParamAttr(3, Attribute::ZExt);
+}
+
 bool is_descriptor(const Type *type) {
   const auto *record = dyn_cast<StructType>(type);
   return record && record->isLiteral() && record->getNumElements() >= kDimensions &&
@@ -234,6 +249,22 @@ void Construct::set_mapper_if(Value *condition, unsigned item, Value *mapper, Va
   change_if(condition, kNames, item, name);
 }
 
+void Construct::launch_one_thread() {
+  enum : unsigned { kTeams = 2, kThreads, kArguments = 5 };
+  // In the struct, each is the first of three numbers.
+  constexpr int64_t kTeamsOffset = 72;
+  constexpr int64_t kThreadsOffset = 84;
+  CallInst &launch = *calls_[0];
+  IRBuilder<> builder(&launch);
+  Value *one = builder.getInt32(1);
+  for (const auto &[operand, offset] :
+       {std::pair(kTeams, kTeamsOffset), std::pair(kThreads, kThreadsOffset)}) {
+    launch.setArgOperand(operand, one);
+    builder.CreateStore(
+        one, builder.CreatePtrAdd(launch.getArgOperand(kArguments), builder.getInt64(offset)));
+  }
+}
+
 std::string Construct::message(unsigned item, const Twine &problem) const {
   const StringRef text = name(item);
   return ("libtarget: error: " + (text == "unknown" ? "a variable" : "'" + text.str() + "'") +
@@ -242,19 +273,7 @@ std::string Construct::message(unsigned item, const Twine &problem) const {
 }
 
 void Construct::stop_if(Value *condition, unsigned item, const Twine &problem) {
-  if (const auto *known = dyn_cast<Constant>(condition); known && known->isNullValue())
-    return;
-  IRBuilder<> builder(SplitBlockAndInsertIfThen(condition, filled_, true));
-  const std::string text = message(item, problem);
-  FunctionCallee stop = filled_->getModule()->getOrInsertFunction(
-      "_FortranAStopStatementText", builder.getVoidTy(), builder.getPtrTy(), builder.getInt64Ty(),
-      builder.getInt1Ty(), builder.getInt1Ty());
-  CallInst *call =
-      builder.CreateCall(stop, {builder.CreateGlobalString(text), builder.getInt64(text.size()),
-                                /*isErrorStop=*/builder.getTrue(),
-                                /*quiet=*/builder.getFalse()});
-  call->addParamAttr(2, Attribute::ZExt);
-  call->addParamAttr(3, Attribute::ZExt);
+  stop_before(filled_, condition, message(item, problem));
 }
 
 void Construct::refuse(unsigned item, const Twine &problem) const {

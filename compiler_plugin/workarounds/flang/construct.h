@@ -58,6 +58,7 @@ public:
   void set_flags(unsigned item, uint64_t flags);
   /// Has `mapper` map the item, under another name. Not in a task.
   void set_mapper_if(Value *condition, unsigned item, Value *mapper, Value *name);
+  void launch_one_thread();
   /// Ends the program before the construct if `condition` holds.
   void stop_if(Value *condition, unsigned item, const Twine &problem);
   /// Fails the compilation.
@@ -92,6 +93,9 @@ private:
   Function *region_ = nullptr;
   Instruction *filled_ = nullptr;
 };
+
+/// Ends the program with `text` if `condition` holds.
+void stop_before(Instruction *place, Value *condition, StringRef text);
 
 /// Whether it is one of flang's descriptors, a `CFI_cdesc_t`.
 bool is_descriptor(const Type *type);

@@ -7,6 +7,7 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Program.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/SourceMgr.h>
 
 namespace libtarget::compiler_plugin {
@@ -65,18 +66,28 @@ std::string output_of_front_end(Module &module, ArrayRef<StringRef> action) {
   return output.value_or("");
 }
 
-std::vector<std::string> read_directives(Module &module) {
-  std::vector<std::string> directives;
+std::vector<std::string> read_statements(Module &module) {
+  std::vector<std::string> statements;
   const std::string source = output_of_front_end(module, {"-fdebug-unparse"});
   for (const StringRef line : split(source, '\n')) {
-    std::string letters = line.upper();
-    std::erase(letters, ' ');
-    StringRef text = letters;
-    if (!text.consume_front("!$OMP"))
-      continue;
-    if (!text.consume_front("&") || directives.empty())
-      directives.emplace_back();
-    directives.back() += text.rtrim('&');
+    StringRef text = line.ltrim();
+    if (!(text.consume_front("!$OMP&") || text.consume_front("&")) || statements.empty())
+      statements.emplace_back();
+    statements.back() += text.rtrim('&');
+  }
+  const Regex literal(R"("[^"]*")");
+  for (std::string &statement : statements) {
+    while (literal.match(statement))
+      statement = literal.sub("", statement);
+  }
+  return statements;
+}
+
+std::vector<std::string> read_directives(Module &module) {
+  std::vector<std::string> directives;
+  for (StringRef statement : statements_of(module)) {
+    if (statement.consume_front("!$OMP"))
+      std::erase(directives.emplace_back(statement.upper()), ' ');
   }
   return directives;
 }
@@ -84,6 +95,11 @@ std::vector<std::string> read_directives(Module &module) {
 } // namespace
 
 bool has_front_end_option(StringRef option) { return is_contained(command_line(), option); }
+
+ArrayRef<std::string> statements_of(Module &module) {
+  static const std::vector<std::string> statements = read_statements(module);
+  return statements;
+}
 
 ArrayRef<std::string> directives_of(Module &module) {
   static const std::vector<std::string> directives = read_directives(module);

@@ -9,8 +9,11 @@ namespace libtarget::compiler_plugin {
 
 bool has_front_end_option(StringRef option);
 
-/// The file's OpenMP directives as flang has understood them: one to a string, in capitals, without
-/// blanks, and with constants folded. The first call runs the front end again.
+/// The file as flang has understood it: keywords in capitals, names in small letters, constants
+/// folded, and no character literals. The first call runs the front end again.
+ArrayRef<std::string> statements_of(Module &module);
+
+/// The OpenMP directives among those, all in capitals and without blanks.
 ArrayRef<std::string> directives_of(Module &module);
 
 /// The same file's code for a device, unoptimised. Null if flang cannot make valid IR of it.

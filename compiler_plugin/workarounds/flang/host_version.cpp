@@ -126,6 +126,13 @@ void guard_reductions(Function &body) {
 
 } // namespace
 
+void limit_to_one_thread(Function &region) {
+  CallInst &fork = *first_call_in(region, "__kmpc_fork_teams");
+  IRBuilder<> builder(&fork);
+  Value *one = builder.getInt32(1);
+  call_libomp(builder, "__kmpc_push_num_teams_51", fork.getArgOperand(0), {one, one, one});
+}
+
 void mend_host_version(Function &region) {
   CallInst *teams = first_call_in(region, "__kmpc_fork_teams");
   if (!teams)

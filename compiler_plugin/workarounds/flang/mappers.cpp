@@ -1,8 +1,9 @@
 // Flang 22 does not apply a default mapper inside its own declaration. One with `map(n, n%next)`
 // maps two nodes of a list, and leaves a host address in the second. A mapper's sections have wrong
-// addresses too.
+// addresses too, and are taken to be contiguous.
 #include "array_layout.h"
 #include "passes.h"
+#include "span.h"
 
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -12,6 +13,8 @@ namespace {
 
 constexpr unsigned kBase = 1;
 constexpr unsigned kBegin = 2;
+constexpr unsigned kSize = 3;
+constexpr unsigned kName = 5;
 
 /// What descriptors point at to name the mapper's type. A mapper starts by finding its array's end.
 GlobalVariable *type_information(Function &mapper) {
@@ -33,52 +36,109 @@ unsigned type_field(const StructType &descriptor) {
   return field >= kDimensions && descriptor.getElementType(field)->isPointerTy() ? field : 0;
 }
 
-/// The index of a section is (last * extent + next) * extent ... + first, where flang has 1 for the
-/// extent of a dimension with a plain subscript.
-void mend_index(Value *index, const Descriptor &descriptor) {
+/// A section's index is (last * extent + next) * extent ... + first, and its size is
+/// 1 * first * next ... * last * unit. Empty if they have another form.
+SmallVector<Range> ranges_of(Value *index, Value *size, const Descriptor &descriptor,
+                             IRBuilder<> &builder) {
   using namespace PatternMatch;
-  Instruction *scaled = nullptr;
-  for (unsigned dimension = 0;
-       dimension + 1 < descriptor.rank() &&
-       match(index, m_Add(m_CombineAnd(m_Instruction(scaled), m_Mul(m_Value(index), m_Value())),
-                          m_Value()));
-       ++dimension) {
-    IRBuilder<> builder(scaled);
-    scaled->setOperand(1, descriptor.load(builder, dimension, kExtent));
+  match(size, m_Select(m_Value(), m_Zero(), m_Value(size)));
+  SmallVector<Value *> factors;
+  for (Value *factor = nullptr; match(size, m_Mul(m_Value(size), m_Value(factor)));)
+    factors.push_back(factor);
+  if (!match(size, m_One()) || factors.size() <= descriptor.rank())
+    return {};
+  SmallVector<Range> ranges;
+  for (const unsigned i : seq(descriptor.rank())) {
+    Value *skipped = index;
+    if (i + 1 < descriptor.rank() && !match(index, m_Zero()) &&
+        !match(index, m_Add(m_Mul(m_Value(index), m_Value()), m_Value(skipped))))
+      return {};
+    ranges.push_back({descriptor.load(builder, i, kStride), skipped, factors.pop_back_val()});
   }
+  return ranges;
+}
+
+/// Makes the component that `call` maps a span. Nothing if it is not an array with a descriptor.
+std::optional<Span> mend_section(CallInst &call) {
+  auto *section = dyn_cast<GetElementPtrInst>(call.getArgOperand(kBegin));
+  const Descriptor descriptor =
+      section ? descriptor_behind(section->getPointerOperand()) : Descriptor();
+  if (!descriptor)
+    return std::nullopt;
+  IRBuilder<> builder(&call);
+  const SmallVector<Range> ranges =
+      ranges_of(section->getOperand(1), call.getArgOperand(kSize), descriptor, builder);
+  if (ranges.empty())
+    return std::nullopt;
+  const Span span(builder, section->getPointerOperand(), descriptor.load(builder, kElementBytes),
+                  ranges);
+  call.setArgOperand(kBegin, span.begin);
+  call.setArgOperand(kSize, span.bytes);
+  return span;
+}
+
+void refuse_gaps(Instruction *place, const std::optional<Span> &span) {
+  if (span)
+    stop_before(place, span->has_gaps,
+                "libtarget: error: a mapper names a component that is not contiguous and has a "
+                "mapper itself, which flang 22 cannot map; associate it with a contiguous array");
+}
+
+/// Leaves `push` for when `condition` is false, and gives the place for what happens instead.
+Instruction *instead_of(CallInst &push, Value *condition) {
+  Instruction *instead = nullptr;
+  Instruction *otherwise = nullptr;
+  SplitBlockAndInsertIfThenElse(condition, &push, &instead, &otherwise);
+  push.moveBefore(otherwise->getIterator());
+  return instead;
+}
+
+void recurse_if_of_own_type(CallInst &push, Value *data, const std::optional<Span> &span) {
+  Function &mapper = *push.getFunction();
+  const Descriptor descriptor = descriptor_behind(data);
+  GlobalVariable *own_type = type_information(mapper);
+  if (!mapper.getName().contains("omp_default_mapper") || !own_type || !descriptor ||
+      descriptor.address != push.getArgOperand(kBase) || type_field(*descriptor.type) == 0)
+    return;
+
+  IRBuilder<> builder(&push);
+  Value *type = builder.CreateLoad(
+      builder.getPtrTy(),
+      builder.CreateStructGEP(descriptor.type, descriptor.address, type_field(*descriptor.type)));
+  Instruction *place =
+      instead_of(push, builder.CreateLogicalAnd(builder.CreateIsNotNull(data),
+                                                builder.CreateICmpEQ(type, own_type)));
+  refuse_gaps(place, span);
+  builder.SetInsertPoint(place);
+  SmallVector<Value *> arguments(push.args());
+  arguments.push_back(&mapper);
+  call_runtime(builder, "__tgt_push_recursive_component", builder.getVoidTy(), arguments);
+}
+
+void leave_out_gaps(CallInst &push, const Span &span) {
+  IRBuilder<> builder(instead_of(push, span.has_gaps));
+  SmallVector<Value *> arguments(push.args());
+  arguments[kName] = span.describe(builder, arguments[kName]);
+  call_runtime(builder, kSectionMapper, builder.getVoidTy(), arguments);
 }
 
 } // namespace
 
 void mend_mappers(Module &module) {
   for (CallInst *push : calls_to(module, "__tgt_push_mapper_component")) {
-    Function &mapper = *push->getFunction();
     Value *data = push->getArgOperand(kBegin);
-    auto *section = dyn_cast<GetElementPtrInst>(data);
-    if (section)
+    if (auto *section = dyn_cast<GetElementPtrInst>(data))
       data = section->getPointerOperand();
-    const Descriptor descriptor = descriptor_behind(data);
-    if (section && descriptor)
-      mend_index(section->getOperand(1), descriptor);
-    GlobalVariable *own_type = type_information(mapper);
-    if (!mapper.getName().contains("omp_default_mapper") || !own_type || !descriptor ||
-        descriptor.address != push->getArgOperand(kBase) || type_field(*descriptor.type) == 0)
+    const std::optional<Span> span = mend_section(*push);
+    recurse_if_of_own_type(*push, data, span);
+    if (span)
+      leave_out_gaps(*push, *span);
+  }
+  for (const Function &mapper : module) {
+    if (!mapper.getName().starts_with(".omp_mapper."))
       continue;
-
-    IRBuilder<> builder(push);
-    Value *type = builder.CreateLoad(
-        builder.getPtrTy(),
-        builder.CreateStructGEP(descriptor.type, descriptor.address, type_field(*descriptor.type)));
-    Instruction *if_own = nullptr;
-    Instruction *if_other = nullptr;
-    SplitBlockAndInsertIfThenElse(builder.CreateLogicalAnd(builder.CreateIsNotNull(data),
-                                                           builder.CreateICmpEQ(type, own_type)),
-                                  push, &if_own, &if_other);
-    push->moveBefore(if_other->getIterator());
-    builder.SetInsertPoint(if_own);
-    SmallVector<Value *> arguments(push->args());
-    arguments.push_back(&mapper);
-    call_runtime(builder, "__tgt_push_recursive_component", builder.getVoidTy(), arguments);
+    for (CallInst *call : calls_to(module, mapper.getName()))
+      refuse_gaps(call, mend_section(*call));
   }
 }
 

@@ -23,6 +23,8 @@ void mend_host_code(Module &module) {
   }
   std::vector<Construct> constructs = Construct::all_in(module);
   mend_sections(module, constructs);
+  refuse_lost_loop_variables(module);
+  for_each(constructs, mend_scratch_arrays);
   mend_scalars(constructs, notes);
   mend_scalars_without_launch(module, constructs);
   mend_optional_arrays(module, constructs);

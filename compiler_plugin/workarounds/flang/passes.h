@@ -25,6 +25,12 @@ bool may_be_absent(Value *address);
 bool is_copy_of_argument(AllocaInst &descriptor);
 void mend_optional_arrays(Module &module, MutableArrayRef<Construct> constructs);
 
+bool is_do_concurrent(const Construct &construct);
+/// Must come before `mend_scalars`.
+void mend_scratch_arrays(Construct &construct);
+
+void refuse_lost_loop_variables(Module &module);
+
 /// For the scalars that a region uses and no clause names.
 void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes);
 
@@ -38,6 +44,8 @@ void mend_deferred_region(Construct &construct);
 void keep_default_devices(ArrayRef<Construct> constructs);
 
 void mend_host_version(Function &region);
+/// For the host's version of `do concurrent`.
+void limit_to_one_thread(Function &region);
 void mend_mappers(Module &module);
 
 bool starts_loop_on_host(const Instruction &instruction);
@@ -66,7 +74,7 @@ bool asks_for_own_number(const Function *callee);
 
 // A GPU's code.
 
-/// Marks as generic each kernel whose threads exchange values through a variable of their team.
+/// Has a team's threads share the variables through which they may exchange values.
 void share_team_variables(Module &module);
 
 /// Gives flang's kernels and regions what clang's have.

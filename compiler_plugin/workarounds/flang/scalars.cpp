@@ -238,16 +238,6 @@ private:
   LoadInst *value_ = nullptr;
 };
 
-/// Flang's region for the loop starts with the bounds and the step, in three variables of its own.
-bool is_do_concurrent(const Construct &construct) {
-  constexpr unsigned kBounds = 3;
-  return has_front_end_option("-fdo-concurrent-to-openmp=device") && construct.count() > kBounds &&
-         all_of(seq(kBounds), [&](unsigned item) {
-           return construct.has(item, kLiteral) && match(construct.size(item), m_SpecificInt(8)) &&
-                  construct.full_name(item) == construct.full_name(0);
-         });
-}
-
 /// Where a kernel keeps a parameter. For a value, that is the variable.
 StoreInst &store_of(Argument &parameter) {
   return *cast<StoreInst>(*find_if(parameter.users(), IsaPred<StoreInst>));
@@ -293,6 +283,16 @@ ArrayRef<json::Value> list_in(const json::Object &notes, const char *name) {
 }
 
 } // namespace
+
+/// Flang's region for the loop starts with the bounds and the step, in three variables of its own.
+bool is_do_concurrent(const Construct &construct) {
+  constexpr unsigned kBounds = 3;
+  return has_front_end_option("-fdo-concurrent-to-openmp=device") && construct.count() > kBounds &&
+         all_of(seq(kBounds), [&](unsigned item) {
+           return construct.has(item, kLiteral) && match(construct.size(item), m_SpecificInt(8)) &&
+                  construct.full_name(item) == construct.full_name(0);
+         });
+}
 
 void mend_scalars(MutableArrayRef<Construct> constructs, Notes &notes) {
   for (Construct &construct : constructs) {

@@ -4,6 +4,7 @@
 // else they are numbers in the item's name.
 #include "array_layout.h"
 #include "passes.h"
+#include "span.h"
 #include "subscripts.h"
 
 #include <llvm/IR/PatternMatch.h>
@@ -14,12 +15,9 @@ namespace {
 using namespace PatternMatch;
 
 /// A member is null until it is known.
-struct Dimension {
+struct Dimension : Range {
   Subscript text;
   Value *extent = nullptr;
-  Value *stride = nullptr;  ///< In bytes.
-  Value *skipped = nullptr; ///< The elements before the section's first.
-  Value *count = nullptr;
 };
 
 /// An allocatable's or a pointer's name is on the item for its descriptor.
@@ -40,7 +38,7 @@ public:
       : construct_(construct), item_(item), named_(item_with_name(construct, item)),
         builder_(construct.filled()) {
     for (const Subscript &subscript : subscripts_of(construct.name(named_)))
-      dimensions_.push_back({subscript});
+      dimensions_.push_back({{}, subscript});
   }
 
   void mend() {
@@ -130,7 +128,7 @@ private:
   unsigned depth() const { return split_outermost(construct_.name(named_), '%').size() - 1; }
 
   void take_whole_array() {
-    dimensions_.assign(descriptor_.rank(), {.text = {{"", ""}}, .skipped = number(0)});
+    dimensions_.assign(descriptor_.rank(), {{.skipped = number(0)}, {{"", ""}}});
     index_ = nullptr;
   }
 
@@ -293,60 +291,33 @@ private:
 
   /// The item becomes the section's span, from its lowest address to its highest.
   void rewrite() {
-    Value *first = data_;
-    Value *below = number(0);
-    Value *span = element_bytes_;
-    Value *dense_bytes = element_bytes_;
-    Value *exists = builder_.CreateIsNotNull(data_);
-    Value *has_gaps = builder_.getFalse();
-    for (const Dimension &each : dimensions_) {
-      first = builder_.CreatePtrAdd(first, builder_.CreateMul(each.skipped, each.stride));
-      Value *reach = builder_.CreateMul(builder_.CreateSub(each.count, number(1)), each.stride);
-      Value *is_backwards = builder_.CreateIsNeg(reach);
-      below = builder_.CreateAdd(below, builder_.CreateSelect(is_backwards, reach, number(0)));
-      span = builder_.CreateAdd(
-          span, builder_.CreateSelect(is_backwards, builder_.CreateNeg(reach), reach));
-      exists = builder_.CreateAnd(exists, builder_.CreateICmpSGT(each.count, number(0)));
-      has_gaps = builder_.CreateOr(
-          has_gaps, builder_.CreateAnd(builder_.CreateICmpSGT(each.count, number(1)),
-                                       builder_.CreateICmpNE(each.stride, dense_bytes)));
-      dense_bytes = builder_.CreateMul(dense_bytes, each.count);
-    }
-    construct_.set_begin(item_,
-                         builder_.CreateSelect(exists, builder_.CreatePtrAdd(first, below), data_));
+    const Span span(builder_, data_, element_bytes_, to_vector_of<Range>(dimensions_));
+    construct_.set_begin(item_, span.begin);
     if (match(construct_.size(item_), m_Zero()))
       return;
     if (construct_.can_set_sizes())
-      construct_.set_size(item_, builder_.CreateSelect(exists, span, number(0)));
-    if (!match(has_gaps, m_Zero()))
-      leave_out_gaps(builder_.CreateAnd(exists, has_gaps), first);
+      construct_.set_size(item_, span.bytes);
+    if (!match(span.has_gaps, m_Zero()))
+      leave_out_gaps(span);
   }
 
-  void leave_out_gaps(Value *has_gaps, Value *first) {
+  void leave_out_gaps(const Span &span) {
     const bool is_copied = construct_.has(item_, kTo | kFrom);
     if (is_copied && !construct_.is_in_task() && !construct_.has_mapper(item_))
-      return map_in_runs(has_gaps, first);
+      return map_in_runs(span);
     // Gaps that go to the device and back keep their values.
     if (!construct_.can_set_sizes() || construct_.is_update() ||
         (is_copied && !construct_.has(item_, kTo)))
-      construct_.stop_if(has_gaps, named_,
+      construct_.stop_if(span.has_gaps, named_,
                          "is not contiguous, which flang 22 cannot move with nowait, depend or a "
                          "mapper; leave that out, or name contiguous sections");
   }
 
-  /// Fills the runtime's `FortranSection`, which stands in for the item's name.
-  void map_in_runs(Value *has_gaps, Value *first) {
-    SmallVector<Value *> words = {number(0), construct_.full_name(named_), first, element_bytes_,
-                                  number(rank())};
-    for (const Dimension &dimension : dimensions_)
-      words.append({dimension.count, dimension.stride});
-    Type *word = builder_.getInt64Ty();
-    Value *section = make_variable(builder_, ArrayType::get(word, words.size()));
-    for (const auto [i, value] : enumerate(words))
-      builder_.CreateStore(value, builder_.CreateConstGEP1_64(word, section, i));
-    FunctionCallee mapper = function().getParent()->getOrInsertFunction("__tgt_map_fortran_section",
-                                                                        builder_.getVoidTy());
-    construct_.set_mapper_if(has_gaps, item_, mapper.getCallee(), section);
+  void map_in_runs(const Span &span) {
+    FunctionCallee mapper =
+        function().getParent()->getOrInsertFunction(kSectionMapper, builder_.getVoidTy());
+    construct_.set_mapper_if(span.has_gaps, item_, mapper.getCallee(),
+                             span.describe(builder_, construct_.full_name(named_)));
   }
 
   Construct &construct_;

@@ -1,6 +1,7 @@
 // In a kernel that is one parallel loop, every thread of a GPU runs the code around the loop, and
 // so has its own copy of the variables that a team's threads should share. That shows only if they
-// exchange values through one. Such a kernel gets serial code instead.
+// exchange values through one. Such a kernel gets serial code instead. A scalar that only another
+// file could use so is mostly an input, and just moves to shared memory.
 #include "kernel_environment.h"
 #include "passes.h"
 
@@ -34,6 +35,26 @@ bool exchanges_values(Function &kernel, CallInst &parallel) {
   }
 }
 
+/// Every thread stores the first value before `init`, which has a barrier.
+void share_escaping_scalars(CallInst &init, Function &body) {
+  constexpr unsigned kSharedMemory = 3;
+  for (Argument &parameter : init.getFunction()->args()) {
+    const auto store = find_if(parameter.users(), IsaPred<StoreInst>);
+    if (store == parameter.user_end())
+      continue;
+    Value *address = cast<StoreInst>(*store)->getPointerOperand();
+    auto *variable = dyn_cast<AllocaInst>(address->stripPointerCasts());
+    if (!variable || !access_to(variable, body).escapes)
+      continue;
+    Type *type = variable->getAllocatedType();
+    auto *shared = new GlobalVariable(*init.getModule(), type, false, GlobalValue::InternalLinkage,
+                                      PoisonValue::get(type), "team_scalar", nullptr,
+                                      GlobalValue::NotThreadLocal, kSharedMemory);
+    shared->setAlignment(variable->getAlign());
+    address->replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(shared, address->getType()));
+  }
+}
+
 } // namespace
 
 void share_team_variables(Module &module) {
@@ -44,6 +65,8 @@ void share_team_variables(Module &module) {
       if (CallInst *parallel = first_call_in(*function, "__kmpc_parallel_60")) {
         if (exchanges_values(*init->getFunction(), *parallel))
           set_field(*init, kMode, kGeneric);
+        else
+          share_escaping_scalars(*init, *body_of(*parallel));
         break;
       }
     }
