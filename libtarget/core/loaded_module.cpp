@@ -66,6 +66,8 @@ Status LoadedModule::start() {
 void LoadedModule::stop() {
   if (!started_.exchange(false))
     return;
+  for (const auto &prepare : before_destructors)
+    prepare();
   // A driver may have shut down by now, and nobody is left to hear of a failure.
   std::for_each(exports_.rbegin(), exports_.rend(), [&](const Export &each) {
     if (each.symbol.kind == Symbol::Kind::kDestructor)

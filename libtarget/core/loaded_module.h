@@ -2,6 +2,7 @@
 
 #include "core/module.h"
 
+#include <functional>
 #include <map>
 
 namespace libtarget {
@@ -44,6 +45,8 @@ public:
 
   /// The format's own, set while the module is being bound. It outlasts the image.
   std::shared_ptr<void> details;
+  /// Likewise.
+  std::vector<std::function<void()>> before_destructors;
 
 private:
   Status run(const Export &region) const;

@@ -23,7 +23,7 @@ public:
   /// The items, `workspace` and the stream must outlive this.
   GpuRegion(Target &target, const Kernel &kernel, Workspace &workspace, const Construct &construct)
       : device_(target.device), kernel_(kernel), workspace_(workspace), construct_(construct),
-        region_(target.table, workspace, construct_), loan_(target.duplicates) {}
+        region_(target.table, workspace, construct_), turn_(target.duplicates) {}
 
   GpuConsole *console() const { return environment_of(kernel_).console; }
 
@@ -52,7 +52,7 @@ public:
     if (status.ok() && !waited.ok())
       status = explain(waited);
     if (status.ok())
-      status = loan_.end();
+      status = turn_.end();
     release_private_copies(device_, workspace_);
     Status left = region_.exit(status.ok());
     return first_failure(std::move(status), std::move(left));
@@ -66,7 +66,7 @@ private:
                   environment_.place(queue(), kernel_, slot, grid, workspace_.private_blocks));
     if (address && !args.empty())
       (slot == EnvironmentSlot::kFirst ? args.front() : args.back()).data = address;
-    TGT_TRY(loan_.begin(kernel_, construct_.items, args));
+    TGT_TRY(turn_.begin(kernel_, args));
     return launch_words(queue(), kernel_, TGT_CALL_WORDS, grid, args, construct_.site);
   }
 
@@ -75,7 +75,7 @@ private:
   Workspace &workspace_;
   Construct construct_;
   Region region_;
-  DuplicateVariables::Loan loan_;
+  DuplicateVariables::Turn turn_;
   LaunchEnvironment environment_;
 };
 

@@ -73,12 +73,12 @@ template <typename Launch>
 Status run_on_host_device(Target &target, const Kernel &kernel, const KernelArguments &arguments,
                           Request &request) {
   return run_with(target, request, [&](std::span<tgt_arg> args) {
-    DuplicateVariables::Loan loan(target.duplicates);
-    TGT_TRY(loan.begin(kernel, request.construct.items, args));
+    DuplicateVariables::Turn turn(target.duplicates);
+    TGT_TRY(turn.begin(kernel, args));
     TGT_TRY(kernel.details ? flang::launch(target.device, kernel, arguments, request.grid, args,
                                            request.construct.site)
                            : launch_plain(target, kernel, request, args));
-    return loan.end();
+    return turn.end();
   });
 }
 

@@ -126,6 +126,7 @@ CASE(exit_while_a_thread_launches_from_a_library) {
 
 typedef struct {
   int (*value)(void), (*add)(int), (*count_calls)(void), (*double_through_a_pointer)(int);
+  int (*set_and_read_through_addresses)(int), (*meet)(int);
 } Twin;
 static Twin twins[2];
 
@@ -136,8 +137,12 @@ static void open_twins(void) {
     snprintf(path, sizeof path, "%s.twin%d", getenv("LIBRARY"), i + 1);
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     EXPECT(library);
-    twins[i] = (Twin){dlsym(library, "value"), dlsym(library, "add"), dlsym(library, "count_calls"),
-                      dlsym(library, "double_through_a_pointer")};
+    twins[i] = (Twin){dlsym(library, "value"),
+                      dlsym(library, "add"),
+                      dlsym(library, "count_calls"),
+                      dlsym(library, "double_through_a_pointer"),
+                      dlsym(library, "set_and_read_through_addresses"),
+                      dlsym(library, "meet")};
     EXPECT(twins[i].value() == i + 1);
   }
 }
@@ -153,6 +158,7 @@ CASE(a_variable_that_two_define_is_one) {
   EXPECT(twins[0].add(1) == 101 && twins[1].add(10) == 111 && twins[0].add(0) == 111);
   EXPECT(twins[0].count_calls() == 3 && twins[1].count_calls() == 3);
   EXPECT(twins[1].double_through_a_pointer(21) == 42 && twins[0].add(0) == 42);
+  EXPECT(twins[1].set_and_read_through_addresses(7) == 8 && twins[0].add(0) == 8);
 }
 
 static void *add_many_times(void *thread) {
@@ -165,4 +171,15 @@ CASE(kernels_of_both_may_change_it_at_once) {
   open_twins();
   on_threads(4, add_many_times);
   EXPECT(twins[1].add(0) == 900);
+}
+
+static void *meet(void *thread) {
+  twins[1].meet(0);
+  return thread;
+}
+
+CASE(kernels_of_one_library_still_overlap) {
+  open_twins();
+  on_threads(2, meet);
+  EXPECT(twins[0].add(0) == 102);
 }

@@ -1,5 +1,7 @@
 // A library that is built twice, with VALUE 1 and 2. Both have the same names, for their regions
 // too.
+#include <omp.h>
+
 #ifndef VALUE
 #define VALUE 1
 #endif
@@ -48,4 +50,29 @@ extern "C" int double_through_a_pointer(int start) {
 #pragma omp target map(always, tofrom : pointer[0 : 1])
   *pointer += total;
   return total;
+}
+
+extern "C" int set_and_read_through_addresses(int value) {
+  const int device = omp_get_default_device();
+  int *mapped = static_cast<int *>(omp_get_mapped_ptr(&total, device));
+  int *own = nullptr;
+#pragma omp target is_device_ptr(mapped) map(from : own)
+  {
+    *mapped = value;
+    ++*static_cast<volatile int *>(&total);
+    own = &total;
+  }
+  omp_target_memcpy(&value, own, sizeof value, 0, 0, omp_get_initial_device(), device);
+  return value;
+}
+
+/// Returns once two threads have called it.
+extern "C" int meet(int) {
+#pragma omp target
+  {
+    __atomic_fetch_add(&total, 1, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&total, __ATOMIC_SEQ_CST) < 102) {
+    }
+  }
+  return 0;
 }
