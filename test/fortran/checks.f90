@@ -1,6 +1,12 @@
 ! A test program is a set of cases, and its argument names the one to run.
 module checks
   implicit none
+  ! For do concurrent, which can call only pure procedures.
+  interface
+    pure integer(c_int) function threads() bind(c, name='omp_get_num_threads')
+      use iso_c_binding, only: c_int
+    end function
+  end interface
 contains
   subroutine expect(condition, what)
     logical, intent(in) :: condition

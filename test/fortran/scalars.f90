@@ -156,22 +156,30 @@ contains
     call expect(all(numbers(2, :) == [1, 2, 3]), 'those of its own call')
   end subroutine
 
+  ! A race would show only by chance, so the loops also say how many threads they have.
   subroutine scratch_arrays
-    integer :: i, j, fixed(300), sums(2000)
+    integer :: i, j, fixed(30), sums(200), widths(200)
     integer, allocatable :: owned(:)
-    do concurrent (i = 1:2000)
-      do j = 1, 300
+    do concurrent (i = 1:200)
+      do j = 1, 30
         fixed(j) = i
       end do
       sums(i) = sum(fixed)
+      widths(i) = threads()
     end do
-    call expect(all(sums == [(300 * i, i = 1, 2000)]), 'an array of constant shape')
-    allocate(owned(300))
-    do concurrent (i = 1:2000)
+    call expect(all(sums == [(30 * i, i = 1, 200)] .and. widths == 1), 'an array of constant shape')
+    allocate(owned(30))
+    do concurrent (i = 1:200)
       owned(:) = 2 * i
-      sums(i) = owned(1) + owned(300)
+      sums(i) = owned(1) + owned(30)
+      widths(i) = threads()
     end do
-    call expect(all(sums == [(4 * i, i = 1, 2000)]), 'an allocatable one')
+    call expect(all(sums == [(4 * i, i = 1, 200)] .and. widths == 1), 'an allocatable one')
+    do concurrent (i = 1:200)
+      sums(i) = sums(i) + 1
+      widths(i) = threads()
+    end do
+    call expect(all(widths > 1), 'several threads for a loop without one')
   end subroutine
 
   subroutine do_concurrent

@@ -70,8 +70,7 @@ std::optional<Span> mend_section(CallInst &call) {
       ranges_of(section->getOperand(1), call.getArgOperand(kSize), descriptor, builder);
   if (ranges.empty())
     return std::nullopt;
-  const Span span(builder, section->getPointerOperand(), descriptor.load(builder, kElementBytes),
-                  ranges);
+  Span span(builder, section->getPointerOperand(), descriptor.load(builder, kElementBytes), ranges);
   call.setArgOperand(kBegin, span.begin);
   call.setArgOperand(kSize, span.bytes);
   return span;
