@@ -58,6 +58,27 @@ contains
     end do
     !$omp end target
   end subroutine
+
+  subroutine part_then_all(a)
+    integer :: a(:)
+    !$omp target map(a(1:2))
+    a(1) = 1
+    !$omp end target
+    !$omp target map(a(3:5))
+    a(5) = 10
+    !$omp end target
+    !$omp target
+    a(size(a)) = 100
+    !$omp end target
+  end subroutine
+
+  subroutine first_columns(a, n)
+    integer :: n
+    integer(1) :: a(n, 0:n)
+    !$omp target map(a(:, :1))
+    a(n, 1) = 4
+    !$omp end target
+  end subroutine
 end module
 
 program sections
@@ -73,6 +94,9 @@ program sections
   case ('components'); call components
   case ('gaps_in_mappers'); call gaps_in_mappers
   case ('characters'); call characters
+  case ('several_constructs'); call several_constructs
+  case ('bounds_of_components'); call bounds_of_components
+  case ('one_byte_elements'); call one_byte_elements
   case default; error stop 'no such case'
   end select
 
@@ -218,5 +242,37 @@ contains
     !$omp end target
     call expect(all(words(2:3, 2) == 'new') .and. count(words == 'old') == 6, 'two words')
     call expect(all(more(2:3) == 'new') .and. count(more == 'old') == 3, 'two more')
+  end subroutine
+
+  subroutine several_constructs
+    integer :: a(9)
+    a = 0
+    call part_then_all(a)
+    call expect(all(a == [1, 0, 0, 0, 10, 0, 0, 0, 100]), "each construct's own section")
+  end subroutine
+
+  subroutine bounds_of_components
+    type shifted
+      integer :: before, grid(0:4, -1:3)
+    end type
+    type(shifted) :: s
+    !$omp target enter data map(alloc: s)
+    call split(s%grid, 25)
+    !$omp target update from(s%grid(:2, :2))
+    call expect(all(s%grid(:2, :2) == 1) .and. sum(s%grid) == 12, 'a block from the lower bounds')
+  end subroutine
+
+  subroutine one_byte_elements
+    integer(1), allocatable :: a(:, :)
+    integer :: j, k
+    j = 3
+    k = 4
+    allocate(a(4, 5), source=0_1)
+    !$omp target map(a(:, j:k))
+    a(1, j) = 1
+    a(4, k) = 2
+    !$omp end target
+    call first_columns(a, 4)
+    call expect(a(1, 3) == 1 .and. a(4, 4) == 2 .and. a(4, 2) == 4, 'columns of bytes')
   end subroutine
 end program

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 namespace libtarget::compiler_plugin {
@@ -101,11 +102,37 @@ Function *function_of(Value *value) {
   return isa<Instruction>(value) ? cast<Instruction>(value)->getFunction() : nullptr;
 }
 
+/// The derived type that has the component at `address`.
+StructType *type_with(Value *address, unsigned depth) {
+  StructType *holder = nullptr;
+  if (auto *component = dyn_cast<GetElementPtrInst>(address)) {
+    for (auto step = gep_type_begin(component); step != gep_type_end(component); ++step)
+      holder = step.getStructTypeOrNull();
+    return holder;
+  }
+  find_part(place_of(address), [&](Type *each) {
+    if (auto *record = dyn_cast<StructType>(each)) {
+      holder = record;
+      depth -= depth != 0 ? 1 : 0;
+    }
+    return depth == 0 && each->isArrayTy();
+  });
+  return holder;
+}
+
 } // namespace
 
 unsigned Descriptor::rank() const {
   Type *last = type->getNumElements() > kDimensions ? type->getElementType(kDimensions) : nullptr;
   return last && last->isArrayTy() ? last->getArrayNumElements() : 0;
+}
+
+bool Descriptor::may_hold_characters() const {
+  constexpr unsigned kTypeCode = 4;
+  constexpr uint64_t kCharacter = 40; // CFI_type_char
+  const auto *code =
+      dyn_cast_or_null<ConstantInt>(contents ? FindInsertedValue(contents, {kTypeCode}) : nullptr);
+  return !code || code->equalsInt(kCharacter);
 }
 
 Value *Descriptor::load(IRBuilder<> &builder, DescriptorField field) const {
@@ -149,6 +176,21 @@ Descriptor declared_descriptor(Value *data, unsigned rank, Function &user) {
     }
   }
   return {};
+}
+
+Value *component_lower_bound(Module &module, const Descriptor &descriptor, unsigned depth,
+                             StringRef component, unsigned dimension) {
+  Value *data = FindInsertedValue(descriptor.contents, {kData});
+  const StructType *holder = data ? type_with(data, depth) : nullptr;
+  if (!holder || !holder->hasName())
+    return nullptr;
+  // Component c of the type _QMmTt has its bounds in _QMmEXbXtXc, each as {genre, padding, value}.
+  const auto [scope, type] = holder->getName().rsplit('T');
+  GlobalVariable *table = module.getNamedGlobal((scope + "EXbX" + type + "X" + component).str());
+  Constant *part = table && table->hasInitializer() ? table->getInitializer() : nullptr;
+  for (const unsigned index : {dimension, 0U, 2U})
+    part = part ? part->getAggregateElement(index) : nullptr;
+  return dyn_cast_or_null<ConstantInt>(part);
 }
 
 TypedPlace array_around(Value *address, unsigned depth) {

@@ -9,6 +9,8 @@ namespace libtarget::compiler_plugin {
 struct Descriptor {
   explicit operator bool() const { return address != nullptr; }
   unsigned rank() const;
+  /// True also if the type is not known.
+  bool may_hold_characters() const;
   // Null if the descriptor is in a function that a task keeps from the builder's.
   Value *load(IRBuilder<> &builder, DescriptorField field) const;
   Value *load(IRBuilder<> &builder, unsigned dimension, DimensionField field) const;
@@ -24,6 +26,11 @@ Descriptor descriptor_behind(Value *data);
 /// The one that flang makes for an array's declaration, unless its shape is constant and its lower
 /// bounds are 1. It may be in a function around `user`.
 Descriptor declared_descriptor(Value *data, unsigned rank, Function &user);
+
+/// Of a component of constant shape, within `depth` derived types. The descriptor that flang makes
+/// for it says 1, so this reads the type's information for flang's runtime. Null if there is none.
+Value *component_lower_bound(Module &module, const Descriptor &descriptor, unsigned depth,
+                             StringRef component, unsigned dimension);
 
 /// An array of constant shape, and a place in it.
 struct TypedPlace {

@@ -20,17 +20,21 @@ struct Dimension : Range {
   Value *extent = nullptr;
 };
 
-/// An allocatable's or a pointer's name is on the item for its descriptor.
+/// The name of an array with a descriptor is on the item for that descriptor. The items for its
+/// address and its data have none, or that of the procedure's first construct with the array.
 unsigned item_with_name(const Construct &construct, unsigned item) {
-  if (!construct.has(item, kPointerAndObject) || construct.name(item) != "unknown")
+  if (!construct.has(item, kPointerAndObject))
     return item;
   for (unsigned earlier = item; earlier-- > 0;) {
     if (place_of(construct.begin(earlier)) == place_of(construct.base(item)) &&
-        construct.name(earlier) != "unknown")
+        !match(construct.given_size(earlier), m_SpecificInt(sizeof(void *))))
       return earlier;
   }
   return item;
 }
+
+/// How flang computes the number of a dimension's subscripts, unless it is a constant.
+bool is_count(Value *factor) { return match(factor, m_Add(m_Sub(m_Value(), m_Value()), m_One())); }
 
 class Section {
 public:
@@ -46,7 +50,7 @@ public:
       return;
     if (any_of(dimensions_, is_written_empty)) {
       construct_.drop_if(builder_.getTrue(), item_);
-    } else if (find_skipped() && find_counts() && find_layout()) {
+    } else if (find_skipped() && find_counts() && find_layout() && agrees_with_size()) {
       rewrite();
     } else if (has_wrong_address()) {
       construct_.refuse(named_,
@@ -142,9 +146,30 @@ private:
 
   /// The declared lower bound, of a dimension in which it is a constant.
   Value *lower_bound(unsigned dimension) {
-    if (const Descriptor declared = declared_descriptor(data_, rank(), function()))
+    const Descriptor declared = declared_descriptor(data_, rank(), function());
+    // Any other bound than 1 makes flang build a descriptor.
+    if (!declared)
+      return descriptor_behind(data_) ? nullptr : number(1);
+    if (depth() == 0)
       return declared.load(builder_, dimension, kLowerBound);
-    return descriptor_ ? nullptr : number(1);
+    if (!descriptor_behind(data_))
+      return number(1);
+    const StringRef component = split_outermost(construct_.name(named_), '%').back();
+    return component_lower_bound(*function().getParent(), declared, depth(),
+                                 component.split('(').first, dimension);
+  }
+
+  /// Flang's size is right, so one that is a constant checks the bounds that were found.
+  bool agrees_with_size() {
+    Value *given = construct_.size(item_);
+    match(given, m_Select(m_Value(), m_Zero(), m_Value(given)));
+    const auto *size = dyn_cast<ConstantInt>(given);
+    if (!size || size->isZero() || index_)
+      return true;
+    Value *bytes = element_bytes_;
+    for (const Dimension &dimension : dimensions_)
+      bytes = builder_.CreateMul(bytes, dimension.count);
+    return !isa<Constant>(bytes) || bytes == size;
   }
 
   /// The index is (last * extent + next) * extent ... + first, of which a constant start is folded.
@@ -200,7 +225,7 @@ private:
            all_of(zip_longest(reverse(dimensions_), reverse(factors)), [](const auto &pair) {
              const auto &[dimension, factor] = pair;
              if (factor && !isa<Constant>(*factor))
-               return match(*factor, m_Add(m_Sub(m_Value(), m_Value()), m_One()));
+               return is_count(*factor);
              const auto is_constant = [](StringRef text) {
                return text.empty() || number_in(text);
              };
@@ -212,8 +237,10 @@ private:
     const SmallVector<Value *> all = factors_of_size();
     const ArrayRef<Value *> plain = ArrayRef(all).drop_back(all.empty() ? 0 : 1);
     const ArrayRef<Value *> without_length = plain.drop_back(plain.empty() ? 0 : 1);
-    const bool may_have_length =
-        !plain.empty() && are_counts(without_length) && (may_be_character() || !are_counts(plain));
+    // A length is never such a sum, as flang keeps it from being negative.
+    const bool may_have_length = !plain.empty() && !is_count(plain.back()) &&
+                                 are_counts(without_length) &&
+                                 (may_be_character() || !are_counts(plain));
     const bool is_clear = may_have_length != are_counts(plain);
     const ArrayRef<Value *> factors = may_have_length ? without_length : plain;
     for (const auto [i, dimension] : enumerate(dimensions_)) {
@@ -236,7 +263,10 @@ private:
 
   /// Characters of the wider kinds look like integers, unless a type tells.
   bool may_be_character() const {
-    return index_ && (shape_ ? extents_of(shape_).size() > rank() : unit_->isIntegerTy(8));
+    if (!index_ || shape_)
+      return index_ && extents_of(shape_).size() > rank();
+    return unit_->isIntegerTy(8) &&
+           declared_descriptor(data_, rank(), function()).may_hold_characters();
   }
 
   bool find_layout() {
