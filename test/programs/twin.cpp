@@ -59,7 +59,7 @@ extern "C" int set_and_read_through_addresses(int value) {
 #pragma omp target is_device_ptr(mapped) map(from : own)
   {
     *mapped = value;
-    ++*static_cast<volatile int *>(&total);
+    __atomic_fetch_add(&total, 1, __ATOMIC_SEQ_CST);
     own = &total;
   }
   omp_target_memcpy(&value, own, sizeof value, 0, 0, omp_get_initial_device(), device);
