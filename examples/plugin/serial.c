@@ -139,16 +139,56 @@ static tgt_status find_kernel(tgt_plugin_device *device, tgt_plugin_module *modu
 
 // Memory
 
+typedef struct Allocation {
+  struct Allocation *next;
+  char *start;
+  size_t bytes;
+} Allocation;
+
+static pthread_mutex_t allocations_mutex = PTHREAD_MUTEX_INITIALIZER;
+static Allocation *allocations;
+
 static tgt_status allocate(tgt_plugin_device *device, tgt_memory_kind kind, size_t bytes,
                            void **address) {
   if (kind > TGT_MEMORY_MANAGED)
     return refuse("memory kind", kind);
-  *address = aligned_alloc(TGT_PLUGIN_ALLOCATION_ALIGNMENT, bytes);
-  return check_allocated(*address);
+  Allocation *made = malloc(sizeof *made);
+  *address = made ? aligned_alloc(TGT_PLUGIN_ALLOCATION_ALIGNMENT, bytes) : NULL;
+  if (!*address) {
+    free(made);
+    return check_allocated(NULL);
+  }
+  pthread_mutex_lock(&allocations_mutex);
+  *made = (Allocation){allocations, *address, bytes};
+  allocations = made;
+  pthread_mutex_unlock(&allocations_mutex);
+  return TGT_SUCCESS;
+}
+
+/// The link to the allocation that holds `address`, or the null one at the end. Needs the mutex.
+static Allocation **find_allocation(const void *address) {
+  Allocation **link = &allocations;
+  while (*link && (uintptr_t)address - (uintptr_t)(*link)->start >= (*link)->bytes)
+    link = &(*link)->next;
+  return link;
 }
 
 static void release(tgt_plugin_device *device, tgt_memory_kind kind, void *address, size_t bytes) {
+  pthread_mutex_lock(&allocations_mutex);
+  Allocation **link = find_allocation(address);
+  Allocation *found = *link;
+  *link = found->next;
+  pthread_mutex_unlock(&allocations_mutex);
+  free(found);
   free(address);
+}
+
+static tgt_status probe_address(tgt_plugin_device *device, const void *address,
+                                bool *is_allocated) {
+  pthread_mutex_lock(&allocations_mutex);
+  *is_allocated = *find_allocation(address) != NULL;
+  pthread_mutex_unlock(&allocations_mutex);
+  return TGT_SUCCESS;
 }
 
 // Streams
@@ -268,6 +308,7 @@ static const tgt_plugin table = {
     .wait_event = wait_event,
     .query_event = query_event,
     .release_event = release_event,
+    .probe_address = probe_address,
 };
 
 const tgt_plugin *tgt_get_plugin(void) { return &table; }
