@@ -79,6 +79,19 @@ contains
     a(n, 1) = 4
     !$omp end target
   end subroutine
+
+  integer function count_old(words)
+    character(*) :: words(:)
+    count_old = count(words == 'old')
+  end function
+
+  subroutine renew_second(words)
+    character(3) :: words(6)
+    if (count_old(words(1:5:2)) /= 3) return
+    !$omp target map(words(1:2))
+    words(2) = 'new'
+    !$omp end target
+  end subroutine
 end module
 
 program sections
@@ -97,6 +110,7 @@ program sections
   case ('several_constructs'); call several_constructs
   case ('bounds_of_components'); call bounds_of_components
   case ('one_byte_elements'); call one_byte_elements
+  case ('other_views_of_an_array'); call other_views_of_an_array
   case default; error stop 'no such case'
   end select
 
@@ -274,5 +288,20 @@ contains
     !$omp end target
     call first_columns(a, 4)
     call expect(a(1, 3) == 1 .and. a(4, 4) == 2 .and. a(4, 2) == 4, 'columns of bytes')
+  end subroutine
+
+  subroutine other_views_of_an_array
+    integer :: from_one(4, 4), from_zero(0:3, 0:3), j
+    equivalence (from_one, from_zero)
+    character(3) :: words(6)
+    j = 3
+    !$omp target data map(alloc: from_zero)
+    call split(from_zero, 16)
+    !$omp target update from(from_one(:2, j))
+    !$omp end target data
+    call expect(all(from_one(:2, 3) == 1) .and. sum(from_one) == 2, "an array's own bounds")
+    words = 'old'
+    call renew_second(words)
+    call expect(words(2) == 'new' .and. count_old(words) == 5, "an array's own stride")
   end subroutine
 end program

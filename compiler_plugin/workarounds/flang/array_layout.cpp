@@ -171,6 +171,9 @@ Descriptor declared_descriptor(Value *data, unsigned rank, Function &user) {
       auto *store = dyn_cast<StoreInst>(&instruction);
       const Descriptor descriptor = store ? filled_by(*store) : Descriptor{};
       Value *own = descriptor ? FindInsertedValue(store->getValueOperand(), {kData}) : nullptr;
+      // A dummy array's descriptor has its plain address, and that of a section a computed one.
+      if (isa_and_nonnull<GetElementPtrInst>(own) && isa<Argument>(wanted.variable.object))
+        continue;
       if (own && descriptor.rank() == rank && Ancestry(own).variable == wanted.variable)
         return descriptor;
     }

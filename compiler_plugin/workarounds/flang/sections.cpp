@@ -159,17 +159,22 @@ private:
                                  component.split('(').first, dimension);
   }
 
-  /// Flang's size is right, so one that is a constant checks the bounds that were found.
+  /// Flang's size is right, so its constant start checks the lower bounds, which may be those of
+  /// another array in an `equivalence`.
   bool agrees_with_size() {
-    Value *given = construct_.size(item_);
-    match(given, m_Select(m_Value(), m_Zero(), m_Value(given)));
-    const auto *size = dyn_cast<ConstantInt>(given);
-    if (!size || size->isZero() || index_)
+    const SmallVector<Value *> factors = factors_of_size();
+    Value *start = construct_.size(item_);
+    match(start, m_Select(m_Value(), m_Zero(), m_Value(start)));
+    for (size_t i = 0; i < factors.size(); ++i)
+      start = cast<Instruction>(start)->getOperand(0);
+    if (index_ || descriptor_ || !isa<ConstantInt>(start) || match(start, m_Zero()) ||
+        factors.size() > rank())
       return true;
-    Value *bytes = element_bytes_;
-    for (const Dimension &dimension : dimensions_)
-      bytes = builder_.CreateMul(bytes, dimension.count);
-    return !isa<Constant>(bytes) || bytes == size;
+    Value *product = factors.empty() ? element_bytes_ : number(1);
+    for (const Dimension &dimension :
+         drop_end(dimensions_, factors.empty() ? 0 : factors.size() - 1))
+      product = builder_.CreateMul(product, dimension.count);
+    return !isa<Constant>(product) || product == start;
   }
 
   /// The index is (last * extent + next) * extent ... + first, of which a constant start is folded.
