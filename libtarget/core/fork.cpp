@@ -2,6 +2,7 @@
 
 #include "support/loaded_object.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unwind.h>
 
@@ -53,6 +54,12 @@ void wait_for_delays() {
   static_cast<void>(lock.release());
 }
 
+/// `dladdr` takes the loader's lock, and so returns after the constructors that are running.
+void wait_for_loader() {
+  Dl_info unused;
+  dladdr(&unused, &unused);
+}
+
 void prepare() {
   wait_for_delays();
   mutex.lock();
@@ -74,6 +81,9 @@ template <tgt_fork_phase Phase> void resume() {
 } // namespace
 
 ForkDelay::ForkDelay() {
+  // Another thread's constructor may need a lock that a waiting fork holds, such as libomp's. So
+  // this thread queues for the loader before any fork waits for it.
+  wait_for_loader();
   const Lock lock(delays_mutex);
   ++delays;
   ++own_delays;
