@@ -8,8 +8,9 @@
 
 namespace libtarget::host {
 
-/// Larger than the locals of any one function, so that even a frame without probes cannot skip it.
-constexpr size_t kStackGuardBytes = size_t{4} << 20U;
+/// A frame without probes skips a guard that is smaller than itself, so the guard is as large as
+/// the limit on address space allows.
+size_t stack_guard_bytes();
 
 /// The address of a local would not do: AddressSanitizer may keep locals on the heap.
 [[gnu::always_inline]] inline uintptr_t stack_pointer() {

@@ -61,7 +61,7 @@ void ThreadPool::start_thread() {
   size_t stack_bytes = 0;
   pthread_attr_getstacksize(&attributes, &stack_bytes);
   pthread_attr_setstacksize(&attributes, std::max(stack_bytes, KernelStack::ample_bytes()));
-  pthread_attr_setguardsize(&attributes, kStackGuardBytes);
+  pthread_attr_setguardsize(&attributes, stack_guard_bytes());
 
   // The application's signals are for its own threads; a kernel's faults must still be delivered.
   sigset_t blocked;
