@@ -92,6 +92,10 @@ Result<size_t> measure(Device *user, Access access, uintptr_t address, size_t by
   const Extent &extent = place.extent;
   if (extent.state == State::kUnknown)
     return SIZE_MAX;
+  // Without an extent, it may be a pointer that is biased from a neighbour, as for a 1-based array.
+  if (extent.state != State::kInUse && access == Access::kLaunch && bytes == 0 &&
+      address != extent.begin)
+    return size_t{0};
   // A kernel may be given memory from the GPU's own `malloc`, which its driver need not know of.
   if (extent.state == State::kReturned && access == Access::kLaunch && !user->is_addressable() &&
       address != extent.begin)

@@ -190,6 +190,23 @@ TEST_CASE_FIXTURE(WithKernels, "grids beyond the device's limits are refused by 
   CHECK(launch(tgt_grid_1d(0, 1)) == TGT_SUCCESS);
 }
 
+TEST_CASE("a pointer without an extent may be biased to before its buffer") {
+  const tgt_parameter parameter{TGT_PARAMETER_BUFFER, 4, 4, "one_based"};
+  const tgt_kernel signature{TGT_HANDLE_VERSION, 1, &parameter, "set_first"};
+  const auto set_first = +[](const tgt_call_frame *frame) -> int32_t {
+    static_cast<int *>(frame->args[0].data)[1] = 7;
+    return 0;
+  };
+  const tgt_kernel *kernel = nullptr;
+  tgt::check(tgt_kernel_wrap(0, reinterpret_cast<void *>(set_first), &signature, &kernel));
+  const auto buffer = zeroed<int>(64);
+  const tgt_grid grid = tgt_grid_1d(1, 1);
+  const tgt_arg arg = {buffer.data() - 1, 0};
+  CHECK(tgt_launch(tgt_blocking_stream(0), kernel, &grid, &arg, 1) == TGT_SUCCESS);
+  CHECK(read_back(buffer)[0] == 7);
+  tgt_kernel_release(kernel);
+}
+
 TEST_CASE_FIXTURE(WithKernels, "a buffer that is freed, or shorter than its extent, is refused") {
   const int digit = 1;
   const auto launch = [&](void *address, size_t bytes) {
@@ -214,7 +231,7 @@ TEST_CASE_FIXTURE(WithKernels, "a buffer that is freed, or shorter than its exte
         CHECK(read_back(buffer)[0] == 11);
       }
       CHECK_FAILS(launch(data, 4), kRefused, "argument 0 (buffer 'data'): the memory at");
-      CHECK_FAILS(launch(data + 1, 0), kRefused, "has been freed");
+      CHECK_FAILS(launch(data + 1, 4), kRefused, "has been freed");
     }
   }
 
