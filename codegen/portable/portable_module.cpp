@@ -218,10 +218,12 @@ Expected<Interface> make_portable(Module &module, const Settings &settings) {
       return error;
   if (Error error = check_limits(module))
     return error;
-  const std::vector<Constant *> locks = lower_static_guards(module);
+  Expected<std::vector<Constant *>> locks = lower_static_guards(module);
+  if (!locks)
+    return locks.takeError();
   if (Error error = canonicalize_builtins(module))
     return error;
-  unlock_on_failure(module, locks);
+  unlock_on_failure(module, *locks);
 
   constexpr const char *kIntoRegisters = "function(sroa),globaldce";
   if (settings.optimize) {

@@ -1,8 +1,10 @@
 #include "portable/static_guards.h"
 
 #include "portable/builtins.h"
+#include "portable/markers.h"
 #include "support/ir.h"
 
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace libtarget::codegen {
@@ -27,9 +29,19 @@ struct GuardedCode {
   BasicBlock *end = nullptr;
 };
 
-std::optional<GuardedCode> code_guarded_by(GlobalVariable &guard) {
+/// Whether it is a guard that is yet to be set, and is tested without synchronisation.
+bool needs_lock(const GlobalVariable &guard) {
+  const auto is_plain_load = [](const User *user) {
+    return isa<LoadInst>(user) && !cast<LoadInst>(user)->isAtomic();
+  };
   // The Itanium ABI's mangling of a guard variable.
-  if (!guard.getName().starts_with("_ZGV") || !guard.hasNUses(2))
+  return guard.getName().starts_with("_ZGV") && guard.hasInitializer() &&
+         guard.getInitializer()->isNullValue() && any_of(guard.users(), is_plain_load) &&
+         any_of(guard.users(), IsaPred<StoreInst>);
+}
+
+std::optional<GuardedCode> code_guarded_by(GlobalVariable &guard) {
+  if (!guard.hasNUses(2))
     return std::nullopt;
   GuardedCode code;
   for (User *user : guard.users())
@@ -72,17 +84,23 @@ void add_lock(const GuardedCode &code, GlobalVariable &lock) {
 
 } // namespace
 
-std::vector<Constant *> lower_static_guards(Module &module) {
+Expected<std::vector<Constant *>> lower_static_guards(Module &module) {
   std::vector<Constant *> locks;
   for (GlobalVariable *guard : to_vector(make_pointer_range(module.globals()))) {
-    if (const std::optional<GuardedCode> code = code_guarded_by(*guard)) {
-      Constant *free = ConstantInt::get(Type::getInt32Ty(module.getContext()), kFree);
-      auto *lock = new GlobalVariable(module, free->getType(), /*isConstant=*/false,
-                                      GlobalValue::InternalLinkage, free, "tgt_static_lock");
-      lock->setAlignment(Align(4));
-      add_lock(*code, *lock);
-      locks.push_back(lock);
-    }
+    if (!needs_lock(*guard))
+      continue;
+    const std::optional<GuardedCode> code = code_guarded_by(*guard);
+    if (!code)
+      return unsupported(blame(*guard) + " has a local static whose initialisation cannot be " +
+                         "locked in optimised IR (" + demangle(guard->getName()) +
+                         "); compile the source with tgt compile, or make the IR with " +
+                         "-Xclang -disable-llvm-passes");
+    Constant *free = ConstantInt::get(Type::getInt32Ty(module.getContext()), kFree);
+    auto *lock = new GlobalVariable(module, free->getType(), /*isConstant=*/false,
+                                    GlobalValue::InternalLinkage, free, "tgt_static_lock");
+    lock->setAlignment(Align(4));
+    add_lock(*code, *lock);
+    locks.push_back(lock);
   }
   return locks;
 }
