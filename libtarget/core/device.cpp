@@ -16,7 +16,7 @@ bool is_of(Driver driver, std::string_view plugin) { return driver.table->name =
 Device::Device(Driver driver, int index, const tgt_device_properties &properties)
     : driver_(driver), id_(opened_devices++), index_(index), properties_(properties),
       label_(fmt::format("{} device {}", driver.table->name, index)),
-      has_unified_addresses_(is_addressable() || is_of(driver, "cuda") || is_of(driver, "amd")),
+      has_unified_addresses_(is_addressable() || driver.table->probe_address),
       pool_(driver, {settings().pool_limit, settings().largest_pooled,
                      is_of(driver, "host") && has_memory_checker()}),
       allocations_(*this, pool_), streams_(driver) {
