@@ -217,6 +217,11 @@ typedef struct tgt_plugin {
                                tgt_plugin_event *to, int64_t *nanoseconds);
   /// Whether the driver has an allocation at `address`, whoever asked for it.
   tgt_status (*probe_address)(tgt_plugin_device *device, const void *address, bool *is_allocated);
+  /// Tells a memory checker that this part of an allocation is now in use, or no longer is. What
+  /// was never described is not in use. Returns whether a checker listens: the runtime asks with no
+  /// bytes when it opens a device whose memory the host cannot address, and goes on only if so.
+  bool (*describe_block)(tgt_plugin_device *device, const void *address, size_t bytes,
+                         bool is_in_use);
 } tgt_plugin;
 
 /// The table lasts as long as the process. Calling this must not load a driver.

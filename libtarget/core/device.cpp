@@ -11,6 +11,11 @@ constinit std::array<std::atomic<Device *>, kMaxDevices> devices{};
 
 bool is_of(Driver driver, std::string_view plugin) { return driver.table->name == plugin; }
 
+bool has_listening_checker(Driver driver) {
+  return driver.table->describe_block &&
+         driver.table->describe_block(driver.device, nullptr, 0, false);
+}
+
 } // namespace
 
 Device::Device(Driver driver, int index, const tgt_device_properties &properties)
@@ -18,7 +23,8 @@ Device::Device(Driver driver, int index, const tgt_device_properties &properties
       label_(fmt::format("{} device {}", driver.table->name, index)),
       has_unified_addresses_(is_addressable() || driver.table->probe_address),
       pool_(driver, {settings().pool_limit, settings().largest_pooled,
-                     is_of(driver, "host") && has_memory_checker()}),
+                     is_of(driver, "host") && has_memory_checker(),
+                     !is_addressable() && has_listening_checker(driver)}),
       allocations_(*this, pool_), streams_(driver) {
   if (id_ < kMaxDevices)
     devices[id_] = this;

@@ -36,6 +36,24 @@ MemoryPool::MemoryPool(Driver driver, Limits limits)
   static_assert(kLargestSmall == kMinAlignment << (kSmallClasses - 1) && kLargestSmall < kLeaving);
 }
 
+Result<Block> MemoryPool::allocate_unpooled(tgt_memory_kind kind, size_t bytes, size_t alignment) {
+  TGT_TRY_VALUE(block, obtain({.kind = kind, .capacity = bytes, .used_bytes = bytes}, alignment));
+  if (limits_.describes_blocks)
+    describe(block.address, bytes, true);
+  return block;
+}
+
+Result<Block> MemoryPool::take_and_describe(size_t bytes, size_t alignment, size_t padding) {
+  TGT_TRY_VALUE(block, take(bytes, alignment, padding));
+  describe(block.address + padding, bytes - padding, true);
+  return block;
+}
+
+void MemoryPool::describe(uintptr_t address, size_t bytes, bool is_in_use) const {
+  driver_.table->describe_block(driver_.device, reinterpret_cast<void *>(address), bytes,
+                                is_in_use);
+}
+
 Result<Block> MemoryPool::refill_and_take(size_t bytes, unsigned level) {
   while (true) {
     if (const Block block = take_small(bytes, level); block.address)
@@ -101,7 +119,7 @@ Result<Block> MemoryPool::allocate_large(size_t bytes, size_t alignment, size_t 
     return fail(TGT_ERROR_OUT_OF_MEMORY, "no address space is that large");
   const size_t capacity = round_large(bytes);
   if (!is_poolable(capacity)) {
-    TGT_TRY_VALUE(block, allocate_unpooled(TGT_MEMORY_DEVICE, bytes, alignment));
+    TGT_TRY_VALUE(block, obtain({.capacity = bytes, .used_bytes = bytes}, alignment));
     if (limits_.uses_heap)
       poison_memory(block.address, padding);
     return block;
@@ -123,7 +141,7 @@ Result<Block> MemoryPool::allocate_large(size_t bytes, size_t alignment, size_t 
   Status failure = block.take_status();
   if (failure.code() != TGT_ERROR_OUT_OF_MEMORY || capacity == bytes)
     return failure;
-  return allocate_unpooled(TGT_MEMORY_DEVICE, bytes, alignment);
+  return obtain({.capacity = bytes, .used_bytes = bytes}, alignment);
 } catch (const std::bad_alloc &) {
   return Status::for_full_heap();
 }

@@ -52,6 +52,9 @@ public:
     uint64_t largest_block; ///< Larger requests go straight to the driver.
     /// Each block comes from `malloc` and goes back at once, for a memory checker to see.
     bool uses_heap = false;
+    /// The plugin is told of each block, for its memory checker. There are no red zones: a plugin
+    /// merges the copies of adjacent blocks, and the checked run must make the same calls.
+    bool describes_blocks = false;
   };
 
   MemoryPool(Driver driver, Limits limits);
@@ -59,19 +62,17 @@ public:
   /// `bytes` is not 0; `alignment` is a power of two from kMinAlignment to kMaxAlignment. The first
   /// `padding` of the bytes are never to be used.
   Result<Block> allocate(size_t bytes, size_t alignment, size_t padding = 0) {
-    if (bytes > largest_small_) [[unlikely]]
-      return allocate_large(bytes, alignment, padding);
-    if (const Block block = take_small(bytes, level_of(alignment)); block.address) [[likely]]
-      return block;
-    return refill_and_take(bytes, level_of(alignment));
+    if (limits_.describes_blocks) [[unlikely]]
+      return take_and_describe(bytes, alignment, padding);
+    return take(bytes, alignment, padding);
   }
   /// Pinned or managed memory, which is not kept.
-  Result<Block> allocate_unpooled(tgt_memory_kind kind, size_t bytes, size_t alignment) {
-    return obtain({.kind = kind, .capacity = bytes, .used_bytes = bytes}, alignment);
-  }
+  Result<Block> allocate_unpooled(tgt_memory_kind kind, size_t bytes, size_t alignment);
 
   /// The device has finished with the block.
   void release(Block block) {
+    if (limits_.describes_blocks) [[unlikely]]
+      describe(block.address, block.capacity, false);
     if (!is_small(block)) [[unlikely]]
       return release_large(block);
     Lock lock(mutex_);
@@ -80,8 +81,8 @@ public:
       shrink(limits_.kept_bytes, lock);
   }
 
-  /// These two never call the driver. The first gives an empty block if none fits; the second
-  /// takes a small block.
+  /// These two never call the driver, and so describe no block. The first gives an empty block if
+  /// none fits; the second takes a small block.
   Block take_in_stock(size_t bytes, size_t alignment) {
     return bytes <= largest_small_ ? take_small(bytes, level_of(alignment)) : Block();
   }
@@ -148,6 +149,14 @@ private:
       version_.fetch_add(kVersionStep, std::memory_order_release);
   }
 
+  [[gnu::always_inline]] Result<Block> take(size_t bytes, size_t alignment, size_t padding) {
+    if (bytes > largest_small_) [[unlikely]]
+      return allocate_large(bytes, alignment, padding);
+    if (const Block block = take_small(bytes, level_of(alignment)); block.address) [[likely]]
+      return block;
+    return refill_and_take(bytes, level_of(alignment));
+  }
+
   [[gnu::always_inline]] Block take_small(size_t bytes, unsigned level) {
     const unsigned size_class = class_of(bytes);
     const std::lock_guard lock(mutex_);
@@ -176,6 +185,8 @@ private:
     advance_version();
   }
 
+  [[gnu::cold]] Result<Block> take_and_describe(size_t bytes, size_t alignment, size_t padding);
+  [[gnu::cold]] void describe(uintptr_t address, size_t bytes, bool is_in_use) const;
   Result<Block> refill_and_take(size_t bytes, unsigned level);
   Status cut_open_slab(unsigned size_class);
   Result<Block> allocate_large(size_t bytes, size_t alignment, size_t padding);

@@ -87,6 +87,7 @@ struct Api {
   /// HIP 5.2 has no limit for the stack, in its header or its library.
   using SetLimit = Entry<hipError_t(int, size_t)>;
   std::optional<SetLimit> set_limit = library.entry_if_present<SetLimit>("hipDeviceSetLimit");
+  DescribeBlock *describe_block = as<DescribeBlock *>(library.find_optional(kDescribeBlock));
 };
 
 constexpr StartupSymbols kConstructors = {"amdgcn.device.init"};
@@ -123,7 +124,8 @@ public:
     return {.api = TGT_NATIVE_HIP,
             .answers_after_exit = false,
             .constructors = &kConstructors,
-            .destructors = &kDestructors};
+            .destructors = &kDestructors,
+            .describe_block = api_.describe_block};
   }
 
   Trouble classify(int code) const override {

@@ -70,6 +70,7 @@ struct Api {
   using GetParameter = Entry<CUresult(CUfunction, size_t, size_t *, size_t *)>;
   std::optional<GetParameter> get_parameter =
       library.entry_if_present<GetParameter>("cuFuncGetParamInfo");
+  DescribeBlock *describe_block = as<DescribeBlock *>(library.find_optional(kDescribeBlock));
 };
 
 // PTX has no sections, so LLVM's back end leaves it to the loader to gather these arrays.
@@ -99,7 +100,8 @@ public:
     return {.api = TGT_NATIVE_CUDA,
             .answers_after_exit = true,
             .constructors = &kConstructors,
-            .destructors = &kDestructors};
+            .destructors = &kDestructors,
+            .describe_block = api_.describe_block};
   }
 
   Trouble classify(int code) const override {

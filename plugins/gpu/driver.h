@@ -78,6 +78,10 @@ struct StartupSymbols {
   const char *array_end;
 };
 
+/// What a driver that checks accesses exports, to learn of the blocks within its allocations.
+using DescribeBlock = void(const void *address, size_t bytes, bool is_in_use);
+constexpr const char *kDescribeBlock = "tgt_checker_describe_block";
+
 class Driver {
 public:
   struct Traits {
@@ -85,6 +89,7 @@ public:
     bool answers_after_exit; ///< Whether a call after its exit handlers is an error, not a crash.
     const StartupSymbols *constructors;
     const StartupSymbols *destructors;
+    DescribeBlock *describe_block; ///< Null in the vendors' drivers.
   };
 
   virtual ~Driver() = default;

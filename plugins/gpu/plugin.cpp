@@ -108,6 +108,13 @@ void add_memory_functions(tgt_plugin &table) {
       return open.context().call(&Driver::probe_address, address, *is_allocated);
     });
   };
+  table.describe_block = [](tgt_plugin_device *device, const void *address, size_t bytes,
+                            bool is_in_use) {
+    DescribeBlock *describe = unwrap(device).context().platform().driver().traits().describe_block;
+    if (describe && is_usable(device))
+      describe(address, bytes, is_in_use);
+    return describe != nullptr;
+  };
 }
 
 void add_stream_functions(tgt_plugin &table) {

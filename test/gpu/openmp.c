@@ -148,6 +148,98 @@ CASE(a_region_after_the_drivers_end_is_refused) {
   run_late();
 }
 
+static void write_at(int *numbers, long index) {
+#pragma omp target teams ompx_bare num_teams(1) thread_limit(1) is_device_ptr(numbers)
+  numbers[index] = 1;
+}
+
+/// Says so first, which shows that no earlier access has faulted.
+static void write_wrongly_at(int *numbers, long index) {
+  fputs("the wrong access\n", stderr);
+  write_at(numbers, index);
+}
+
+/// A block whose two ends have been written.
+static int *usable_block(long count) {
+  int *numbers = omp_target_alloc(count * sizeof(int), 0);
+  write_at(numbers, 0);
+  write_at(numbers, count - 1);
+  return numbers;
+}
+
+// an_overrun_of_a_small_block_faults-status: 1
+// an_overrun_of_a_small_block_faults: the wrong access
+// an_overrun_of_a_small_block_faults: {{.*}}write_at{{.*}} wrote 4 bytes
+// an_overrun_of_a_small_block_faults: libtarget: error:
+CASE(an_overrun_of_a_small_block_faults) { write_wrongly_at(usable_block(5), 5); }
+
+// an_overrun_of_a_large_block_faults-status: 1
+// an_overrun_of_a_large_block_faults: the wrong access
+// an_overrun_of_a_large_block_faults: {{.*}}write_at{{.*}} wrote 4 bytes
+// an_overrun_of_a_large_block_faults: libtarget: error:
+CASE(an_overrun_of_a_large_block_faults) { write_wrongly_at(usable_block(100001), 100001); }
+
+// a_reused_block_has_its_new_extent-status: 1
+// a_reused_block_has_its_new_extent: the wrong access
+// a_reused_block_has_its_new_extent: {{.*}}write_at{{.*}} wrote 4 bytes
+// a_reused_block_has_its_new_extent: libtarget: error:
+CASE(a_reused_block_has_its_new_extent) {
+  int *longer = usable_block(100001);
+  omp_target_free(longer, 0);
+  EXPECT(usable_block(100000) == longer);
+  write_wrongly_at(longer, 100000);
+}
+
+// an_overrun_into_a_freed_neighbour_faults-status: 1
+// an_overrun_into_a_freed_neighbour_faults: the wrong access
+// an_overrun_into_a_freed_neighbour_faults: {{.*}}write_at{{.*}} wrote 4 bytes
+// an_overrun_into_a_freed_neighbour_faults: libtarget: error:
+CASE(an_overrun_into_a_freed_neighbour_faults) {
+  int *first = usable_block(1024);
+  int *second = usable_block(1024);
+  EXPECT(second == first + 1024);
+  omp_target_free(second, 0);
+  write_wrongly_at(first, 1024);
+}
+
+// a_write_to_a_freed_small_block_faults-status: 1
+// a_write_to_a_freed_small_block_faults: the wrong access
+// a_write_to_a_freed_small_block_faults: {{.*}}write_at{{.*}} wrote 4 bytes
+// a_write_to_a_freed_small_block_faults: libtarget: error:
+CASE(a_write_to_a_freed_small_block_faults) {
+  int *numbers = usable_block(5);
+  omp_target_free(numbers, 0);
+  write_wrongly_at(numbers, 0);
+}
+
+// a_write_to_a_freed_large_block_faults-status: 1
+// a_write_to_a_freed_large_block_faults: the wrong access
+// a_write_to_a_freed_large_block_faults: {{.*}}write_at{{.*}} wrote 4 bytes
+// a_write_to_a_freed_large_block_faults: libtarget: error:
+CASE(a_write_to_a_freed_large_block_faults) {
+  int *numbers = usable_block(100000);
+  omp_target_free(numbers, 0);
+  write_wrongly_at(numbers, 0);
+}
+
+// a_read_before_a_section_faults-status: 1
+// a_read_before_a_section_faults: a_read_before_a_section_faults{{.*}} read 4 bytes
+// a_read_before_a_section_faults: libtarget: error:
+CASE(a_read_before_a_section_faults) {
+  _Alignas(16) int numbers[8] = {0};
+#pragma omp target teams ompx_bare num_teams(1) thread_limit(1) map(numbers[1 : 4])
+  numbers[1] = numbers[item()];
+}
+
+// an_overrun_of_a_mapping_faults-status: 1
+// an_overrun_of_a_mapping_faults: work-item (5,0,0) {{.*}} wrote 4 bytes
+// an_overrun_of_a_mapping_faults: libtarget: error:
+CASE(an_overrun_of_a_mapping_faults) {
+  int numbers[8];
+#pragma omp target teams ompx_bare num_teams(1) thread_limit(6) map(from : numbers[ : 5])
+  numbers[item()] = 1;
+}
+
 // an_overrun_shows_without_the_pool-env: LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0
 // an_overrun_shows_without_the_pool-status: 1
 // an_overrun_shows_without_the_pool: work-item (5,0,0) {{.*}} wrote 4 bytes

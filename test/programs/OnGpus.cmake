@@ -97,7 +97,7 @@ foreach(source gpu_library.cpp gpu_locks.c gpu_loops.c gpu_output.cpp gpu_parall
         add_test_on_simulated(programs.${stem}.${level}.${gpu} ${device}
           "${here}/run_cases.sh" "${TGT_FILECHECK}" "${here}/${source}" "${program}")
       endif()
-      # Once more without the pool, inside whose blocks a simulator would miss an overrun.
+      # Once more without the pool, in which an overrun can land in a neighbour that is in use.
       if(device AND level STREQUAL O2 AND gpu STREQUAL sm_80)
         add_test_on_simulated(programs.${stem}.unpooled ${device}
           "${CMAKE_COMMAND}" -E env LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0

@@ -23,7 +23,7 @@ include_directories(.)
 add_compile_options(-O0)
 
 add_library(tgt_simulator_core OBJECT
-  device/architecture.cpp device/memory.cpp
+  device/architecture.cpp device/memory.cpp device/pool_blocks.cpp
   driver/devices.cpp driver/driver.cpp driver/modules.cpp driver/streams.cpp driver/transfers.cpp
   engine/amd_builtins.cpp engine/block_order.cpp engine/builtins.cpp engine/fiber.cpp
   engine/group.cpp engine/hooks.cpp engine/inline_ptx.cpp engine/launch.cpp engine/layout.cpp

@@ -1,6 +1,7 @@
 #include "device/memory.h"
 
 #include "device/failure.h"
+#include "device/pool_blocks.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -91,6 +92,7 @@ void Memory::release(uint64_t address) {
     std::free(block.bytes);
   else if (block.kind != Kind::Registered)
     map_pages(block.bytes - offset, offset + block.size, PROT_NONE); // A use after free crashes.
+  forget_pool_blocks(block);
   used_[{block.device, block.kind}] -= block.size;
   blocks_.erase(found);
 }

@@ -1,6 +1,7 @@
 // The door, the settings and the control interface.
 #include "driver/driver.h"
 
+#include "device/pool_blocks.h"
 #include "driver/streams.h"
 
 #include <cstdlib>
@@ -337,4 +338,14 @@ Error serve(const char *name, Needs needs, void (*run)(const void *), const void
 
 extern "C" __attribute__((visibility("default"))) const GpusimControl *gpusim_get_control() {
   return &gpusim::kControl;
+}
+
+/// For a pool, as Valgrind's mempool requests are. No real driver has it, so it is not counted.
+extern "C" __attribute__((visibility("default"))) void
+tgt_checker_describe_block(const void *address, size_t bytes, bool is_in_use) {
+  const gpusim::Locked locked;
+  const auto first = reinterpret_cast<uint64_t>(address);
+  const gpusim::Block *allocation = gpusim::driver().memory.find(first);
+  if (allocation != nullptr && allocation->holds(first, bytes))
+    gpusim::describe_pool_block(*allocation, first, bytes, is_in_use);
 }

@@ -1,5 +1,6 @@
 #include "engine/hooks.h"
 
+#include "device/pool_blocks.h"
 #include "engine/group.h"
 
 #include <cstring>
@@ -26,7 +27,9 @@ char *find_global(Launch &launch, uint64_t address, uint64_t size) {
   if (const Block *block = launch.memory.find(address);
       block != nullptr && block->holds(address, size) &&
       launch.memory.is_visible(*block, launch.device)) {
-    found = *block;
+    found = usable_part(*block, address);
+    if (!found.holds(address, size))
+      return nullptr;
   } else if (is_reachable_host_memory(launch, address, size)) {
     const uint64_t page = address / kPage * kPage;
     found = {page, align_up(address + size, kPage) - page, reinterpret_cast<char *>(page)};
