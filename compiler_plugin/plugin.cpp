@@ -2,11 +2,13 @@
 // when they do. `lowering` does what the device runtime cannot do from inside.
 #include "lowering/passes.h"
 #include "workarounds/clang/passes.h"
+#include "workarounds/clang/recursive_results.h"
 #include "workarounds/clang_gpu/passes.h"
 #include "workarounds/flang/passes.h"
 
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Transforms/Scalar/TailRecursionElimination.h>
 
 namespace libtarget::compiler_plugin {
 namespace {
@@ -38,6 +40,8 @@ void before_optimizer(Module &module) {
   } else if (is_for_device(module)) {
     capture_forked_variables(module);
   }
+  if (is_for_device(module))
+    hide_recursive_results(module);
 }
 
 void after_optimizer(Module &module) {
@@ -60,6 +64,7 @@ void start_image(Module &module) {
   is_first_time(module, "libtarget.finished");
   unshare_variables(module);
   allow_spmdization(module);
+  hide_recursive_results(module);
 }
 
 void after_openmp_optimizer(Module &module) {
@@ -73,6 +78,23 @@ template <void (*Change)(Module &)> struct Pass : PassInfoMixin<Pass<Change>> {
 
   static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
     Change(module);
+    return PreservedAnalyses::none();
+  }
+};
+
+/// Also makes the loops that the optimiser would have made of tail calls, which need no stack.
+struct RevealRecursiveResults : PassInfoMixin<RevealRecursiveResults> {
+  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name.
+  static bool isRequired() { return true; }
+
+  static PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    FunctionAnalysisManager &of_functions =
+        analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
+    for (Function *function : reveal_recursive_results(module)) {
+      of_functions.invalidate(*function, PreservedAnalyses::none());
+      if (!function->hasOptNone())
+        TailCallElimPass().run(*function, of_functions);
+    }
     return PreservedAnalyses::none();
   }
 };
@@ -96,6 +118,7 @@ void add_passes(PassBuilder &builder) {
   });
   builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(RevealRecursiveResults());
         passes.addPass(Pass<after_optimizer>());
       });
 }
