@@ -281,4 +281,49 @@ CASE(an_allocator_keeps_to_its_pool) {
   EXPECT(right == 2);
 }
 
+namespace {
+
+template <typename T> struct View {
+  // NOLINTNEXTLINE(modernize-use-equals-default): it must not be trivial.
+  ~View() {}
+  T &operator[](int i) { return values[i]; }
+  T *values;
+};
+
+template <typename T> void twice(T value, T &result) { result = 2 * value; }
+
+int root(const int *parents, int i) {
+  const int parent = parents[i];
+  return parent == i ? parent : root(parents, parent);
+}
+
+} // namespace
+
+CASE(templates_are_judged_before_they_are_instantiated) {
+  int values[kThreads]{};
+  int *on_device = values;
+  int scratch = 0;
+#pragma omp target data map(values) use_device_ptr(on_device)
+  {
+    View<int> view{on_device};
+#pragma omp target firstprivate(view)
+#pragma omp teams distribute parallel for
+    for (int i = 0; i < kThreads; ++i) {
+      twice(i, scratch);
+#pragma omp atomic
+      view[i] += 1;
+      view[i] += scratch - 2 * i;
+    }
+  }
+  EXPECT(are_all(values, 1));
+}
+
+CASE(a_recursive_call_returns_its_own_value) {
+  int parents[] = {0, 0, 1, 2};
+  int found = 3;
+#pragma omp target map(found)
+  found = root(parents, found);
+  EXPECT(found == 0);
+}
+
 // NOLINTEND(modernize-avoid-c-arrays)

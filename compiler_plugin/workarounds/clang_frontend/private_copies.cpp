@@ -237,6 +237,8 @@ void share_within_target(ASTContext &context, OMPExecutableDirective &target,
   const bool may_own_memory = type.isDestructedType() && holds_address(type);
   if (type->isConstantSizeType() && !may_own_memory)
     return share_among_teams(context, *outermost);
+  if (!visibly_communicates(inner, variable))
+    return;
   DiagnosticsEngine &diagnostics = context.getDiagnostics();
   diagnostics.Report(
       outermost->how.getLocation(),

@@ -1,6 +1,7 @@
 #include "uses.h"
 
 #include <clang/AST/ExprOpenMP.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 namespace libtarget::frontend_plugin {
 namespace {
@@ -38,10 +39,33 @@ bool reaches_other_teams(OpenMPDirectiveKind kind) {
       {llvm::omp::OMPD_atomic, llvm::omp::OMPD_critical, llvm::omp::OMPD_flush}, kind);
 }
 
+/// What to assume of code that is out of sight.
+enum class Unseen : uint8_t { DoesAnything, DoesNothing };
+
+/// Its template, if clang has put off instantiating it. Null if it is defined later or elsewhere.
+const FunctionDecl *definition_of(const FunctionDecl &function) {
+  const FunctionDecl *definition = nullptr;
+  if (function.hasBody(definition))
+    return definition;
+  const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
+  return pattern && pattern->hasBody(definition) ? definition : nullptr;
+}
+
+bool only_reads(const ImplicitCastExpr &conversion) {
+  return conversion.getCastKind() == CK_LValueToRValue ||
+         (conversion.isGLValue() && conversion.getType().isConstQualified());
+}
+
+bool points_at_const(const Expr &pointer) {
+  return pointer.getType()->isPointerType() &&
+         pointer.getType()->getPointeeType().isConstQualified();
+}
+
 /// Finds what could order the write of one team or thread before the read of another.
 class Synchronization {
 public:
-  explicit Synchronization(bool is_among_teams) : is_among_teams_(is_among_teams) {}
+  Synchronization(bool is_among_teams, Unseen unseen)
+      : is_among_teams_(is_among_teams), unseen_(unseen) {}
 
   bool is_in(const Stmt *statement) {
     if (!statement)
@@ -63,31 +87,46 @@ public:
            any_of(statement->children(), [&](const Stmt *child) { return is_in(child); });
   }
 
-private:
   bool is_in(const FunctionDecl *function) {
     if (!function)
-      return true;
+      return unseen_ == Unseen::DoesAnything;
     if (function->isTrivial() || !seen_.insert(function).second)
       return false;
-    if (function->hasBody())
-      return is_in(function->getBody());
+    // A template does not show the constructors and operators that it calls.
+    if (const FunctionDecl *definition = definition_of(*function);
+        definition && (function->hasBody() || unseen_ == Unseen::DoesNothing))
+      return is_in(definition->getBody());
     const StringRef name = function->getIdentifier() ? function->getName() : "";
     if (function->getBuiltinID() != 0)
       return name.contains("sync") || name.contains("atomic") || name.contains("barrier");
+    if (unseen_ == Unseen::DoesNothing)
+      return name.starts_with("omp_") && name.ends_with("_lock");
     return !name.starts_with("omp_get_") && !name.starts_with("__nv_") &&
            !name.starts_with("__ocml_");
   }
 
+private:
   const bool is_among_teams_;
+  const Unseen unseen_;
   llvm::SmallPtrSet<const FunctionDecl *, 8> seen_;
 };
 
 /// Finds whether a method that is not `const` can really change its object.
 class Mutation {
 public:
+  explicit Mutation(Unseen unseen) : unseen_(unseen) {}
+
   bool is_in(const CXXMethodDecl &method) {
-    return !method.isConst() && seen_.insert(&method).second &&
-           (!method.hasBody() || method.isVirtual() || is_in(method.getBody()));
+    if (method.isConst() || !seen_.insert(&method).second)
+      return false;
+    const FunctionDecl *definition = definition_of(method);
+    // A template does not show which uses of a member only read it.
+    if (unseen_ == Unseen::DoesAnything && (!method.hasBody() || method.isVirtual()))
+      return true;
+    if (!definition)
+      return method.isCopyAssignmentOperator() || method.isMoveAssignmentOperator();
+    return definition->isDependentContext() ? is_spelled_in(definition->getBody())
+                                            : is_in(definition->getBody());
   }
 
 private:
@@ -95,15 +134,36 @@ private:
     return isa<CXXThisExpr>(expression.IgnoreParenImpCasts());
   }
 
+  static bool is_member(const Expr &expression) {
+    const Expr &bare = *expression.IgnoreParens();
+    if (const Expr *whole = whole_of(bare))
+      return is_member(*whole);
+    const auto *member = dyn_cast<MemberExpr>(&bare);
+    return member && is_this(*member->getBase());
+  }
+
+  static bool is_spelled_in(const Stmt *statement) {
+    if (!statement)
+      return false;
+    if (const auto *directive = dyn_cast<OMPExecutableDirective>(statement))
+      return is_spelled_in(body_of(*directive));
+    const auto *binary = dyn_cast<BinaryOperator>(statement);
+    const auto *unary = dyn_cast<UnaryOperator>(statement);
+    return (binary && binary->isAssignmentOp() && is_member(*binary->getLHS())) ||
+           (unary && (unary->isIncrementDecrementOp() || unary->getOpcode() == UO_AddrOf) &&
+            is_member(*unary->getSubExpr())) ||
+           any_of(statement->children(), is_spelled_in);
+  }
+
   bool is_in(const Stmt *statement) {
     if (!statement)
       return false;
+    if (const auto *directive = dyn_cast<OMPExecutableDirective>(statement);
+        directive && is_in(body_of(*directive)))
+      return true;
     if (const auto *read = dyn_cast<ImplicitCastExpr>(statement);
-        read && read->getCastKind() == CK_LValueToRValue) {
-      const auto *member = dyn_cast<MemberExpr>(read->getSubExpr()->IgnoreParens());
-      if (member && is_this(*member->getBase()))
-        return false;
-    }
+        read && only_reads(*read) && is_member(*read->getSubExpr()))
+      return is_spelled_in(read);
     const auto is_in_part = [&](const Stmt *part) { return is_in(part); };
     if (const auto *call = dyn_cast<CXXMemberCallExpr>(statement);
         call && call->getMethodDecl() && is_this(*call->getImplicitObjectArgument()))
@@ -111,15 +171,58 @@ private:
     return isa<CXXThisExpr>(statement) || any_of(statement->children(), is_in_part);
   }
 
+  const Unseen unseen_;
   llvm::SmallPtrSet<const CXXMethodDecl *, 8> seen_;
+};
+
+/// Judges a scalar whose address a loop's iteration passes to a function that is out of sight. That
+/// may assign it, as scratch, or update it atomically, as a counter. If the iteration goes on to
+/// read it unprotected, writes by other threads would race, so a copy for each breaks nothing.
+class Loan {
+public:
+  void lend(unsigned depth) {
+    depth_ = depth;
+    is_read_last_ = false;
+  }
+
+  /// `depth` counts the conditions around it: one might say that the other threads have finished.
+  void read(unsigned depth) {
+    if (depth_ && depth <= *depth_)
+      (may_be_locked_ ? is_read_last_ : is_read_unlocked_) = true;
+  }
+
+  /// This may take a lock, or release one.
+  void synchronize() {
+    may_be_locked_ = true;
+    release();
+  }
+
+  void release() { is_read_last_ = false; }
+
+  bool may_be_shared() const { return depth_ && !is_read_unlocked_ && !is_read_last_; }
+
+private:
+  std::optional<unsigned> depth_;
+  bool may_be_locked_ = false;
+  bool is_read_unlocked_ = false;
+  bool is_read_last_ = false;
 };
 
 /// Goes through a region in the order in which a team or a thread runs it.
 class Walk {
 public:
-  Walk(const VarDecl &variable, bool is_among_teams)
-      : variable_(variable), is_among_teams_(is_among_teams) {}
+  Walk(const OMPExecutableDirective &directive, const VarDecl &variable, Unseen unseen)
+      : variable_(&variable), is_among_teams_(isOpenMPTeamsDirective(directive.getDirectiveKind())),
+        is_scalar_(variable.getType().getNonReferenceType()->isScalarType()), unseen_(unseen),
+        is_in_iteration_(isOpenMPLoopDirective(directive.getDirectiveKind())) {
+    visit(body_of(directive));
+    communicates_ = may_write_ && (may_read_others_ || loan_.may_be_shared()) &&
+                    Synchronization(is_among_teams_, unseen).is_in(body_of(directive));
+  }
 
+  bool communicates() const { return communicates_; }
+
+private:
   void visit(const Stmt *statement) {
     if (!statement)
       return;
@@ -144,20 +247,108 @@ public:
     const bool outer = isa<SwitchStmt>(statement) ? std::exchange(at_switch_, is_own_) : at_switch_;
     if (isa<LabelStmt>(statement) || (isa<SwitchCase>(statement) && !at_switch_))
       is_own_ = false;
+    depth_ += may_skip;
     for (const Stmt *child : children) {
       visit(child);
       is_own_ &= was_own || !may_skip;
     }
+    depth_ -= may_skip;
     at_switch_ = outer;
-    if (const auto *call = dyn_cast<CallExpr>(statement); call && is_about_lock(*call))
+    // What follows a jump runs on a condition too.
+    depth_ += isa<ContinueStmt, GotoStmt>(statement);
+    if (isa<ReturnStmt>(statement))
+      is_own_at_returns_ &= is_own_;
+    if (isa<AtomicExpr, AsmStmt>(statement))
+      loan_.synchronize();
+  }
+
+  /// Whether it is the parameter that points at the variable.
+  bool is_pointer(const Expr &expression) const {
+    const auto *name = dyn_cast<DeclRefExpr>(expression.IgnoreParenImpCasts());
+    return is_through_pointer_ && name && name->getDecl() == variable_;
+  }
+
+  bool is_whole(const Expr &expression) const {
+    const Expr &bare = *expression.IgnoreParens();
+    if (!is_through_pointer_)
+      return isa<DeclRefExpr>(bare) && variable_of(bare) == variable_;
+    if (const auto *element = dyn_cast<ArraySubscriptExpr>(&bare))
+      return is_scalar_ && is_pointer(*element->getBase());
+    const auto *target = dyn_cast<UnaryOperator>(&bare);
+    return target && target->getOpcode() == UO_Deref && is_pointer(*target->getSubExpr());
+  }
+
+  bool is_part(const Expr &expression) const {
+    const Expr &bare = *expression.IgnoreParens();
+    if (const Expr *whole = whole_of(bare))
+      return is_part(*whole);
+    const auto *member = dyn_cast<MemberExpr>(&bare);
+    return is_whole(bare) || (member && is_pointer(*member->getBase()));
+  }
+
+  bool is_address(const Expr &expression) const {
+    const auto *address = dyn_cast<UnaryOperator>(expression.IgnoreParens());
+    return (is_pointer(expression) &&
+            expression.IgnoreParenLValueCasts() == expression.IgnoreParenCasts()) ||
+           (address && address->getOpcode() == UO_AddrOf && is_whole(*address->getSubExpr()));
+  }
+
+  /// Goes on in the callee, which knows the variable as its parameter. Returns whether it could.
+  bool follow(const CallExpr &call, unsigned argument) {
+    const FunctionDecl *callee = call.getDirectCallee();
+    const FunctionDecl *definition = callee ? definition_of(*callee) : nullptr;
+    if (!definition || definition->getNumParams() != callee->getNumParams() ||
+        is_contained(callers_, definition))
+      return false;
+    const auto *method = dyn_cast<CXXMethodDecl>(callee);
+    const unsigned index = argument - (isa<CXXOperatorCallExpr>(call) && method &&
+                                       !method->isExplicitObjectMemberFunction());
+    if ((method && method->isVirtual()) || index >= definition->getNumParams() ||
+        any_of(definition->parameters(), [](const Decl *each) { return each->isParameterPack(); }))
+      return false;
+    const llvm::SaveAndRestore through(is_through_pointer_, is_address(*call.getArg(argument)));
+    const llvm::SaveAndRestore<const VarDecl *> name(variable_, definition->getParamDecl(index));
+    const llvm::SaveAndRestore returns(is_own_at_returns_, true);
+    callers_.push_back(definition);
+    visit(definition->getBody());
+    callers_.pop_back();
+    is_own_ &= is_own_at_returns_;
+    // The caller may do anything with an address that it gets back.
+    return !call.isGLValue() || unseen_ == Unseen::DoesNothing;
+  }
+
+  void visit_call(const CallExpr &call) {
+    visit(call.getCallee());
+    SmallVector<unsigned> lent;
+    for (unsigned index = 0; index < call.getNumArgs(); ++index) {
+      const Expr &argument = *call.getArg(index);
+      if ((is_whole(argument) && !argument.getType().isConstQualified()) ||
+          (is_address(argument) && !points_at_const(argument)))
+        lent.push_back(index);
+      else
+        visit(&argument);
+    }
+    if (lent.empty()) {
+      if (Synchronization(is_among_teams_, unseen_).is_in(call.getDirectCallee()))
+        loan_.synchronize();
+    } else if (lent.size() > 1 || !follow(call, lent.front())) {
+      const FunctionDecl *callee = call.getDirectCallee();
+      const bool is_atomic = callee && callee->getBuiltinID() != 0 &&
+                             Synchronization(is_among_teams_, unseen_).is_in(callee);
+      may_write_ |= unseen_ == Unseen::DoesAnything || is_atomic;
+      // Outside an iteration, the callee may have a barrier.
+      if (is_scalar_ && is_in_iteration_ && !is_own_ && !is_exclusive_ && !is_atomic) {
+        loan_.lend(depth_);
+        is_own_ = true;
+      } else {
+        loan_.synchronize();
+      }
+      may_read_others_ |= !is_own_;
+    }
+    if (is_about_lock(call))
       is_own_ = false;
   }
 
-  bool may_write = false;
-  /// Whether a read may find a value that the reader has not itself just assigned.
-  bool may_read_others = false;
-
-private:
   static bool is_about_lock(const CallExpr &call) {
     const FunctionDecl *callee = call.getDirectCallee();
     return callee && callee->getIdentifier() && callee->getName().starts_with("omp_") &&
@@ -179,38 +370,42 @@ private:
         !(by_name || isa<CXXOperatorCallExpr>(call)))
       return false;
     const Expr &object = by_name ? *by_name->getImplicitObjectArgument() : *call.getArg(0);
-    if (variable_of(object) != &variable_ || Mutation().is_in(*method))
+    if (!is_part(*object.IgnoreParenImpCasts()) || Mutation(unseen_).is_in(*method))
       return false;
-    visit_indices(object);
+    visit_indices(*object.IgnoreParenImpCasts());
     for (const Expr *argument : drop_begin(call.arguments(), by_name ? 0 : 1))
       visit(argument);
-    may_read_others |= !is_own_;
+    may_read_others_ |= !is_own_;
     return true;
   }
 
-  /// Returns whether it is an access to the variable.
+  /// Returns whether it is an access to the variable, or a call.
   bool visit_access(const Expr &expression) {
     if (const auto *assignment = dyn_cast<BinaryOperator>(&expression);
-        assignment && assignment->getOpcode() == BO_Assign &&
-        variable_of(*assignment->getLHS()) == &variable_) {
+        assignment && assignment->getOpcode() == BO_Assign && is_part(*assignment->getLHS())) {
       visit(assignment->getRHS());
       visit_indices(*assignment->getLHS());
-      may_write = true;
-      is_own_ |= isa<DeclRefExpr>(assignment->getLHS()->IgnoreParens());
+      may_write_ = true;
+      is_own_ |= is_whole(*assignment->getLHS());
       return true;
     }
-    if (const auto *call = dyn_cast<CallExpr>(&expression); call && visit_reading_call(*call))
+    if (const auto *call = dyn_cast<CallExpr>(&expression)) {
+      if (!visit_reading_call(*call))
+        visit_call(*call);
       return true;
+    }
     const auto *conversion = dyn_cast<ImplicitCastExpr>(&expression);
-    const bool only_reads =
-        conversion && (conversion->getCastKind() == CK_LValueToRValue ||
-                       (conversion->isGLValue() && conversion->getType().isConstQualified()));
-    const Expr &access = only_reads ? *conversion->getSubExpr() : expression;
-    if (variable_of(access) != &variable_)
+    const bool is_read = conversion && only_reads(*conversion) && !is_pointer(expression);
+    const Expr &access = is_read ? *conversion->getSubExpr() : expression;
+    if (!is_part(access) && !is_pointer(access))
       return false;
     visit_indices(access);
-    may_write |= !only_reads && !access.getType().isConstQualified();
-    may_read_others |= !is_own_;
+    // A template does not show which uses only read.
+    may_write_ |= !is_read && !(access.getType().isConstQualified() && !is_pointer(access)) &&
+                  (unseen_ == Unseen::DoesAnything || !access.isTypeDependent());
+    may_read_others_ |= !is_own_;
+    if (is_read && conversion->isPRValue() && is_own_ && !is_exclusive_)
+      loan_.read(depth_);
     return true;
   }
 
@@ -219,9 +414,11 @@ private:
     visit(branch.getConditionVariableDeclStmt());
     visit(branch.getCond());
     const bool before = is_own_;
+    ++depth_;
     visit(branch.getThen());
     const bool after_then = std::exchange(is_own_, before);
     visit(branch.getElse());
+    --depth_;
     is_own_ &= after_then;
   }
 
@@ -244,22 +441,49 @@ private:
         is_own_ && (is_among_teams_ || is_only_about_loops(kind) ||
                     kind == llvm::omp::OMPD_atomic || kind == llvm::omp::OMPD_critical);
     for (const OMPClause *clause : directive.clauses()) {
-      if (!names(*clause, variable_)) {
+      if (!names(*clause, *variable_)) {
         for (const Stmt *argument : clause->children())
           visit(argument);
       } else if (!isa<OMPPrivateClause, OMPSharedClause>(clause)) {
-        may_read_others |= !before;
-        may_write |= !isa<OMPFirstprivateClause, OMPDependClause>(clause);
+        may_read_others_ |= !before;
+        may_write_ |= !isa<OMPFirstprivateClause, OMPDependClause>(clause);
       }
     }
     is_own_ = before;
-    if (!privatizes(directive, variable_))
+    const bool excludes = reaches_other_teams(kind) || kind == llvm::omp::OMPD_ordered;
+    // Of the operands of `atomic`, only the target is protected.
+    const auto *atomic = dyn_cast<OMPAtomicDirective>(&directive);
+    const bool is_operand = atomic && atomic->getX() && !is_part(*atomic->getX()->IgnoreImpCasts());
+    const llvm::SaveAndRestore exclusive(is_exclusive_, is_exclusive_ || (excludes && !is_operand));
+    const llvm::SaveAndRestore iteration(
+        is_in_iteration_,
+        isOpenMPLoopDirective(kind) || (is_in_iteration_ && !isOpenMPParallelDirective(kind)));
+    if (is_through_pointer_ || !privatizes(directive, *variable_))
       visit(body_of(directive));
+    // Without a result, it cannot take a lock.
+    if (atomic && !atomic->getV() && !atomic->getR())
+      loan_.release();
+    else if (excludes)
+      loan_.synchronize();
     is_own_ &= before;
   }
 
-  const VarDecl &variable_;
+  /// In a callee, the parameter that refers to the variable or points at it.
+  const VarDecl *variable_;
+  bool is_through_pointer_ = false;
+  SmallVector<const FunctionDecl *> callers_;
   const bool is_among_teams_;
+  const bool is_scalar_;
+  const Unseen unseen_;
+  bool is_in_iteration_;
+  bool is_exclusive_ = false;
+  unsigned depth_ = 0;
+  Loan loan_;
+  bool may_write_ = false;
+  /// Whether a read may find a value that the reader has not itself just assigned.
+  bool may_read_others_ = false;
+  bool communicates_ = false;
+  bool is_own_at_returns_ = true;
   /// Whether the variable was assigned on every way here, and no barrier has come since.
   bool is_own_ = false;
   bool at_switch_ = false;
@@ -305,11 +529,11 @@ bool privatizes(const OMPExecutableDirective &directive, const VarDecl &variable
 }
 
 bool may_communicate(const OMPExecutableDirective &directive, const VarDecl &variable) {
-  const bool is_among_teams = isOpenMPTeamsDirective(directive.getDirectiveKind());
-  Walk walk(variable, is_among_teams);
-  walk.visit(body_of(directive));
-  return walk.may_write && walk.may_read_others &&
-         Synchronization(is_among_teams).is_in(body_of(directive));
+  return Walk(directive, variable, Unseen::DoesAnything).communicates();
+}
+
+bool visibly_communicates(const OMPExecutableDirective &directive, const VarDecl &variable) {
+  return Walk(directive, variable, Unseen::DoesNothing).communicates();
 }
 
 } // namespace libtarget::frontend_plugin

@@ -23,4 +23,7 @@ bool privatizes(const OMPExecutableDirective &directive, const VarDecl &variable
 /// the variable what another has written. If not, a copy for each gives the same results.
 bool may_communicate(const OMPExecutableDirective &directive, const VarDecl &variable);
 
+/// Likewise, but by the code in sight alone: a function without a body is taken to do nothing.
+bool visibly_communicates(const OMPExecutableDirective &directive, const VarDecl &variable);
+
 } // namespace libtarget::frontend_plugin
