@@ -153,8 +153,11 @@ static tgt_status allocate(tgt_plugin_device *device, tgt_memory_kind kind, size
   if (kind > TGT_MEMORY_MANAGED)
     return refuse("memory kind", kind);
   Allocation *made = malloc(sizeof *made);
-  *address = made ? aligned_alloc(TGT_PLUGIN_ALLOCATION_ALIGNMENT, bytes) : NULL;
-  if (!*address) {
+  // Pages have the alignment that is asked of a plugin, and show when they have been freed.
+  *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (!made || *address == MAP_FAILED) {
+    if (*address != MAP_FAILED)
+      munmap(*address, bytes);
     free(made);
     return check_allocated(NULL);
   }
@@ -180,7 +183,7 @@ static void release(tgt_plugin_device *device, tgt_memory_kind kind, void *addre
   *link = found->next;
   pthread_mutex_unlock(&allocations_mutex);
   free(found);
-  free(address);
+  munmap(address, bytes);
 }
 
 static tgt_status probe_address(tgt_plugin_device *device, const void *address,

@@ -215,7 +215,8 @@ typedef struct tgt_plugin {
   /// Both are timed events that have completed, on any of the device's streams.
   tgt_status (*measure_events)(tgt_plugin_device *device, tgt_plugin_event *from,
                                tgt_plugin_event *to, int64_t *nanoseconds);
-  /// Whether the driver has an allocation at `address`, whoever asked for it.
+  /// Whether the driver has an allocation at `address`, whoever asked for it. Only for a device
+  /// whose addresses mean nothing else to the host or another device.
   tgt_status (*probe_address)(tgt_plugin_device *device, const void *address, bool *is_allocated);
   /// Tells a memory checker that this part of an allocation is now in use, or no longer is. What
   /// was never described is not in use. Returns whether a checker listens: the runtime asks with no
