@@ -401,7 +401,7 @@ private:
       return false;
     visit_indices(access);
     // A template does not show which uses only read.
-    may_write_ |= !is_read && !(access.getType().isConstQualified() && !is_pointer(access)) &&
+    may_write_ |= !is_read && (!access.getType().isConstQualified() || is_pointer(access)) &&
                   (unseen_ == Unseen::DoesAnything || !access.isTypeDependent());
     may_read_others_ |= !is_own_;
     if (is_read && conversion->isPRValue() && is_own_ && !is_exclusive_)
