@@ -56,7 +56,7 @@ void wait_for_delays() {
 
 /// `dladdr` takes the loader's lock, and so returns after the constructors that are running.
 void wait_for_loader() {
-  Dl_info unused;
+  Dl_info unused{};
   dladdr(&unused, &unused);
 }
 
