@@ -34,7 +34,7 @@ static inline int count_image_segments(void) {
   FILE *maps = fopen("/proc/self/maps", "r");
   int count = 0;
   for (char line[4096]; fgets(line, sizeof line, maps);)
-    count += strstr(line, "libtarget-image") != NULL;
+    count += strstr(line, "libtarget-image") ? 1 : 0;
   fclose(maps);
   return count;
 }
@@ -44,7 +44,8 @@ static inline long resident_kibibytes(void) {
   char line[256] = "";
   EXPECT(fgets(line, sizeof line, file));
   fclose(file);
-  return strtol(strchr(line, ' '), NULL, 10) * (getpagesize() / 1024);
+  char *end = line;
+  return strtol(strchr(line, ' '), &end, 10) * (getpagesize() / 1024);
 }
 
 /// Each load starts afresh, and leaves nothing behind.

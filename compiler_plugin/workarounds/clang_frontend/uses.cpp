@@ -1,6 +1,7 @@
 #include "uses.h"
 
 #include <clang/AST/ExprOpenMP.h>
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace libtarget::frontend_plugin {
