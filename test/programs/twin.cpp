@@ -2,6 +2,8 @@
 // too.
 #include <omp.h>
 
+#include <cstdlib>
+
 #ifndef VALUE
 #define VALUE 1
 #endif
@@ -12,8 +14,8 @@ inline const int kTable[2] = {1, 2};
 
 /// Each image constructs and destroys one.
 inline struct Owner {
-  Owner() noexcept : cell(new int(0)) {}
-  ~Owner() { delete cell; }
+  Owner() noexcept : cell(static_cast<int *>(std::calloc(1, sizeof(int)))) {}
+  ~Owner() { std::free(cell); }
   int *cell;
 } owner;
 #pragma omp end declare target
