@@ -140,8 +140,6 @@ Device *find_owner(const void *address) {
 }
 
 Status RangeCheck::look_up(const void *address, size_t bytes) const {
-  if (memos_ && covers((*memos_)[slot_of(address) ^ 1U], address, bytes))
-    return {};
   const auto access = static_cast<Access>(stamp_ % 2);
   const auto first = reinterpret_cast<uintptr_t>(address);
   Result<size_t> room = measure(user_, access, first, bytes);

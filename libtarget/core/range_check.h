@@ -23,7 +23,9 @@ public:
 
   /// Never true of a null address with bytes.
   [[gnu::always_inline]] bool has_passed(const void *address, size_t bytes) const {
-    return memos_ && covers((*memos_)[slot_of(address)], address, bytes);
+    const size_t slot = slot_of(address);
+    return memos_ && (covers((*memos_)[slot], address, bytes) ||
+                      covers((*memos_)[slot ^ 1U], address, bytes));
   }
 
   /// With 0 `bytes`, the extent is unknown, and the address may be the end of a block.
@@ -39,9 +41,10 @@ private:
   };
   using Memos = std::array<Memo, 256>;
 
-  static size_t slot_of(const void *address) {
+  /// A buffer is copied to and then launched on, and each use needs a slot of its own.
+  size_t slot_of(const void *address) const {
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-    return reinterpret_cast<uintptr_t>(address) * kGoldenRatio >> 56U;
+    return (reinterpret_cast<uintptr_t>(address) + stamp_) * kGoldenRatio >> 56U;
   }
   bool covers(const Memo &memo, const void *address, size_t bytes) const {
     return memo.address == address && memo.stamp == stamp_ && bytes <= memo.room;
