@@ -114,7 +114,9 @@ TEST_CASE_FIXTURE(WithKernels, "a warm launch allocates nothing") {
   const auto arrivals = zeroed<uint32_t>(2);
   // Threads start when they are first needed; this needs them all.
   stream.launch(meet, tgt_grid_1d(tgt::device_properties(0).compute_units, 1), arrivals);
-  stream.wait();
+  // A thread that waits would take a worker's place.
+  for (const tgt::Event met = stream.record(); !met.is_complete();)
+    std::this_thread::yield();
   for (const tgt::StreamRef where : {blocking, tgt::StreamRef(stream.get())}) {
     for (const uint32_t groups : {1, 64}) {
       const auto launch_many = [&] {
