@@ -21,6 +21,7 @@ ThreadPool &ThreadPool::instance() {
   return pool.get([] {
     auto made = std::make_unique<ThreadPool>();
     made->thread_limit_ = thread_count();
+    made->tasks_.reserve(made->thread_limit_);
     return made;
   });
 }
