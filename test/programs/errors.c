@@ -85,13 +85,19 @@ CASE(too_long) {
   EXPECT(a[0] == 1 && !omp_target_is_present(a, 0));
 }
 
+static pthread_barrier_t all_have_started;
+
 static void *fail_too(void *thread) {
+  // libomp crashes if it shuts down while a thread first meets it.
+  EXPECT(omp_get_max_threads() > 0 && omp_get_default_device() == 0);
+  pthread_barrier_wait(&all_have_started);
 #pragma omp target update to(present : other)
   return thread;
 }
 
 // many_threads-status: 1
 CASE(many_threads) {
+  pthread_barrier_init(&all_have_started, NULL, 8);
   on_threads(8, fail_too);
   // many_threads: libtarget: error: {{.*}} must be present
 }
