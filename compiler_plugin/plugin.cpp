@@ -107,6 +107,7 @@ void finish_image(Module &module) {
     refuse_long_double(module);
     let_lanes_wait(module);
     check_stacks(module);
+    rejoin_dead_ends(module);
     gpu_passes::bypass_scalar_cache(module, gpu_passes::Barriers::kAnywhere);
     gpu_passes::drop_hidden_arguments(module);
   }

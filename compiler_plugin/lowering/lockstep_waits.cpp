@@ -9,6 +9,7 @@
 // It must follow the optimiser, which would move the code back out of the loop.
 #include "calls.h"
 #include "passes.h"
+#include "wave_meetings.h"
 #include "yield_points.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
@@ -24,20 +25,6 @@ namespace libtarget::compiler_plugin {
 namespace {
 
 using Blocks = SetVector<BasicBlock *>;
-
-/// Whether it counts on the wave's lanes arriving together. Every kind of team barrier has a fence
-/// of the workgroup's scope.
-bool needs_all_lanes(Instruction &instruction) {
-  if (const auto *fence = dyn_cast<FenceInst>(&instruction))
-    return fence->getContext().getSyncScopeName(fence->getSyncScopeID()) == "workgroup";
-  const auto *call = dyn_cast<IntrinsicInst>(&instruction);
-  if (!call || !call->getCalledFunction()->isConvergent())
-    return false;
-  // These two serve the runtime with whichever lanes are active.
-  if (call->getIntrinsicID() == Intrinsic::amdgcn_ballot)
-    return !isa<Constant>(call->getArgOperand(0));
-  return call->getIntrinsicID() != Intrinsic::amdgcn_wave_barrier;
-}
 
 /// Whether it may call itself other than through a pointer.
 bool calls_itself(Function &function) {
@@ -74,9 +61,9 @@ void inline_waits(Module &module) {
 }
 
 /// Gives a block of its own to each instruction that must stay outside the loops.
-Blocks isolate(Function &function, function_ref<bool(Instruction &)> is_boundary) {
+Blocks isolate(Function &function, const WaveMeetings &meetings) {
   const auto boundaries = filter_to_vector(instructions_of(function), [&](Instruction *each) {
-    return isa<ReturnInst, UnreachableInst>(each) || is_boundary(*each);
+    return isa<ReturnInst, UnreachableInst>(each) || meetings.contains(*each);
   });
   Blocks outside;
   outside.insert(&function.getEntryBlock());
@@ -233,9 +220,9 @@ SmallVector<AllocaInst *> demote_values(Function &function) {
   return variables;
 }
 
-void schedule_lanes(Function &function, function_ref<bool(Instruction &)> is_boundary) {
+void schedule_lanes(Function &function, const WaveMeetings &meetings) {
   removeUnreachableBlocks(function);
-  const Blocks outside = isolate(function, is_boundary);
+  const Blocks outside = isolate(function, meetings);
   // Each wait starts a block, where the lane resumes.
   for (Instruction *wait : instructions_of(function)) {
     if (is_yield_point(*wait))
@@ -257,17 +244,9 @@ void let_lanes_wait(Module &module) {
   if (!prepare_yield_points(module))
     return;
   inline_waits(module);
-  const Calls calls(module);
-  const Calls::Functions with_barriers =
-      calls.with_callers(functions_with(module, needs_all_lanes));
-  const auto is_boundary = [&](Instruction &instruction) {
-    const auto *call = dyn_cast<CallBase>(&instruction);
-    return needs_all_lanes(instruction) ||
-           (call && any_of(calls.targets_of(*call),
-                           [&](Function *target) { return with_barriers.contains(target); }));
-  };
+  const WaveMeetings meetings(module);
   for (Function *function : functions_with(module, is_yield_point))
-    schedule_lanes(*function, is_boundary);
+    schedule_lanes(*function, meetings);
 }
 
 } // namespace libtarget::compiler_plugin

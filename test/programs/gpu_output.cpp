@@ -164,6 +164,34 @@ CASE(a_failed_assertion_names_its_place) {
   }
 }
 
+// an_assertion_fails_inside_a_critical_section-status: 1
+// an_assertion_fails_inside_a_critical_section: count != 5
+// an_assertion_fails_inside_a_critical_section: libtarget: error: {{.*}} failed
+CASE(an_assertion_fails_inside_a_critical_section) {
+  int count = 0;
+#pragma omp target parallel num_threads(64) map(count)
+#pragma omp critical
+  {
+    assert(count != 5);
+    ++count;
+  }
+}
+
+// no_thread_passes_a_barrier_after_a_failed_assertion-status: 1
+// no_thread_passes_a_barrier_after_a_failed_assertion-NOT: too late
+// no_thread_passes_a_barrier_after_a_failed_assertion: libtarget: error: {{.*}} failed
+// no_thread_passes_a_barrier_after_a_failed_assertion-NOT: too late
+CASE(no_thread_passes_a_barrier_after_a_failed_assertion) {
+#pragma omp target parallel num_threads(64)
+  for (int round = 0;; ++round) {
+    assert(round * 64 + omp_get_thread_num() != 133);
+#pragma omp barrier
+    if (round == 2)
+      puts("too late");
+#pragma omp barrier
+  }
+}
+
 // a_full_heap_names_its_setting-status: 1
 // a_full_heap_names_its_setting-DAG: libtarget:0
 // a_full_heap_names_its_setting-DAG: heap is exhausted; raise LIBOMPTARGET_HEAP_SIZE
