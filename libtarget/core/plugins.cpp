@@ -129,6 +129,12 @@ Status check_plugin_table(const tgt_plugin *table) {
   return check_name(table->name);
 }
 
+void preload_amd_driver() {
+#ifdef TGT_HAS_AMD_PLUGIN
+  amd::preload_driver();
+#endif
+}
+
 Plugin::Plugin(const tgt_plugin &table) : table_(widen(table)), name_(table.name) {}
 
 Plugin::Plugin(std::string name, std::string problem) : name_(std::move(name)) {

@@ -49,6 +49,9 @@ std::span<const std::unique_ptr<Plugin>> plugins();
 Status check_plugin_table(const tgt_plugin *table);
 
 /// A device in the native API's numbering, which follows the order of the plugins.
+/// See `amd::preload_driver`.
+void preload_amd_driver();
+
 struct DevicePlace {
   Plugin *plugin;
   int index;

@@ -5,7 +5,7 @@ namespace libtarget::gpu {
 
 [[gnu::noinline]] void fail(const char *message, const char *file, uint32_t line,
                             const char *function) {
-  // The message must be out before the trap, at which ROCm ends the process.
+  // The message must be out before the trap, at which HIP 5 and 6 abort.
   if (is_first_of(active_lanes())) {
     HostCall call(Service::kFailure);
     call.put_string(file ? file : "");

@@ -62,6 +62,8 @@ inline void *opaque(void *pointer) {
   return pointer;
 }
 
+[[noreturn]] inline void end_kernel() { __builtin_trap(); }
+inline void end_if_exited() {}
 inline void pause() { __nvvm_nanosleep(64); }
 inline uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }
 

@@ -1,6 +1,7 @@
 // HIP 5, 6 and 7. Only calls whose types are the same in all three are used.
 #include "amd/driver.h"
 
+#include "gpu/call_gate.h"
 #include "gpu/virtual_memory.h"
 #include "image/elf_file.h"
 #include "support/log.h"
@@ -24,6 +25,8 @@ namespace {
 
 using namespace gpu;
 
+constinit CallGate gate;
+
 /// From HIP 7, a failure stays as its thread's last error until somebody asks for that. Ours are
 /// handled or reported here, and must not reach the program's own `hipGetLastError`.
 template <typename Function> class Entry : public gpu::Entry<Function> {
@@ -32,10 +35,13 @@ public:
       : gpu::Entry<Function>(library, symbol), take_last_error_(library, "hipGetLastError") {}
 
   template <typename... Args> CallResult operator()(Args... args) const {
-    const CallResult reply = gpu::Entry<Function>::operator()(args...);
-    if (!reply.ok() && reply.code != hipErrorNotReady) [[unlikely]]
-      static_cast<void>(take_last_error_());
-    return reply;
+    CallResult reply;
+    const bool is_open = gate.pass([&] {
+      reply = gpu::Entry<Function>::operator()(args...);
+      if (!reply.ok() && reply.code != hipErrorNotReady) [[unlikely]]
+        static_cast<void>(take_last_error_());
+    });
+    return is_open ? reply : CallResult{hipErrorDeinitialized, this->symbol()};
   }
 
 private:
@@ -167,8 +173,9 @@ public:
 
   Traits traits() const override {
     return {.api = TGT_NATIVE_HIP,
-            .answers_after_exit = false,
+            .gate = &gate,
             .updates_strand_memory = true,
+            .first_stream_reseeds = true,
             .constructors = &kConstructors,
             .destructors = &kDestructors,
             .describe_block = api_.describe_block};

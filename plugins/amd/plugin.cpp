@@ -13,4 +13,6 @@ constinit gpu::Backend backend({"amd", open_library, bind_driver, accepts_image,
 
 tgt_plugin plugin() { return gpu::table_of<backend>(); }
 
+void preload_driver() { static_cast<void>(open_library()); }
+
 } // namespace libtarget::amd

@@ -172,7 +172,7 @@ public:
 
   Traits traits() const override {
     return {.api = TGT_NATIVE_CUDA,
-            .answers_after_exit = true,
+            .gate = nullptr,
             .constructors = &kConstructors,
             .destructors = &kDestructors,
             .describe_block = api_.describe_block};

@@ -1,5 +1,6 @@
 #include "gpu/context.h"
 
+#include "gpu/spare_random_state.h"
 #include "gpu/virtual_memory.h"
 #include "support/settings.h"
 
@@ -36,6 +37,15 @@ Status Context::set_up_heap() {
       !status.ok())
     return status.within("cannot make the heap as large as HEAP_SIZE asks");
   has_heap_ = true;
+  return {};
+}
+
+Status Context::create_stream(tgt_stream_kind kind, NativeStream *&stream) {
+  std::optional<SpareRandomState> spare;
+  if (!has_had_stream_ && driver_.traits().first_stream_reseeds)
+    spare.emplace();
+  TGT_TRY(call(&Driver::create_stream, kind, stream));
+  has_had_stream_ = true;
   return {};
 }
 

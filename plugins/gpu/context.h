@@ -17,6 +17,7 @@ public:
   /// Asks for the heap of the settings, once: a driver may grant less, and refuses to be asked
   /// again once a kernel has used it.
   Status set_up_heap();
+  Status create_stream(tgt_stream_kind kind, NativeStream *&stream);
 
   Platform &platform() const { return platform_; }
   const DeviceDescription &description() const { return description_; }
@@ -82,6 +83,7 @@ private:
   NativeDevice native_;
   bool is_retained_ = false;
   std::atomic<bool> has_heap_ = false;
+  std::atomic<bool> has_had_stream_ = false;
 };
 
 /// Owns memory from `Context::allocate`.

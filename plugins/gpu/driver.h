@@ -110,13 +110,18 @@ struct StartupSymbols {
 using DescribeBlock = void(const void *address, size_t bytes, bool is_in_use);
 constexpr const char *kDescribeBlock = "tgt_checker_describe_block";
 
+class CallGate;
+
 class Driver {
 public:
   struct Traits {
     tgt_native_api api;
-    bool answers_after_exit; ///< Whether a call after its exit handlers is an error, not a crash.
+    /// Null if a call during or after its exit handlers is an error, and no crash.
+    CallGate *gate;
     /// Whether each `set_launch` takes device memory that only `destroy_executable` gives back.
     bool updates_strand_memory;
+    /// Whether a device's first stream makes it run a compiler, which calls `srand` and `rand`.
+    bool first_stream_reseeds;
     const StartupSymbols *constructors;
     const StartupSymbols *destructors;
     DescribeBlock *describe_block; ///< Null in the vendors' drivers.

@@ -44,6 +44,7 @@ public:
     return {static_cast<int>(function_(args...)), symbol_};
   }
   Function *get() const { return function_; }
+  const char *symbol() const { return symbol_; }
 
 private:
   Function *function_;

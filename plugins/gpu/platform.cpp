@@ -1,8 +1,10 @@
 #include "gpu/platform.h"
 
+#include "gpu/call_gate.h"
+#include "support/kernel_exit.h"
 #include "support/log.h"
 
-#include <cxxabi.h>
+#include <cstdlib>
 
 namespace libtarget::gpu {
 
@@ -66,21 +68,32 @@ void warn_of(const Status &status) {
     warn_once(status.message());
 }
 
-void Backend::watch_for_exit() {
-  // Exit handlers run latest first, so this one comes before the driver's, whoever loaded it.
-  const auto shut_down = [](void *life) {
-    try_replace(*static_cast<std::atomic<Life> *>(life), Life::kRunning, Life::kShutDown);
-  };
-  // A second one, from a thread that has lost the race, could come before those that use the
+void Backend::watch_for_exit(CallGate &gate) {
+  // A second handler, from a thread that has lost the race, could come before those that use the
   // device.
-  std::call_once(is_exit_watched_, [&] { abi::__cxa_atexit(shut_down, &life_, nullptr); });
+  std::call_once(is_exit_watched_, [&] {
+    gate_ = &gate;
+    // Exit handlers run latest first, so this one comes before the driver's, whoever loaded it.
+    on_exit([](int status, void *self) { static_cast<Backend *>(self)->shut_down(status); }, this);
+  });
+}
+
+void Backend::shut_down(int status) {
+  if (life_ != Life::kRunning)
+    return;
+  gate_->close();
+  release_exiting_kernels();
+  if (!gate_->drain(kExitPatience))
+    give_up_exit(status, "another thread is still waiting for the GPU, whose driver cannot shut "
+                         "down under it");
+  life_ = Life::kShutDown;
 }
 
 Platform &Backend::platform() {
   return platform_.get([&] {
     auto started = std::make_unique<Platform>(vendor_, life_);
-    if (started->problem().ok() && !started->driver().traits().answers_after_exit)
-      watch_for_exit();
+    if (started->problem().ok() && started->driver().traits().gate)
+      watch_for_exit(*started->driver().traits().gate);
     return started;
   });
 }

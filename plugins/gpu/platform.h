@@ -66,11 +66,13 @@ public:
   void enter_child();
 
 private:
-  void watch_for_exit();
+  void watch_for_exit(CallGate &gate);
+  void shut_down(int status);
 
   const Vendor vendor_;
   std::atomic<Platform::Life> life_ = Platform::Life::kUntouched;
   std::once_flag is_exit_watched_;
+  CallGate *gate_ = nullptr;
   Lazy<Platform> platform_;
 };
 

@@ -24,7 +24,7 @@ Result<bool> Event::is_complete(Context &context) const {
 
 Result<std::unique_ptr<Stream>> Stream::create(Context &context, tgt_stream_kind kind, Use use) {
   NativeStream *native = nullptr;
-  TGT_TRY(context.call(&Driver::create_stream, kind, native));
+  TGT_TRY(context.create_stream(kind, native));
   std::unique_ptr<Stream> stream(new (std::nothrow) Stream(context, native, use));
   if (!stream) {
     context.dispose(&Driver::destroy_stream, native);

@@ -118,6 +118,16 @@ foreach(version 5 6)
     LD_PRELOAD=libamdhip64.so.${version})
 endforeach()
 
+# Here the runtime loads HIP 6 itself, from a folder that has no other.
+if(gfx90a IN_LIST gpus_of_programs)
+  set(only_hip6 "${CMAKE_CURRENT_BINARY_DIR}/only_hip6")
+  file(MAKE_DIRECTORY "${only_hip6}")
+  file(CREATE_LINK ../../simulators/libamdhip64.so.6 "${only_hip6}/libamdhip64.so.7" SYMBOLIC)
+  add_simulated_test(amd hip6.exit env "LD_LIBRARY_PATH=${only_hip6}"
+    CASE=a_helper_thread_may_be_the_first_to_use_the_driver OMP_TARGET_OFFLOAD=mandatory
+    "${CMAKE_CURRENT_BINARY_DIR}/openmp_chains-amd")
+endif()
+
 # A stack that HIP cannot give is a warning, and kernels still run.
 function(add_stack_warning name reason)
   add_simulated_test(amd stack.${name} conformance "--test-case=arguments of every size arrive*")

@@ -148,6 +148,19 @@ CASE(a_region_after_the_drivers_end_is_refused) {
   run_late();
 }
 
+CASE(the_programs_random_numbers_go_on_unchanged) {
+  srandom(0);
+  const long expected[] = {random(), random(), random()};
+  srandom(0);
+  EXPECT(random() == expected[0]);
+  for (int device = 0; device < 2; ++device) {
+    int number = 0;
+#pragma omp target enter data map(to : number) device(device)
+    EXPECT(random() == expected[1 + device]);
+#pragma omp target exit data map(release : number) device(device)
+  }
+}
+
 static void write_at(int *numbers, long index) {
 #pragma omp target teams ompx_bare num_teams(1) thread_limit(1) is_device_ptr(numbers)
   numbers[index] = 1;

@@ -221,6 +221,49 @@ CASE(exit_keeps_its_status_under_other_threads_constructs) {
   }
 }
 
+static int *gate_flags;
+
+static void *run_until_told(void *unused) {
+  int *flags = gate_flags;
+#pragma omp target is_device_ptr(flags)
+  {
+    __atomic_store_n(flags, 1, __ATOMIC_RELEASE);
+    await(flags + 1);
+  }
+  return unused;
+}
+
+static void *tell_a_little_later(void *unused) {
+  await_a_refusal();
+  __atomic_store_n(gate_flags + 1, 1, __ATOMIC_RELEASE);
+  return unused;
+}
+
+static void say_goodbye(void) { puts("the oldest handler has run"); }
+
+// exit_spares_a_thread_that_waits_for_its_kernel-status: 7
+// exit_spares_a_thread_that_waits_for_its_kernel: the oldest handler has run
+CASE(exit_spares_a_thread_that_waits_for_its_kernel) {
+  atexit(say_goodbye);
+  gate_flags = llvm_omp_target_alloc_host(2 * sizeof(int), 0);
+  gate_flags[0] = gate_flags[1] = 0;
+  pthread_t thread;
+  EXPECT(pthread_create(&thread, NULL, run_until_told, NULL) == 0);
+  await(gate_flags);
+  EXPECT(pthread_create(&thread, NULL, tell_a_little_later, NULL) == 0);
+  exit(7);
+}
+
+CASE(a_helper_thread_may_be_the_first_to_use_the_driver) {
+  int count = 0;
+#pragma omp target nowait map(count)
+  ++count;
+#pragma omp taskwait
+#pragma omp target map(count)
+  ++count;
+  EXPECT(count == 2);
+}
+
 CASE(host_tasks_keep_their_place_in_a_chain) {
   long *pinned = llvm_omp_target_alloc_host(sizeof(long), 0);
   *pinned = 0;

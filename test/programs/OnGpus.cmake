@@ -154,9 +154,10 @@ endif()
 if(gfx90a IN_LIST gpus)
   add_test_on_simulated(machine_code gfx90a
     "${here}/machine_code_test.sh" "${TGT_CLANG_22}" $<TARGET_FILE:tgt> "${TGT_FILECHECK}")
-  # Raising the setting further would not help, so the user is told.
-  add_test_on_simulated(stack.cut_by_hip6 gfx90a env LD_PRELOAD=libamdhip64.so.6
+  # Raising the setting further would not help, so the user is told before HIP aborts.
+  add_test_on_simulated(stack.cut_by_hip6 gfx90a
+    bash -c [[! "$@"]] -- env LD_PRELOAD=libamdhip64.so.6
     LIBOMPTARGET_STACK_SIZE=100K CASE=the_stack_grows_on_request "${folder}/gpu_tasks-O2")
   set_tests_properties(amd.stack.cut_by_hip6 PROPERTIES
-    PASS_REGULAR_EXPRESSION "is cut to 16 KiB on AMD.*a thread's stack has overflowed")
+    PASS_REGULAR_EXPRESSION "is cut to 16 KiB on AMD.*a thread's stack has overflowed.*aborting")
 endif()

@@ -1,5 +1,5 @@
 // C's formatting, files and process on a GPU, which all call the host.
-#include "cases.h"
+#include "gpu_cases.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -255,6 +255,70 @@ CASE(exit_ends_a_deferred_region) {
 #pragma omp target nowait
   exit(7);
 #pragma omp taskwait
+}
+
+// exit_leaves_no_thread_waiting_for_a_lock-status: 7
+// exit_leaves_no_thread_waiting_for_a_lock: {{^}}last words, and a handler's
+CASE(exit_leaves_no_thread_waiting_for_a_lock) {
+  atexit(say_goodbye);
+#pragma omp target teams num_teams(2)
+#pragma omp parallel num_threads(128)
+#pragma omp critical
+  {
+    printf("last words");
+    exit(7);
+  }
+}
+
+// exit_ends_a_team_that_would_go_on-status: 7
+// exit_ends_a_team_that_would_go_on: {{^}}, and a handler's
+CASE(exit_ends_a_team_that_would_go_on) {
+  atexit(say_goodbye);
+#pragma omp target
+  for (int round = 0;; ++round) {
+    stay_generic();
+#pragma omp parallel num_threads(96)
+    if (round == 2 && omp_get_thread_num() == 70)
+      exit(7);
+  }
+}
+
+// exit_in_serial_code_dismisses_the_workers-status: 7
+// exit_in_serial_code_dismisses_the_workers: {{^}}once, and a handler's
+CASE(exit_in_serial_code_dismisses_the_workers) {
+  atexit(say_goodbye);
+#pragma omp target
+  {
+    stay_generic();
+#pragma omp parallel num_threads(96)
+#pragma omp masked
+    printf("once");
+    exit(7);
+  }
+}
+
+// every_thread_may_exit-status: 7
+// every_thread_may_exit: {{^}}, and a handler's
+CASE(every_thread_may_exit) {
+  atexit(say_goodbye);
+#pragma omp target teams num_teams(2)
+#pragma omp parallel num_threads(128)
+  exit(7);
+}
+
+// exit_ends_an_endless_search-status: 7
+// exit_ends_an_endless_search: {{^}}found, and a handler's
+CASE(exit_ends_an_endless_search) {
+  atexit(say_goodbye);
+#pragma omp target parallel num_threads(32)
+  if (omp_get_thread_num() < 16) {
+    for (volatile unsigned guess = omp_get_thread_num();; guess += 16) {
+      if (guess == 1000) {
+        printf("found");
+        exit(7);
+      }
+    }
+  }
 }
 
 // a_null_stream_is_named-status: 1

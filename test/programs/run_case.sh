@@ -22,6 +22,8 @@ status=$?
 printf '%s\n' "$output"
 
 expected=$(directive status)
+# HIP 5 and 6 abort at a kernel's trap, before the runtime can end the process with status 1.
+[[ $expected:$status != 1:134 || $output != *HSA_STATUS_ERROR_EXCEPTION* ]] || status=1
 if [ "$status" -ne "${expected:-0}" ]; then
   echo "the status is $status, not ${expected:-0}"
   exit 1

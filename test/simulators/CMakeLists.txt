@@ -23,8 +23,8 @@ add_compile_options(-O0)
 
 add_library(tgt_simulator_core OBJECT
   device/architecture.cpp device/memory.cpp device/pool_blocks.cpp
-  driver/devices.cpp driver/driver.cpp driver/graphs.cpp driver/modules.cpp driver/streams.cpp
-  driver/transfers.cpp driver/virtual_memory.cpp
+  driver/devices.cpp driver/driver.cpp driver/graphs.cpp driver/hip_habits.cpp driver/modules.cpp
+  driver/streams.cpp driver/transfers.cpp driver/virtual_memory.cpp
   engine/amd_builtins.cpp engine/block_order.cpp engine/builtins.cpp engine/fiber.cpp
   engine/group.cpp engine/hooks.cpp engine/inline_ptx.cpp engine/launch.cpp engine/layout.cpp
   engine/lowering.cpp engine/lowering_calls.cpp engine/nvidia_arithmetic.cpp

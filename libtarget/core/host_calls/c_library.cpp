@@ -211,6 +211,7 @@ Result<int64_t> call_without_stream(CFunction function, Request &request, Reply 
   }
   case CFunction::kExit:
     exit_for_kernel(request.get<int>());
+    return 0;
   case CFunction::kExitAtOnce:
     std::fflush(nullptr);
     _exit(request.get<int>());

@@ -3,6 +3,7 @@
 #include "core/host_calls/services.h"
 #include "core/queue.h"
 #include "device_runtime/host_call_protocol.h"
+#include "support/kernel_exit.h"
 #include "support/log.h"
 
 #include <sys/mman.h>
@@ -33,8 +34,8 @@ public:
     if (const Status status = unless_heap_is_full([&] { return take_packet(slot); }); status.ok()) {
       give_packet(slot);
     } else {
-      // The kernel will trap, and ROCm ends the process there.
-      std::fflush(stdout);
+      // The kernel will trap, and HIP 5 and 6 abort there.
+      std::fflush(nullptr);
       log_line("error", status.within("a kernel on " + device.label() + " is stopped").message());
       request_ = {};
       slot.reply_words = Slot::kRefused;
@@ -58,7 +59,8 @@ private:
     request_.clear();
     Request request(words);
     Reply reply(reply_);
-    return serve(request, reply);
+    // Threads that run on while `exit` ends their kernel are to have no effect.
+    return has_released_a_kernel() ? Status() : serve(request, reply);
   }
 
   void give_packet(Slot &slot) {

@@ -57,7 +57,7 @@ TGT_LIBRARY char *strerror(int error) { return fetch_text(CFunction::kDescribeEr
 
 TGT_LIBRARY [[noreturn]] void exit(int status) {
   call_c(CFunction::kExit, status);
-  __builtin_trap();
+  end_kernel();
 }
 // NOLINTBEGIN(readability-identifier-naming): C's names.
 TGT_LIBRARY [[noreturn]] void _Exit(int status) {

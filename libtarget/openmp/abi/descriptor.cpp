@@ -138,17 +138,22 @@ Version2 meaning_of_version_2(std::span<const Image> images) {
 
 } // namespace
 
+Status read_images(const Descriptor &descriptor, std::vector<Image> &images) {
+  for (const DeviceImage &image : images_of(descriptor)) {
+    if (!image.begin || image.end < image.begin)
+      return fail(TGT_ERROR_INVALID_IMAGE,
+                  "an image's address is null, or it ends before it starts");
+    TGT_TRY(unwrap_images({image.begin, image.end}, images));
+  }
+  return {};
+}
+
 Status read_descriptor(const Descriptor &descriptor, ModuleContents &contents) {
   if (Status status = read_entries(entries_of(descriptor), contents); !status.ok()) {
     contents.symbols.clear();
     return status;
   }
-  for (const DeviceImage &image : images_of(descriptor)) {
-    if (!image.begin || image.end < image.begin)
-      return fail(TGT_ERROR_INVALID_IMAGE,
-                  "an image's address is null, or it ends before it starts");
-    TGT_TRY(unwrap_images({image.begin, image.end}, contents.images));
-  }
+  TGT_TRY(read_images(descriptor, contents.images));
   if (!has_long_entries(entries_of(descriptor)))
     contents.abi = meaning_of_version_2(contents.images);
   return {};

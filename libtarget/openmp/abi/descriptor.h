@@ -6,6 +6,7 @@
 
 namespace libtarget::openmp {
 
+Status read_images(const Descriptor &descriptor, std::vector<Image> &images);
 Status read_descriptor(const Descriptor &descriptor, ModuleContents &contents);
 
 /// Whether it is the codegen library's, judging by its first entry.

@@ -1,5 +1,7 @@
 // The calls that modules make as they are loaded and unloaded.
 #include "core/own_handles.h"
+#include "core/plugins.h"
+#include "image/elf_file.h"
 #include "openmp/abi/descriptor.h"
 #include "openmp/abi/offload_module.h"
 #include "openmp/failure.h"
@@ -8,6 +10,26 @@
 
 using namespace libtarget;
 using namespace libtarget::openmp;
+
+namespace {
+
+/// The first construct may run on any thread. A library from `dlopen` does not do this, since its
+/// program may yet load a driver of its own choice.
+void preload_driver(const Descriptor &descriptor) {
+  std::vector<Image> images;
+  if (!read_images(descriptor, images).ok())
+    return;
+  const auto is_for_amd = [](const Image &image) {
+    const std::optional<Elf64_Ehdr> header = elf_header(image.bytes);
+    return header && header->e_machine == EM_AMDGPU;
+  };
+  if (std::ranges::none_of(images, is_for_amd))
+    return;
+  if (const auto object = LoadedObject::containing(&descriptor); object && object->is_permanent())
+    preload_amd_driver();
+}
+
+} // namespace
 
 TGT_OMP_API void __tgt_register_lib(const Descriptor *descriptor) {
   if (!descriptor)
@@ -18,6 +40,7 @@ TGT_OMP_API void __tgt_register_lib(const Descriptor *descriptor) {
       stop_if_failed(nullptr, bind_own_handles(*object));
   } else {
     finish_first_tasks_at_exit();
+    preload_driver(*descriptor);
   }
   Registry::instance().add(make_offload_module(*descriptor));
 }

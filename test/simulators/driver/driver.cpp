@@ -3,6 +3,7 @@
 
 #include "device/pool_blocks.h"
 #include "driver/graphs.h"
+#include "driver/hip_habits.h"
 
 #include <cstdlib>
 #include <pthread.h>
@@ -168,6 +169,12 @@ void shut_down() {
     write_report(state().report_file);
 }
 
+void end_with_process() {
+  if (const Locked locked; !driver().is_dead && !state().is_forked)
+    hip_habits::in_exit_handler();
+  shut_down();
+}
+
 void count_call(const char *name) {
   for (auto &[known, count] : state().calls) {
     if (known == name) {
@@ -292,7 +299,7 @@ void initialize() {
     throw Failure{Error::InvalidValue, state().bad_setting, Failure::Kind::Limitation};
   require(!driver().devices.empty(), "there is no device", Error::NoDevice);
   driver().is_initialized = true;
-  std::atexit(shut_down);
+  std::atexit(end_with_process);
   pthread_atfork(lock_driver, unlock_driver, [] {
     state().is_forked = true;
     unlock_driver();
@@ -326,6 +333,7 @@ void let_others_in() {
 
 Error serve(const char *name, Needs needs, void (*run)(const void *), const void *body) {
   const Locked locked;
+  const hip_habits::Call call;
   run_hook_for(name);
   Failure failure;
   try {

@@ -18,6 +18,7 @@ struct Device {
   int ordinal = 0;
   Architecture gpu;
   int references = 0;
+  bool has_had_stream = false;
   Error fault = Error::None; ///< Sticky.
   std::shared_ptr<struct Stream> null_stream;
   uint64_t stack_bytes = 1024; ///< For kernels with a dynamic stack. Both vendors' default.

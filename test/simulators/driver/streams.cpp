@@ -1,8 +1,10 @@
 #include "driver/streams.h"
 
 #include "device/clock.h"
+#include "driver/hip_habits.h"
 
 #include <pthread.h>
+#include <utility>
 
 namespace gpusim {
 namespace {
@@ -30,6 +32,7 @@ bool run_first(const StreamPointer &stream) {
   } catch (const Failure &failure) {
     device.fault = failure.error;
     report("device " + std::to_string(device.ordinal) + " faulted: " + failure.reason);
+    hip_habits::after_fault();
   }
   finish_first(stream);
   return true;
@@ -134,6 +137,8 @@ const StreamPointer &null_stream(Device &device) {
 }
 
 StreamPointer make_stream(Device &device, bool is_blocking, int priority) {
+  if (!std::exchange(device.has_had_stream, true))
+    hip_habits::at_first_stream_of_device();
   return std::make_shared<Stream>(Stream{&device, is_blocking, priority});
 }
 

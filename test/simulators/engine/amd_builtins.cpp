@@ -89,7 +89,7 @@ constexpr NamedBuiltin kIntrinsics[] = {
     {"s.setprio", nothing},
     {"s.memtime", [](Words) { return nanoseconds(); }},
     {"s.memrealtime", read_steady_clock},
-    {"endpgm", [](Words) -> uint64_t { finish(); }},
+    {"endpgm", [](Words) -> uint64_t { finish_warp(); }},
     {"is.shared", is_in<kSharedWindow>},
     {"is.private", is_in<kPrivateWindow>},
     {"trig.preop.f64", segment_of_two_over_pi},

@@ -126,10 +126,14 @@ void Group::run_item(WorkItem &item) {
   if (failure.error != Error::None)
     throw Failure{failure.error, "work-item " + to_text(item.id) + " of group " + to_text(id) +
                                      " " + failure.reason};
-  if (item.state == State::Done) {
-    item.fiber.discard();
-    --unfinished_;
-  }
+  if (item.state == State::Done)
+    retire(item);
+}
+
+void Group::retire(WorkItem &item) {
+  item.state = State::Done;
+  item.fiber.discard();
+  --unfinished_;
 }
 
 bool Group::release_barrier(const WorkItem &first) {
@@ -203,6 +207,13 @@ void yield() { suspend(State::Ready); }
 void finish() {
   suspend(State::Done);
   std::abort();
+}
+
+void finish_warp() {
+  for (WorkItem &item : running->group->warp(running->warp))
+    if (&item != running && item.state != State::Done)
+      running->group->retire(item);
+  finish();
 }
 
 void fault(Error error, std::string reason) {

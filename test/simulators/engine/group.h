@@ -44,6 +44,8 @@ public:
   /// Returns whether every work-item has finished.
   bool run();
   std::span<WorkItem> warp(unsigned index);
+  /// For one that is not running.
+  void retire(WorkItem &item);
 
   Launch &launch;
   const Dimensions id;
@@ -71,6 +73,8 @@ inline const Launch &this_launch() { return this_item().group->launch; }
 /// Lets other work-items run.
 void yield();
 [[noreturn]] void finish();
+/// Ends the other lanes too, wherever they are.
+[[noreturn]] void finish_warp();
 /// Ends the launch.
 [[noreturn]] void fault(Error error, std::string reason);
 

@@ -68,6 +68,12 @@ function(add_simulator_tests name label objects vendor_library)
   add_suite(${name} ${label} simulated_${name}_test settings "")
   add_suite(${name} ${label} simulated_${name}_test kernels "${for_kernels}")
   add_suite(${name} ${label} simulated_${name}_test libraries "${for_libraries}")
+  if(name MATCHES "^hip")
+    add_suite(${name} ${label} simulated_${name}_test habits "${for_kernels}")
+    # These look at what a fault leaves behind.
+    set_tests_properties(simulators.${name}.kernels PROPERTIES
+      ENVIRONMENT HIP_SKIP_ABORT_ON_GPU_ERROR=1)
+  endif()
 endfunction()
 
 set(maths "${CMAKE_CURRENT_SOURCE_DIR}/maths.c")

@@ -42,6 +42,7 @@ int run_in_child(int (*body)()) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
     signal(SIGSEGV, SIG_DFL);
+    signal(SIGABRT, SIG_DFL);
     _exit(body());
   }
   int status = 0;

@@ -1,10 +1,15 @@
 // The shared tests' calls on HIP, and what is HIP's alone.
 #include "gpu.h"
 
+#include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
 #include <hip/hip_runtime_api.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 namespace gpu {
 namespace {
@@ -161,5 +166,64 @@ TEST_CASE_FIXTURE(Fixture, "HIP runs constructors as it loads" * doctest::test_s
   REQUIRE(get_variable(&address, &size, module, "constructed") == kSuccess);
   CHECK(read(static_cast<int *>(address)) == 12);
 }
+
+// A child can use the driver only if its parent has not, so these have a process of their own.
+TEST_SUITE_BEGIN("habits" * doctest::skip());
+
+namespace {
+
+bool aborts(int (*body)()) {
+  const int status = run_in_child(body);
+  REQUIRE((status == 0 || WIFSIGNALED(status)));
+  return status != 0 && WTERMSIG(status) == SIGABRT;
+}
+
+int on_another_thread(void *(*body)(void *)) {
+  pthread_t thread{};
+  return pthread_create(&thread, nullptr, body, nullptr) + pthread_join(thread, nullptr);
+}
+
+} // namespace
+
+TEST_CASE("the exit handler crashes under another thread's call") {
+  CHECK(aborts([] {
+    enter(0);
+    const auto exit_elsewhere = [](void *) {
+      on_another_thread([](void *) -> void * { std::exit(0); });
+    };
+    control().before_next("hipDeviceSynchronize", exit_elsewhere, nullptr);
+    return synchronize_device();
+  }));
+}
+
+TEST_CASE("HIP 6 crashes in the exit of a thread that has called it, but did not load it") {
+  CHECK(aborts([] { return on_another_thread([](void *) -> void * { std::exit(enter(0)); }); }) ==
+        (run_in_child([] { return major_version() - 6; }) == 0));
+  CHECK(!aborts([] {
+    enter(0);
+    return on_another_thread([](void *) -> void * { std::exit(0); });
+  }));
+}
+
+TEST_CASE("a fault aborts before HIP 7") {
+  CHECK(aborts([] {
+          Fixture gpu;
+          gpu.use(kVariants[0]);
+          _exit(gpu.run("trap", {}) - kLaunchFailed);
+          return 0;
+        }) == (run_in_child([] { return major_version() - 7; }) != 0));
+}
+
+TEST_CASE("a device's first stream reseeds rand") {
+  CHECK(run_in_child([] {
+          srandom(0);
+          const long first = random();
+          srandom(0);
+          void *stream = nullptr;
+          return create_stream(&stream, false) + (random() == first ? 1 : 0);
+        }) == 0);
+}
+
+TEST_SUITE_END();
 
 } // namespace gpu
