@@ -106,6 +106,7 @@ void finish_image(Module &module) {
   } else {
     refuse_long_double(module);
     let_lanes_wait(module);
+    check_for_exit(module);
     check_stacks(module);
     rejoin_dead_ends(module);
     gpu_passes::bypass_scalar_cache(module, gpu_passes::Barriers::kAnywhere);

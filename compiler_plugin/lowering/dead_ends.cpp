@@ -24,24 +24,40 @@ struct Fork {
   BasicBlock *block;
   BasicBlock *dead_end;
   BasicBlock *way_on;
-  bool can_return; ///< Otherwise it is in an endless loop, which is a dead end itself.
+  bool can_return; ///< Otherwise it lies in a dead end itself, like an endless loop.
 };
 
+using BlockSet = df_iterator_default_set<BasicBlock *>;
+
+/// The blocks from which one that `is_goal` can be reached.
+BlockSet blocks_before(Function &function, function_ref<bool(BasicBlock &)> is_goal) {
+  BlockSet found;
+  for (BasicBlock &block : function) {
+    if (is_goal(block))
+      for_each(inverse_depth_first_ext(&block, found), [](BasicBlock *) {});
+  }
+  return found;
+}
+
 /// Those within a dead end come before the one that leads to it.
-SmallVector<Fork> find_forks(Function &function) {
-  df_iterator_default_set<BasicBlock *> returning;
-  for (ReturnInst *exit : instructions_of<ReturnInst>(function))
-    llvm::for_each(inverse_depth_first_ext(exit->getParent(), returning), [](BasicBlock *) {});
+SmallVector<Fork> find_forks(Function &function, const WaveMeetings &meetings) {
   const DominatorTree dominators(function);
   const LoopInfo loops(dominators);
+  const BlockSet returning = blocks_before(
+      function, [](BasicBlock &block) { return isa<ReturnInst>(block.getTerminator()); });
+  const BlockSet working = blocks_before(function, [&](BasicBlock &block) {
+    return loops.getLoopFor(&block) ||
+           any_of(block, [&](Instruction &each) { return meetings.contains(each); });
+  });
 
   SmallVector<Fork> forks;
   for (BasicBlock *block : post_order(&function)) {
     const bool can_return = returning.contains(block);
     const Loop *loop = loops.getLoopFor(block);
     const auto goes_on = [&](BasicBlock *next) {
-      return can_return ? returning.contains(next)
-                        : loop && loop->getOutermostLoop()->contains(next);
+      if (can_return)
+        return returning.contains(next);
+      return loop ? loop->getOutermostLoop()->contains(next) : working.contains(next);
     };
     const Blocks ways(succ_begin(block), succ_end(block));
     const auto *way_on = find_if(ways, goes_on);
@@ -94,7 +110,7 @@ void lead_back(BasicBlock &last, const Fork &fork) {
     end->eraseFromParent();
     builder.CreateBr(fork.way_on);
   } else {
-    // The end stays, for the fork that leads to the loop.
+    // The end stays, for the fork that leads to this one.
     BasicBlock *rest = last.splitBasicBlock(end);
     last.getTerminator()->eraseFromParent();
     builder.CreateCondBr(builder.CreateFreeze(PoisonValue::get(builder.getInt1Ty())), fork.way_on,
@@ -109,7 +125,7 @@ void lead_back(BasicBlock &last, const Fork &fork) {
 void rejoin_dead_ends(Module &module) {
   const WaveMeetings meetings(module);
   for (Function *function : functions_with(module, IsaPred<UnreachableInst>)) {
-    for (const Fork &fork : find_forks(*function)) {
+    for (const Fork &fork : find_forks(*function, meetings)) {
       const Blocks dead_end(df_begin(fork.dead_end), df_end(fork.dead_end));
       if (dead_end.contains(fork.block) || !should_run_at_once(fork, dead_end, meetings))
         continue;

@@ -36,6 +36,7 @@ void drop_final_barriers(Module &module);
 void shape_strided_counters(Module &module);
 void let_lanes_wait(Module &module);
 void rejoin_dead_ends(Module &module);
+void check_for_exit(Module &module);
 void name_driver_heap(Module &module);
 
 } // namespace libtarget::compiler_plugin

@@ -48,10 +48,10 @@ std::span<const std::unique_ptr<Plugin>> plugins();
 /// Checks that a loaded table is of our version, has every required function and a name of its own.
 Status check_plugin_table(const tgt_plugin *table);
 
-/// A device in the native API's numbering, which follows the order of the plugins.
 /// See `amd::preload_driver`.
 void preload_amd_driver();
 
+/// A device in the native API's numbering, which follows the order of the plugins.
 struct DevicePlace {
   Plugin *plugin;
   int index;

@@ -1,4 +1,4 @@
-// How a kernel stops with a message on AMD. NVIDIA's driver has `__assertfail` for that.
+// How a kernel stops on AMD. For a message, NVIDIA's driver has `__assertfail`.
 #include "host_call.h"
 
 namespace libtarget::gpu {
@@ -17,6 +17,18 @@ namespace libtarget::gpu {
   }
   reconverge();
   __builtin_trap();
+}
+
+/// The compiler plugin has the other waves look at this: see lowering/exit_checks.cpp.
+extern "C" {
+uint32_t __tgt_has_exited = 0;
+}
+
+/// A trap would make HIP abort, so `exit` ends a kernel wave by wave.
+[[gnu::noinline]] void end_kernel() {
+  store<kDevice>(static_cast<volatile uint32_t *>(&__tgt_has_exited), 1U);
+  fence_device();
+  __builtin_amdgcn_endpgm();
 }
 
 } // namespace libtarget::gpu

@@ -102,38 +102,12 @@ inline void *opaque(void *pointer) {
   return pointer;
 }
 
-/// In kernel.cpp. Lets the workers of a team go home, should this be its main thread.
-void dismiss_workers();
-
-/// A trap would make HIP abort, so `exit` ends a kernel wave by wave. An image without `exit` never
-/// sets this, and the optimiser drops its tests.
-inline bool has_exited = false;
-
-[[noreturn, gnu::noinline]] inline void end_wave() {
-  dismiss_workers();
-  __builtin_amdgcn_endpgm();
-}
-
-[[noreturn]] inline void end_kernel() {
-  __scoped_atomic_store_n(&has_exited, true, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
-  end_wave();
-}
-
-inline void end_if_exited() {
-#ifndef TGT_FOR_NATIVE_KERNELS // They have no `exit`.
-  if (__scoped_atomic_load_n(&has_exited, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE))
-    end_wave();
-#endif
-}
-
-inline void pause() {
-  end_if_exited();
-  __builtin_amdgcn_s_sleep(2);
-}
-
+inline void pause() { __builtin_amdgcn_s_sleep(2); }
 inline uint64_t ticks() { return __builtin_readsteadycounter(); }
 
-/// In amd_failure.cpp.
+// In amd_failure.cpp.
+
+[[noreturn]] void end_kernel();
 [[noreturn]] void fail(const char *message, const char *file, uint32_t line, const char *function);
 
 } // namespace libtarget::gpu

@@ -11,8 +11,7 @@
 ///   yield_in_critical     the same, but only in a program that has a `yield`
 ///   launch_id             differs between kernels that run at the same time
 ///   opaque                gives its pointer back, without the optimiser knowing
-///   end_kernel            for `exit`; other threads end as they next call `end_if_exited` or
-///   `pause` is_on_own_stack, pause, ticks, fail
+///   is_on_own_stack, pause, ticks, fail, end_kernel
 #pragma once
 
 #include <stddef.h>

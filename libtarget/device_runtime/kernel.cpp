@@ -42,7 +42,6 @@ void run_on_workers(void *wrapper, void **arguments, size_t count) {
   // Flang makes none by itself, and the workers would take that for the kernel's end.
   if (!wrapper)
     stop("a parallel region has no entry for the team's other threads; build with tgt flags");
-  end_if_exited();
   // They cannot read this thread's stack.
   const size_t bytes = count * sizeof(void *);
   void **copies = static_cast<void **>(__kmpc_alloc_shared(bytes));
@@ -101,8 +100,6 @@ private:
 };
 
 } // namespace
-
-void dismiss_workers() { work = nullptr; }
 
 // The optimiser folds these, or adds calls to them. If one is gone by then, it leaves a kernel half
 // rewritten. So `__kmpc_target_init` calls them, and being weak keeps those calls until the link.
@@ -191,7 +188,7 @@ TGT_ENTRY void __kmpc_target_deinit() {
   detached::wait_for_region();
   if (__kmpc_is_spmd_exec_mode())
     return;
-  dismiss_workers();
+  work = nullptr;
   sync_block();
 }
 

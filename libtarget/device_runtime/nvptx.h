@@ -62,10 +62,10 @@ inline void *opaque(void *pointer) {
   return pointer;
 }
 
-[[noreturn]] inline void end_kernel() { __builtin_trap(); }
-inline void end_if_exited() {}
 inline void pause() { __nvvm_nanosleep(64); }
 inline uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }
+
+[[noreturn]] inline void end_kernel() { __builtin_trap(); }
 
 [[noreturn]] inline void fail(const char *message, const char *file, uint32_t line,
                               const char *function) {

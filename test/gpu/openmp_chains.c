@@ -254,6 +254,21 @@ CASE(exit_spares_a_thread_that_waits_for_its_kernel) {
   exit(7);
 }
 
+static void exit_now(void *unused) {
+  (void)unused;
+  exit(7);
+}
+
+// exit_may_interrupt_a_driver_call_as_from_a_signal-status: 7
+// exit_may_interrupt_a_driver_call_as_from_a_signal: the oldest handler has run
+CASE(exit_may_interrupt_a_driver_call_as_from_a_signal) {
+  atexit(say_goodbye);
+  omp_get_num_devices();
+  driver()->before_next(is_cuda() ? "cuStreamSynchronize" : "hipStreamSynchronize", exit_now, NULL);
+#pragma omp target
+  ;
+}
+
 CASE(a_helper_thread_may_be_the_first_to_use_the_driver) {
   int count = 0;
 #pragma omp target nowait map(count)

@@ -1,6 +1,7 @@
 // C's formatting, files and process on a GPU, which all call the host.
 #include "gpu_cases.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdarg.h>
 
@@ -294,6 +295,38 @@ CASE(exit_in_serial_code_dismisses_the_workers) {
 #pragma omp masked
     printf("once");
     exit(7);
+  }
+}
+
+// no_thread_passes_a_barrier_after_exit-status: 7
+// no_thread_passes_a_barrier_after_exit: {{^}}, and a handler's
+CASE(no_thread_passes_a_barrier_after_exit) {
+  atexit(say_goodbye);
+  int is_bad = 1;
+  int is_ready = 0;
+#pragma omp target parallel num_threads(128) map(is_bad, is_ready)
+  {
+#pragma omp masked
+    {
+      if (is_bad)
+        exit(7);
+      is_ready = 1;
+    }
+#pragma omp barrier
+    if (!is_ready)
+      __builtin_trap();
+  }
+}
+
+// a_failed_assertion_comes_before_a_later_exit-status: 1
+// a_failed_assertion_comes_before_a_later_exit: omp_get_thread_num() != 5
+// a_failed_assertion_comes_before_a_later_exit: libtarget: error: {{.*}} failed
+CASE(a_failed_assertion_comes_before_a_later_exit) {
+#pragma omp target parallel num_threads(64)
+  {
+    assert(omp_get_thread_num() != 5);
+#pragma omp barrier
+    exit(0);
   }
 }
 

@@ -13,7 +13,7 @@ foreach(vendor nvptx64 amdgcn)
     cmake_path(GET source STEM stem)
     set(part "${CMAKE_CURRENT_BINARY_DIR}/${stem}.${vendor}.bc")
     add_custom_command(OUTPUT "${part}"
-      COMMAND "${TGT_IMPORT_CLANG}" ${flags} ${flags_for_${vendor}} -DTGT_FOR_NATIVE_KERNELS -c ${source} -o "${part}"
+      COMMAND "${TGT_IMPORT_CLANG}" ${flags} ${flags_for_${vendor}} -c ${source} -o "${part}"
       WORKING_DIRECTORY "${runtime}" DEPENDS "${runtime}/${source}" ${headers} VERBATIM)
     list(APPEND parts "${part}")
   endforeach()

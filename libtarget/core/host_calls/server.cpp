@@ -35,7 +35,7 @@ public:
       give_packet(slot);
     } else {
       // The kernel will trap, and HIP 5 and 6 abort there.
-      std::fflush(nullptr);
+      std::fflush(stdout);
       log_line("error", status.within("a kernel on " + device.label() + " is stopped").message());
       request_ = {};
       slot.reply_words = Slot::kRefused;

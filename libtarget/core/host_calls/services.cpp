@@ -15,8 +15,8 @@ Status report_failure(Request &request) {
   const auto thread = request.get<uint32_t>();
   const std::string text = fmt::format("{}:{}: {}: team {}, thread {}: Assertion `{}` failed.\n",
                                        file, line, function, team, thread, request.get_bytes());
-  // HIP 5 and 6 abort at the trap that follows.
-  std::fflush(nullptr);
+  // HIP 5 and 6 abort at the trap that follows. Another stream may be locked for a read.
+  std::fflush(stdout);
   std::fputs(text.c_str(), stderr);
   return {};
 }

@@ -7,6 +7,9 @@
 #include "openmp/failure.h"
 #include "openmp/process_exit.h"
 #include "openmp/targets.h"
+#include "support/settings.h"
+
+#include <unistd.h>
 
 using namespace libtarget;
 using namespace libtarget::openmp;
@@ -23,7 +26,9 @@ void preload_driver(const Descriptor &descriptor) {
     const std::optional<Elf64_Ehdr> header = elf_header(image.bytes);
     return header && header->e_machine == EM_AMDGPU;
   };
-  if (std::ranges::none_of(images, is_for_amd))
+  // The settings that count are read at the first use, so that `main` may still change them.
+  if (std::ranges::none_of(images, is_for_amd) ||
+      Settings::read(environ).offload == OffloadPolicy::kDisabled)
     return;
   if (const auto object = LoadedObject::containing(&descriptor); object && object->is_permanent())
     preload_amd_driver();

@@ -13,6 +13,7 @@ namespace {
 const pthread_t loader = pthread_self();
 // The driver's lock guards this.
 int calls_inside = 0;
+thread_local int own_calls_inside = 0;
 thread_local bool has_called = false;
 
 int major_version() { return kVendor.version / 10'000'000; }
@@ -26,15 +27,19 @@ int major_version() { return kVendor.version / 10'000'000; }
 
 Call::Call() {
   ++calls_inside;
+  ++own_calls_inside;
   has_called = true;
 }
 
-Call::~Call() { --calls_inside; }
+Call::~Call() {
+  --calls_inside;
+  --own_calls_inside;
+}
 
 void in_exit_handler() {
   if (!kVendor.is_amd)
     return;
-  if (calls_inside != 0)
+  if (calls_inside != own_calls_inside)
     crash("its exit handler ran under another thread's call");
   if (major_version() == 6 && has_called && pthread_equal(pthread_self(), loader) == 0)
     crash("its exit handler ran on a thread that has called it, and did not load it");
