@@ -127,8 +127,11 @@ class Action : public PluginASTAction {
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef) override {
-    if (compiler.getTarget().getTriple().isNVPTX())
+    if (compiler.getTarget().getTriple().isNVPTX()) {
       VariableLengthArrays::allow(compiler.getTarget());
+      // The driver turns this off, and every thread of a warp would construct a local static.
+      compiler.getLangOpts().ThreadsafeStatics = true;
+    }
     if (compiler.getTarget().getTriple().isGPU())
       configure_libstdcxx(compiler.getPreprocessor());
     return std::make_unique<Consumer>(compiler.getLangOpts());

@@ -28,6 +28,7 @@ struct WorkItem {
   uint64_t private_top = kFirstOffset;
   uint64_t variadic_arguments = 0;
   unsigned polls = 0;
+  bool has_written_a_variable = false;
   unsigned rounds_waited = 0;
 
   uint64_t offered = 0;

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <sys/mman.h>
+#include <utility>
 
 namespace gpusim::hooks {
 namespace {
@@ -19,10 +20,10 @@ bool is_reachable_host_memory(const Launch &launch, uint64_t address, uint64_t s
          msync(reinterpret_cast<void *>(page), address + size - page, MS_ASYNC) == 0;
 }
 
-char *find_global(Launch &launch, uint64_t address, uint64_t size) {
+const Block *find_block(Launch &launch, uint64_t address, uint64_t size) {
   for (const Block &block : launch.recent_blocks)
     if (block.holds(address, size))
-      return block.at(address);
+      return &block;
   Block found;
   if (const Block *block = launch.memory.find(address);
       block != nullptr && block->holds(address, size) &&
@@ -36,8 +37,19 @@ char *find_global(Launch &launch, uint64_t address, uint64_t size) {
   } else {
     return nullptr;
   }
-  launch.recent_blocks[launch.blocks_seen++ % launch.recent_blocks.size()] = found;
-  return found.at(address);
+  return &(launch.recent_blocks[launch.blocks_seen++ % launch.recent_blocks.size()] = found);
+}
+
+char *find_global(WorkItem &item, uint64_t address, uint64_t size, uint64_t flags) {
+  const Block *block = find_block(item.group->launch, address, size);
+  if (block == nullptr)
+    return nullptr;
+  char *bytes = block->at(address);
+  // The others then pass the same test before this write, as a warp's lanes do on hardware.
+  if ((flags & kWrites) != 0 && block->kind == Block::Kind::Variable &&
+      !std::exchange(item.has_written_a_variable, true))
+    yield();
+  return bytes;
 }
 
 [[noreturn]] void overflow_stack() {
@@ -71,7 +83,7 @@ char *find(WorkItem &item, uint64_t address, uint64_t space, uint64_t size, uint
   std::string &arguments = group.launch.argument_window;
   if (window == kArgumentWindow && (flags & kWrites) == 0)
     return find_in({kArgumentWindow, arguments.size(), arguments.data()}, address, size);
-  return find_global(group.launch, address, size);
+  return find_global(item, address, size, flags);
 }
 
 [[noreturn]] void refuse(Error error, uint64_t address, uint64_t size, uint64_t flags,

@@ -101,6 +101,9 @@ void check_variables(Fixture &gpu) {
   CHECK(size == 12);
   CHECK(gpu.run("bump_entry", {}) == kSuccess);
   CHECK(Fixture::read(static_cast<int *>(table) + 1) == 21);
+  int *winners = Fixture::pinned<int>(1);
+  CHECK(gpu.run("race_to_take", line(1, 32), winners) == kSuccess);
+  CHECK(*winners == 32);
 }
 
 struct WithKernels : Fixture {

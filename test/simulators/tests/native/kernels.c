@@ -182,6 +182,15 @@ VISIBLE int *table_entry = &table[1];
 
 KERNEL bump_entry(void) { ++*table_entry; }
 
+VISIBLE int is_taken = 0;
+
+KERNEL race_to_take(int *winners) {
+  if (!is_taken) {
+    is_taken = 1;
+    __atomic_fetch_add(winners, 1, __ATOMIC_RELAXED);
+  }
+}
+
 VISIBLE volatile int constructed = 1;
 __attribute__((constructor(300))) static void construct_second(void) { constructed += 2; }
 __attribute__((constructor(200))) static void construct_first(void) { constructed *= 10; }
