@@ -1,9 +1,10 @@
 // Ends the rest of an AMD kernel once one of its waves has ended in `exit`.
 //
 // That wave no longer counts at barriers, and never releases its locks. So the others look after
-// each barrier, and in each of the runtime's waits. An image without `exit` gets no such checks.
+// each barrier and each poll, and in the runtime's waits. An image without `exit` has no checks.
 #include "calls.h"
 #include "passes.h"
+#include "yield_points.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -52,11 +53,11 @@ void check_for_exit(Module &module) {
   if (!end)
     return;
   const Calls::Functions beside = code_beside(*end);
-  for (IntrinsicInst *call : instructions_of<IntrinsicInst>(module)) {
-    if (call->getIntrinsicID() == Intrinsic::amdgcn_s_sleep ||
-        (call->getIntrinsicID() == Intrinsic::amdgcn_s_barrier &&
-         beside.contains(call->getFunction())))
-      check_after(*call, *flag, *end);
+  for (Instruction *each : instructions_of(module)) {
+    const bool may_wait = is_intrinsic(each, Intrinsic::amdgcn_s_barrier) || may_poll(*each);
+    if (is_intrinsic(each, Intrinsic::amdgcn_s_sleep) ||
+        (may_wait && beside.contains(each->getFunction())))
+      check_after(*each, *flag, *end);
   }
 }
 

@@ -16,17 +16,7 @@ StringRef assembly_of(const Instruction &instruction) {
                                      : StringRef();
 }
 
-/// Whether it may show that another thread has set a flag or released a lock. A counter's
-/// `fetch_add` is no such thing.
-bool may_poll(const Instruction &instruction) {
-  if (const auto *update = dyn_cast<AtomicRMWInst>(&instruction))
-    return !update->use_empty() && (update->getOperation() == AtomicRMWInst::Xchg ||
-                                    update->getOperation() == AtomicRMWInst::Or);
-  const auto *load = dyn_cast<LoadInst>(&instruction);
-  return isa<AtomicCmpXchgInst>(instruction) || (load && !load->isSimple());
-}
-
-/// Whether the loop's end depends on such an access, which is the same in each iteration.
+/// Whether the loop's end depends on a poll, which is the same in each iteration.
 bool ends_on_a_poll(const Loop &loop) {
   SmallVector<BasicBlock *> exiting;
   loop.getExitingBlocks(exiting);
@@ -74,6 +64,14 @@ void mark_spin_loops(Function &function) {
 }
 
 } // namespace
+
+bool may_poll(const Instruction &instruction) {
+  if (const auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+    return !update->use_empty() && (update->getOperation() == AtomicRMWInst::Xchg ||
+                                    update->getOperation() == AtomicRMWInst::Or);
+  const auto *load = dyn_cast<LoadInst>(&instruction);
+  return isa<AtomicCmpXchgInst>(instruction) || (load && !load->isSimple());
+}
 
 bool is_yield_point(Instruction &instruction) {
   return assembly_of(instruction).starts_with(kYield);

@@ -5,6 +5,10 @@
 
 namespace libtarget::compiler_plugin {
 
+/// Whether it may show that another thread has set a flag or released a lock. A counter's
+/// `fetch_add` is no such thing.
+bool may_poll(const Instruction &instruction);
+
 /// Whether it is the assembly that `yield` in the device runtime's amdgpu.h leaves.
 bool is_yield_point(Instruction &instruction);
 

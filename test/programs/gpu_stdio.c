@@ -318,6 +318,20 @@ CASE(no_thread_passes_a_barrier_after_exit) {
   }
 }
 
+// exit_ends_threads_that_spin_on_a_flag-status: 7
+// exit_ends_threads_that_spin_on_a_flag: {{^}}, and a handler's
+CASE(exit_ends_threads_that_spin_on_a_flag) {
+  atexit(say_goodbye);
+  int is_ready = 0;
+#pragma omp target parallel num_threads(128) map(is_ready)
+  {
+    if (omp_get_thread_num() == 0)
+      exit(7);
+    while (!__atomic_load_n(&is_ready, __ATOMIC_RELAXED)) {
+    }
+  }
+}
+
 // a_failed_assertion_comes_before_a_later_exit-status: 1
 // a_failed_assertion_comes_before_a_later_exit: omp_get_thread_num() != 5
 // a_failed_assertion_comes_before_a_later_exit: libtarget: error: {{.*}} failed
